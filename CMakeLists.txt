@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.25)
+project(assay VERSION 0.1.0 LANGUAGES CXX)
+
+option(ASSAY_TESTS "Build the tests and benchmarks" ON)
+set(ASSAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/libraries.cmake)
+include(cmake/targets.cmake)
+
+# One target a folder. Its link list is all that it may touch.
+assay_library(base PUBLIC fmt::fmt-header-only tl::expected Threads::Threads
+              PRIVATE nlohmann_json::nlohmann_json PkgConfig::yaml)
+assay_library(rpc PUBLIC assay::base PkgConfig::protobuf PRIVATE PkgConfig::nghttp2)
+assay_library(probes PUBLIC assay::base
+              PRIVATE assay::rpc PkgConfig::hwloc PkgConfig::pci PkgConfig::udev PkgConfig::toml ZLIB::ZLIB
+                      ${CMAKE_DL_LIBS})
+assay_library(labels PUBLIC assay::probes PRIVATE PkgConfig::re2)
+assay_library(allocator PUBLIC assay::probes)
+assay_library(config PUBLIC assay::labels assay::allocator)
+assay_library(kube PUBLIC assay::base PRIVATE curl_headers ${CMAKE_DL_LIBS})
+assay_library(publisher PUBLIC assay::kube assay::labels)
+assay_library(metrics PUBLIC assay::base PkgConfig::prometheus PRIVATE PkgConfig::httplib)
+assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc)
+assay_library(cli PUBLIC assay::config assay::publisher PRIVATE ZLIB::ZLIB)
+
+target_compile_definitions(assay_base PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
+assay_list_commands(assay_cli)
+
+assay_program(assay cli)
+assay_program(assayd daemonset)
+
+if(ASSAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

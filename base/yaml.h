@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "base/value.h"
+
+namespace assay {
+
+// The documents of a YAML or JSON text, without the empty ones. Aliases and `<<` are expanded; a repeated key is an
+// error. `origin` names the text in errors.
+Result<std::vector<Value>> ParseYaml(std::string_view text, std::string_view origin, const DocumentLimits& limits = {});
+Result<std::vector<Value>> ReadYamlFile(const std::string& path, const DocumentLimits& limits = {});
+
+// Text that any YAML reader might take for something else is quoted.
+std::string ToYaml(const Value& value);
+
+}  // namespace assay

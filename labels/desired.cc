@@ -1,0 +1,27 @@
+#include "labels/desired.h"
+
+#include <algorithm>
+
+namespace assay {
+
+void Desired::Merge(Desired later) {
+  for (const auto entries : {&Desired::labels, &Desired::annotations, &Desired::resources, &Desired::taints}) {
+    (later.*entries).merge(this->*entries);
+    this->*entries = std::move(later.*entries);
+  }
+  undecided.merge(later.undecided);
+  std::ranges::move(later.problems, std::back_inserter(problems));
+}
+
+bool Desired::IsUndecided(std::string_view origin) const {
+  return std::ranges::any_of(undecided,
+                             [origin](const std::string& pattern) { return MatchesWildcard(pattern, origin); });
+}
+
+StringMap ValuesOf(const Entries& entries) {
+  StringMap values;
+  for (const auto& [key, entry] : entries) values.emplace_hint(values.end(), key, entry.value);
+  return values;
+}
+
+}  // namespace assay

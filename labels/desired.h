@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+
+namespace assay {
+
+constexpr std::string_view kDomain = "assay.node";
+
+// An origin says where an output comes from: "topology", "nfd/kernel", "file/gfd", "rule/OBJECT/RULE". It is recorded
+// on the Node beside the key, so that even a daemon that has just started knows what a failing origin had published.
+struct Entry {
+  std::string value;
+  std::string origin;
+
+  bool operator==(const Entry&) const = default;
+};
+using Entries = std::map<std::string, Entry, std::less<>>;
+
+// Something that was skipped, for the log, a metric and an event.
+struct Problem {
+  std::string origin;
+  std::string message;
+
+  auto operator<=>(const Problem&) const = default;
+};
+
+// What should be on the Node.
+struct Desired {
+  Entries labels;
+  Entries annotations;
+  Entries resources;
+  // By "KEY:Effect", which is a taint's identity.
+  Entries taints;
+  // Origins that could not give a full answer, by name or "*" pattern. What they published earlier stays.
+  StringSet undecided;
+  std::vector<Problem> problems;
+
+  // On equal keys, `later` wins.
+  void Merge(Desired later);
+  bool IsUndecided(std::string_view origin) const;
+
+  bool operator==(const Desired&) const = default;
+};
+
+StringMap ValuesOf(const Entries& entries);
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+#include "base/text.h"
+#include "base/value.h"
+
+namespace assay {
+
+// What rules can match, in Node Feature Discovery's model. A feature is named "SOURCE.NAME" and may have several
+// types at once. A missing feature and an empty one differ.
+struct Features {
+  std::map<std::string, StringSet, std::less<>> flags;
+  std::map<std::string, StringMap, std::less<>> attributes;
+  std::map<std::string, std::vector<StringMap>, std::less<>> instances;
+  // Features that could not be read in full this time, by name or "*" pattern. A rule that asks for one is undecided.
+  StringSet unknown;
+
+  // Flags are united, attributes of `other` win, and instances are appended.
+  void Merge(Features other);
+  bool IsUnknown(std::string_view feature) const;
+
+  bool operator==(const Features&) const = default;
+};
+
+// The `spec.features` of a NodeFeature: {flags, attributes, instances}.
+Value ToValue(const Features& features);
+Result<Features> ReadFeatures(const Field& field);
+
+}  // namespace assay

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/cpu_set.h"
+
+namespace assay {
+
+enum class CoreKind : uint8_t { kPerformance, kEfficiency };
+
+struct Core {
+  // Its online threads; never empty.
+  CpuSet cpus;
+  // Index into Topology::packages.
+  std::optional<int> package;
+  // The kernel's id. Nothing for a core whose node is offline; 0 on a kernel without NUMA.
+  std::optional<int> numa_node;
+  // Index into Topology::caches of its last-level cache.
+  std::optional<int> last_cache;
+  // kPerformance on a machine that is not hybrid.
+  CoreKind kind = CoreKind::kPerformance;
+
+  bool operator==(const Core&) const = default;
+};
+
+struct Package {
+  int id = 0;
+  CpuSet cpus;
+
+  bool operator==(const Package&) const = default;
+};
+
+// A data or unified cache.
+struct Cache {
+  int level = 0;
+  uint64_t bytes = 0;
+  CpuSet cpus;
+
+  bool operator==(const Cache&) const = default;
+};
+
+struct NumaNode {
+  int id = 0;
+  // Empty for a memory-only node.
+  CpuSet cpus;
+  std::optional<uint64_t> memory_bytes;
+  // To each of Topology::numa_nodes, in their order; empty when unknown.
+  std::vector<int> distances;
+
+  bool operator==(const NumaNode&) const = default;
+};
+
+// The whole machine, whatever this process's cgroup allows. Cores, packages and caches are ordered by lowest CPU.
+struct Topology {
+  CpuSet online;
+  CpuSet offline;
+  std::vector<Core> cores;
+  std::vector<Package> packages;
+  std::vector<Cache> caches;
+  // Online nodes, by id.
+  std::vector<NumaNode> numa_nodes;
+  // The CPUs of each core design, slowest first.
+  std::vector<CpuSet> core_kinds;
+
+  bool operator==(const Topology&) const = default;
+};
+
+}  // namespace assay

@@ -1,0 +1,46 @@
+#include "base/host_fs.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/run.h"
+#include "tests/support/tree.h"
+
+namespace assay::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(HostFs, LinksNeverLeaveTheRoot) {
+  const Tree tree;
+  tree.Write("etc/passwd", "inside\n");
+  tree.Link("absolute", "/etc/passwd");
+  tree.Link("a/climbing", "../../../../../etc/passwd");
+  tree.Link("proc", "/sys/../self");
+  const HostFs host = tree.Host();
+  EXPECT_EQ(host.Attribute("/absolute"), "inside");
+  EXPECT_EQ(host.Attribute("/a/climbing"), "inside");
+  EXPECT_EQ(Must(host.Resolve("/a/climbing")), "/etc/passwd");
+  EXPECT_EQ(Must(host.LocalPath("/absolute")), host.root() + "/etc/passwd");
+  EXPECT_FALSE(host.Exists("/proc/cpuinfo"));
+  EXPECT_FALSE(host.live());
+}
+
+TEST(HostFs, TellsMissingFromUnreadable) {
+  const Tree tree;
+  tree.Link("loop", "loop");
+  tree.Write("big", "12345");
+  ASSERT_EQ(mkfifo(tree.Path("pipe").c_str(), 0600), 0);
+  const HostFs host = tree.Host();
+  EXPECT_TRUE(host.Read("/missing").error().not_found());
+  EXPECT_FALSE(host.Read("/loop").error().not_found());
+  EXPECT_FALSE(host.Resolve("/loop").error().not_found());
+  EXPECT_EQ(ErrorOf(host.Read("/pipe")), "/pipe: not a regular file");
+  EXPECT_EQ(ErrorOf(host.Read("/big", 4)), "/big: larger than the limit of 4 bytes");
+  EXPECT_THAT(Must(host.List("/")), ElementsAre("big", "loop", "pipe"));
+}
+
+TEST(HostFs, MissingRootIsNamed) { EXPECT_THAT(ErrorOf(HostFs::Open("/no/such/root")), HasSubstr("/no/such/root")); }
+
+}  // namespace
+}  // namespace assay::test

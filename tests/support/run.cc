@@ -1,0 +1,57 @@
+#include "tests/support/run.h"
+
+#include <thread>
+
+#include "base/flags.h"
+#include "base/json.h"
+#include "base/yaml.h"
+#include "tests/support/paths.h"
+
+namespace assay::test {
+
+std::string MustRun(std::vector<std::string> arguments, std::string input) {
+  const std::string command = Join(arguments, " ");
+  ProcessResult result = Must(
+      RunProcess({.arguments = std::move(arguments), .input = std::move(input), .deadline = std::chrono::minutes(5)}));
+  if (result.exit_code != 0) throw std::runtime_error(fmt::format("{}: {}{}", command, result.errors, result.output));
+  return std::move(result.output);
+}
+
+StringMap IsolatedEnvironment() {
+  return {{"HOME", "/nonexistent"}, {"KUBECONFIG", ""}, {"KUBERNETES_SERVICE_HOST", ""}, {"NODE_NAME", ""}};
+}
+
+ProcessResult RunAssay(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), BuildPath("bin/assay"));
+  return Must(RunProcess(
+      {.arguments = std::move(arguments), .environment = IsolatedEnvironment(), .deadline = std::chrono::minutes(2)}));
+}
+
+Value AssayJson(std::vector<std::string> arguments) {
+  arguments.insert(arguments.end(), {"-o", "json"});
+  const ProcessResult result = RunAssay(std::move(arguments));
+  if (result.exit_code != 0) throw std::runtime_error(result.errors);
+  return Must(ParseJson(result.output, "assay's output"));
+}
+
+Value Yaml(std::string_view text) {
+  const std::vector<Value> documents = Must(ParseYaml(text, "test"));
+  return documents.empty() ? Value() : documents.front();
+}
+
+bool Eventually(const std::function<bool()>& condition, Milliseconds patience) {
+  const auto deadline = SteadyClock::now() + patience;
+  for (Milliseconds pause(2); !condition(); pause = std::min(pause * 2, Milliseconds(200))) {
+    if (SteadyClock::now() > deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
+
+void ExpectGenerated(std::string_view relative_path, const std::string& content) {
+  const std::string path = SourcePath(relative_path);
+  if (Environment("ASSAY_REGENERATE")) Must(ReplaceFile(path, content));
+  EXPECT_EQ(ReadFile(path, kMiB).value_or(""), content) << relative_path << " is out of date; run ./dev generate";
+}
+
+}  // namespace assay::test
