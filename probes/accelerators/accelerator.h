@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay {
+
+enum class AcceleratorKind : uint8_t { kGpu, kNpu, kFpga, kRdma };
+enum class PartitionKind : uint8_t { kMig, kCompute, kVirtualFunction };
+
+// "gpu", "npu", "fpga", "rdma"
+std::string_view ToString(AcceleratorKind kind);
+// "mig", "compute", "sriov"
+std::string_view ToString(PartitionKind kind);
+
+// What a workload needs in order to use a device or a partition. Device numbers change across boots, so a claim keeps
+// the device's name and takes these from a fresh probe.
+struct DeviceAccess {
+  // The host's paths, shared ones such as /dev/kfd included. They are not checked to exist.
+  std::vector<std::string> nodes;
+  // NVIDIA's name for it, "GPU-..." or "MIG-...", which its CDI specifications use.
+  std::string uuid;
+  // Why no workload can use it now. Empty unless that is known for certain.
+  std::string unusable;
+
+  bool operator==(const DeviceAccess&) const = default;
+};
+
+struct Partition {
+  PartitionKind kind = PartitionKind::kMig;
+  // Unique within its device, stable, and fit for a DNS label: "mig-7-0", "part-3", "vf-0000-3b-00-2".
+  std::string id;
+  // "1g.5gb", "cpx"; empty when unknown.
+  std::string profile;
+  // Only for a virtual function.
+  std::string pci_address;
+  std::string driver;
+  std::optional<uint64_t> memory_bytes;
+  DeviceAccess access;
+
+  bool operator==(const Partition&) const = default;
+};
+
+struct ComputeCapability {
+  int major = 0;
+  int minor = 0;
+
+  auto operator<=>(const ComputeCapability&) const = default;
+};
+
+// One physical device. Text is empty when unknown.
+struct Accelerator {
+  AcceleratorKind kind = AcceleratorKind::kGpu;
+  // "nvidia", "amd", ...; the four hexadecimal digits of the PCI id for a vendor that has no name here.
+  std::string vendor;
+  std::string product;
+  // Its identity.
+  std::string pci_address;
+  uint16_t vendor_id = 0;
+  uint16_t device_id = 0;
+  std::string pcie_root;
+  std::optional<int> numa_node;
+  std::string driver;
+  std::string driver_version;
+  std::optional<uint64_t> memory_bytes;
+  // NVIDIA's.
+  std::optional<ComputeCapability> compute_capability;
+  // AMD's instruction set, "gfx942".
+  std::string architecture;
+  // RDMA's, "InfiniBand" or "Ethernet".
+  std::string link_layer;
+  DeviceAccess access;
+  // When there are any, they are offered in place of the whole.
+  std::vector<Partition> partitions;
+
+  bool operator==(const Accelerator&) const = default;
+};
+
+// By PCI address.
+using Accelerators = std::vector<Accelerator>;
+
+}  // namespace assay

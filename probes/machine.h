@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/host_fs.h"
+#include "probes/accelerators/nvml_settings.h"
+#include "probes/inventory.h"
+
+namespace assay {
+
+struct ProbeSettings {
+  NvmlSettings nvml;
+
+  bool operator==(const ProbeSettings&) const = default;
+};
+
+struct ProbeReport {
+  std::string name;
+  std::chrono::nanoseconds duration{};
+  // Empty unless the probe failed.
+  std::string failure;
+  Gaps gaps;
+};
+
+// Runs the probes named in `only` and those that build on them, or all of them, and reports on each that ran.
+// A probe that fails keeps its last good value in `inventory`.
+std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& settings, Inventory& inventory,
+                                      const StringSet& only = {});
+
+// The probes that an event of a udev subsystem makes stale. Mind that an empty `only` means all.
+StringSet ProbesAffectedBy(std::string_view subsystem);
+
+// Every udev subsystem that some probe cares about.
+StringSet WatchedSubsystems();
+
+// An error for a root that holds no machine, such as an empty directory or a snapshot that is still packed.
+Status RequireMachine(const HostFs& host);
+
+}  // namespace assay

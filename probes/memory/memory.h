@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/host_fs.h"
+#include "probes/probed.h"
+
+namespace assay {
+
+struct MachineMemory {
+  // What the kernel manages. It moves a little with each boot and kernel version.
+  uint64_t usable_bytes = 0;
+  // What the machine was built with, in whole GiB and at least 1. It does not move.
+  int64_t gib = 0;
+
+  bool operator==(const MachineMemory&) const = default;
+};
+
+Result<MachineMemory> ProbeMemory(const HostFs& host, Gaps& gaps);
+
+}  // namespace assay

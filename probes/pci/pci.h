@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/host_fs.h"
+#include "probes/probed.h"
+
+namespace assay {
+
+struct PciFunction {
+  // "0000:3b:00.0"
+  std::string address;
+  // Class and subclass, as in 0x0302.
+  std::optional<uint16_t> class_id;
+  std::optional<uint16_t> vendor_id;
+  std::optional<uint16_t> device_id;
+  // Nothing where the kernel says -1.
+  std::optional<int> numa_node;
+  // Empty when none is bound.
+  std::string driver;
+  // The root complex, "pci0000:00"; empty if the function does not hang under one.
+  std::string root;
+  // For an SR-IOV virtual function, the address of its physical function.
+  std::string parent;
+
+  // Of its attributes in sysfs.
+  std::string Path(std::string_view attribute = "") const;
+
+  bool operator==(const PciFunction&) const = default;
+};
+
+struct PciBus {
+  // By address.
+  std::vector<PciFunction> functions;
+  // False for a capture that left out the driver links, where an empty `driver` says nothing.
+  bool drivers_known = true;
+
+  const PciFunction* Find(std::string_view address) const;
+
+  bool operator==(const PciBus&) const = default;
+};
+
+Result<PciBus> ProbePci(const HostFs& host, Gaps& gaps);
+
+}  // namespace assay
