@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/host_fs.h"
+#include "probes/features.h"
+#include "probes/nfd/needs.h"
+#include "probes/nfd/worker_settings.h"
+#include "probes/probed.h"
+
+namespace assay {
+
+struct NfdProbeRequest {
+  WorkerSettings settings;
+  // For the feature "system.name".
+  std::string node_name;
+  NfdNeeds needs;
+
+  bool operator==(const NfdProbeRequest&) const = default;
+};
+
+class SourceScan;
+
+// One of NFD's feature sources. Its features are named "NAME.*". The source "local" is in local_files.h.
+struct NfdSource {
+  std::string_view name;
+  // A udev event in one of these makes it stale.
+  std::vector<std::string_view> subsystems;
+  void (*probe)(SourceScan&);
+};
+
+const std::vector<NfdSource>& NfdSources();
+
+// The needed features of one source; none if the settings turn it off. A feature that is there but cannot be read in
+// full is named in `Features::unknown`, and explained in `gaps`.
+Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps);
+// The same for every source.
+Features ProbeNfdSources(const HostFs& host, const NfdProbeRequest& request, Gaps& gaps);
+
+}  // namespace assay
