@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
   libnghttp2-dev libpci-dev libprotobuf-dev libre2-dev libtomlplusplus-dev libudev-dev libyaml-cpp-dev
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev
 )
-TEST_PACKAGES=(openssl xz-utils)
+TEST_PACKAGES=(curl openssl util-linux xz-utils)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
 KUBERNETES_VERSION=1.34.3
 TOOLS_DIR=${ASSAY_TOOLS_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/assay}
