@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/field.h"
+#include "base/file.h"
+#include "labels/desired.h"
+#include "labels/rules/namespace_selector.h"
+#include "labels/rules/pattern.h"
+
+namespace assay {
+
+constexpr std::string_view kDefaultNamespace = "feature.node.kubernetes.io";
+// Of all keys, values and origins together. The keys are listed again in the ownership record, and an object's
+// annotations may take 256 KiB in all.
+constexpr size_t kMaxPublishedBytes = 128 * kKiB;
+
+// The settings of NFD's master that decide what may be published.
+struct PublishPolicy {
+  std::vector<std::string> extra_label_namespaces;
+  // Names, or "*" and a suffix.
+  std::vector<std::string> denied_label_namespaces;
+  std::optional<Pattern> label_white_list;
+  bool enable_taints = false;
+  // Whether a key without "/" gets kDefaultNamespace.
+  bool auto_prefix = true;
+
+  bool disable_labels = false;
+  bool disable_annotations = false;
+  bool disable_resources = false;
+  bool deny_node_feature_labels = false;
+  NamespaceSelector node_feature_namespaces;
+
+  // Admit does not look at these two; they are for whoever writes the Node.
+  bool allow_overwrite = true;
+  bool no_publish = false;
+
+  bool operator==(const PublishPolicy&) const = default;
+};
+
+// By the key names of nfd-master.conf. Those that only tune NFD's master are accepted and have no effect.
+Result<PublishPolicy> ReadPublishPolicy(const Field& field);
+
+// Where both forms of a key are there, the one that had the namespace wins.
+void AddDefaultNamespace(Entries& entries, const PublishPolicy& policy);
+
+// A `labelWhiteList`, of the worker or the master: keeps the labels whose name after "/" matches.
+void KeepWhiteListed(Entries& labels, const Pattern& white_list);
+
+// What may go on the Node. Each item that is invalid, denied or over the limit is dropped alone, with a problem.
+// assay's own domain is among the denied, so its own labels are merged in afterwards.
+Desired Admit(Desired desired, const PublishPolicy& policy);
+
+}  // namespace assay

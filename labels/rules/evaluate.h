@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "labels/desired.h"
+#include "labels/policy.h"
+#include "labels/rules/rule.h"
+#include "probes/features.h"
+
+namespace assay {
+
+// A term that did not match, or could not be judged.
+struct TermTrace {
+  // "matchAny[1].matchFeatures[0]"
+  std::string place;
+  std::string feature;
+  // Names the element, its value and what was wanted.
+  std::string reason;
+
+  bool operator==(const TermTrace&) const = default;
+};
+
+struct RuleTrace {
+  enum class Verdict { kMatched, kNotMatched, kUndecided, kFailed };
+
+  std::string origin;
+  Verdict verdict = Verdict::kMatched;
+  // Empty for a rule that matched.
+  std::vector<TermTrace> terms;
+  // Why the rule is invalid or failed.
+  std::string error;
+
+  bool operator==(const RuleTrace&) const = default;
+};
+
+struct Evaluation {
+  // Not yet admitted. Includes the problems found when the rules were read.
+  Desired desired;
+  // One for each rule, in the order they ran.
+  std::vector<RuleTrace> trace;
+};
+
+// Runs custom lists in the order given, then objects by name; each kind has its own back-references. Objects win over
+// `node_feature_labels` (from MergeNodeFeatures), which win over custom lists.
+//
+// For NFD's precedence, merge in this order and admit once: default labels, the custom lists alone, features.d, then
+// the objects with `node_feature_labels`.
+Evaluation EvaluateRules(const std::vector<RuleSet>& sets, const Features& features, const PublishPolicy& policy = {},
+                         Desired node_feature_labels = {});
+
+}  // namespace assay

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/field.h"
+#include "labels/desired.h"
+#include "labels/policy.h"
+#include "probes/features.h"
+
+namespace assay {
+
+// The label by which a NodeFeature names its node.
+constexpr std::string_view kNodeFeatureNodeLabel = "nfd.node.kubernetes.io/node-name";
+
+// Features and labels that another tool reports for a node.
+struct NodeFeature {
+  std::string node;
+  std::string namespace_name;
+  std::string name;
+  StringMap labels;
+  Features features;
+  // Written by NFD's own worker, whose job assay has taken over.
+  bool from_nfd_worker = false;
+  // Why it could not be read. What it published then stays.
+  std::string error;
+  // For the caller to fill in. Needed only when the policy selects namespaces by more than their name.
+  std::optional<StringMap> namespace_labels;
+
+  // "nodefeature/NAMESPACE/NAME"
+  std::string Origin() const;
+
+  bool operator==(const NodeFeature&) const = default;
+};
+
+NodeFeature ReadNodeFeature(const Field& object);
+
+// Lays one node's objects over the probed `features`, those in `home_namespace` first and then by name, and gives their
+// labels, whose "@" values EvaluateRules resolves. Objects of NFD's worker are reported and otherwise ignored.
+Desired MergeNodeFeatures(std::vector<NodeFeature> objects, Features& features, const PublishPolicy& policy,
+                          std::string_view home_namespace = "node-feature-discovery");
+
+}  // namespace assay

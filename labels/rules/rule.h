@@ -1,0 +1,99 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "labels/desired.h"
+#include "labels/rules/expression.h"
+#include "labels/template/template.h"
+
+namespace assay {
+
+// The feature that holds the labels and vars of earlier rules.
+constexpr std::string_view kBackReferences = "rule.matched";
+
+using Expressions = std::map<std::string, Expression, std::less<>>;
+
+struct Term {
+  // As written, which is how templates name it. It is looked up in lower case.
+  std::string feature;
+  // By element. None and an empty set differ: the empty set needs an instance, and selects them all.
+  std::optional<Expressions> expressions;
+  std::optional<Expression> name;
+
+  bool operator==(const Term&) const = default;
+};
+
+// Every term must match.
+using Matcher = std::vector<Term>;
+
+struct RuleTaint {
+  std::string key;
+  std::string value;
+  std::string effect;
+
+  bool operator==(const RuleTaint&) const = default;
+};
+
+struct Rule {
+  enum class State {
+    kValid,
+    kFlawed,    // An expression has a fault. The rule runs, since another matchAny entry may settle it.
+    kInvalid,   // It cannot run, and holds its place so that what it published stays.
+    kLastGood,  // An earlier version that stands in for one that is flawed or invalid.
+  };
+
+  // Empty only if the rule is so broken that it has none.
+  std::string name;
+  // "rule/OBJECT/RULE" or "custom/LIST/RULE"; unique within the set.
+  std::string origin;
+  State state = State::kValid;
+  // What is wrong, in any state but kValid.
+  std::string error;
+
+  Matcher match_features;
+  std::vector<Matcher> match_any;
+
+  StringMap labels;
+  StringMap vars;
+  std::optional<templates::Template> labels_template;
+  std::optional<templates::Template> vars_template;
+  // False if an invalid rule may have meant other labels and vars than those above.
+  bool outputs_known = true;
+  StringMap annotations;
+  StringMap resources;
+  std::vector<RuleTaint> taints;
+
+  // Of `match_any` and `match_features`.
+  std::vector<const Term*> Terms() const;
+
+  bool operator==(const Rule&) const = default;
+};
+
+// One NodeFeatureRule object, or one list in the form of NFD's worker.
+struct RuleSet {
+  enum class Kind { kCustom, kObject };
+
+  Kind kind = Kind::kObject;
+  std::string name;
+  std::vector<Rule> rules;
+  // Why the set as a whole could not be read. Any `rules` are then its last good version.
+  std::string error;
+  // What was ignored in rules that are otherwise in order.
+  std::vector<Problem> warnings;
+
+  // "rule/OBJECT" or "custom/LIST"
+  std::string Origin() const;
+  // The set's error and those of its rules; not the warnings.
+  std::vector<Problem> Errors() const;
+
+  bool operator==(const RuleSet&) const = default;
+};
+
+// `next`, where each rule that turned invalid is replaced by its last good version. Store the result and pass it as
+// `previous` the next time.
+RuleSet KeepLastGood(const RuleSet& previous, RuleSet next);
+
+}  // namespace assay

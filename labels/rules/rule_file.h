@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labels/rules/node_feature.h"
+#include "labels/rules/rule.h"
+
+namespace assay {
+
+struct RuleFile {
+  std::vector<RuleSet> sets;
+  std::vector<NodeFeature> node_features;
+  // One line for each document of another kind.
+  std::vector<std::string> skipped;
+
+  bool operator==(const RuleFile&) const = default;
+};
+
+// Any number of documents: NodeFeatureRule and NodeFeature objects, lists of them, bare lists of rules and worker
+// configurations. Fails only if the text is not YAML or JSON. Bare lists are named after the last part of `path`.
+Result<RuleFile> ParseRuleFile(std::string_view text, const std::string& path);
+
+}  // namespace assay

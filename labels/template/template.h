@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "base/result.h"
+
+namespace assay::templates {
+
+constexpr size_t kMaxSource = 64 * kKiB;
+// Of blocks, parentheses, calls of templates, and lists or dictionaries inside each other.
+constexpr size_t kMaxDepth = 32;
+// Of the output and of every string on the way to it.
+constexpr size_t kMaxText = 256 * kKiB;
+// Of a list or dictionary that a function builds.
+constexpr size_t kMaxWeight = 4 * kMiB;
+constexpr size_t kMaxSteps = 1'000'000;
+constexpr size_t kBytesPerStep = 32;
+
+// The work that is left. A step is an action, an operand, a turn of a loop, or kBytesPerStep bytes handled.
+class Budget {
+ public:
+  Status Spend(size_t steps) {
+    if (steps > left_) return Invalid("takes more than the limit of {} steps", kMaxSteps);
+    left_ -= steps;
+    return {};
+  }
+  Status SpendBytes(size_t bytes) { return Spend(1 + bytes / kBytesPerStep); }
+
+ private:
+  size_t left_ = kMaxSteps;
+};
+
+class Datum;
+struct Program;
+
+// Go's text/template with a part of Sprig. A missing key is an error. Errors start with "line N: ".
+class Template {
+ public:
+  static Result<Template> Parse(std::string_view source);
+
+  std::string_view source() const;
+  Result<std::string> Run(const Datum& data, Budget& budget) const;
+
+  bool operator==(const Template& other) const { return source() == other.source(); }
+
+ private:
+  explicit Template(std::shared_ptr<const Program> program) : program_(std::move(program)) {}
+
+  std::shared_ptr<const Program> program_;
+};
+
+}  // namespace assay::templates
