@@ -1,0 +1,153 @@
+#include "kube/client.h"
+
+#include <thread>
+
+#include "base/backoff.h"
+#include "base/json.h"
+#include "base/version.h"
+
+namespace assay::kube {
+namespace {
+
+constexpr int kMaxAttempts = 3;
+constexpr size_t kMaxIdleSessions = 8;
+constexpr std::string_view kPageSize = "100";
+
+bool IsRead(std::string_view verb) { return verb == "get" || verb == "list" || verb == "watch"; }
+
+std::string MethodOf(std::string_view verb) {
+  if (verb == "create") return "POST";
+  if (verb == "update") return "PUT";
+  return IsRead(verb) ? "GET" : Upper(verb);
+}
+
+std::string ResourceOf(const Request& request) {
+  return request.collection.resource + (request.subresource.empty() ? "" : "/" + request.subresource);
+}
+
+std::string PathOf(const Request& request, bool dry_run) {
+  const Collection& collection = request.collection;
+  std::string path = collection.api;
+  if (!collection.in_namespace.empty()) path += "/namespaces/" + UrlEscape(collection.in_namespace);
+  for (const std::string& segment : {collection.resource, request.name, request.subresource}) {
+    if (!segment.empty()) path += "/" + UrlEscape(segment);
+  }
+  StringMap query = request.query;
+  if (request.verb == "list" || request.verb == "watch") {
+    query["fieldSelector"] = collection.field_selector;
+    query["labelSelector"] = collection.label_selector;
+  }
+  if (dry_run && !IsRead(request.verb)) query["dryRun"] = "All";
+  char separator = '?';
+  for (const auto& [key, value] : query) {
+    if (!value.empty()) path += fmt::format("{}{}={}", std::exchange(separator, '&'), key, UrlEscape(value));
+  }
+  return path;
+}
+
+// How long the server asks us to stay away, if it does.
+std::optional<Milliseconds> RetryAfter(const HttpReply& reply) {
+  const auto header = reply.headers.find("retry-after");
+  if ((reply.status != 429 && reply.status < 500) || header == reply.headers.end()) return std::nullopt;
+  const Milliseconds asked = std::chrono::seconds(std::min(ParseInteger<unsigned>(header->second).value_or(1), 30U));
+  return RandomBetween(asked, asked * 5 / 4);
+}
+
+Result<Value> Interpret(const HttpReply& reply, bool streamed) {
+  if (reply.status / 100 == 2) return streamed ? Value() : ParseJson(reply.body, "the reply", kReplyLimits);
+  // A proxy in front of the server may answer in plain text.
+  const auto status = ParseJson(reply.body, "the reply");
+  return Failure(StatusError(reply.status, status ? (*status)["message"].text() : Trim(reply.body)));
+}
+
+}  // namespace
+
+Error StatusError(int code, std::string_view message) {
+  Error::Kind kind = Error::Kind::kUnavailable;
+  if (code >= 400 && code < 500 && code != 408 && code != 429) kind = Error::Kind::kInvalid;
+  if (code == 404) kind = Error::Kind::kNotFound;
+  if (code == 409 || code == 410) kind = Error::Kind::kConflict;
+  return {kind, fmt::format("{} (HTTP {})", Truncate(message, 1000), code)};
+}
+
+Client::Client(Connection connection, ClientOptions options)
+    : credentials_(std::move(connection)), options_(std::move(options)) {}
+
+Result<HttpReply> Client::SendOnce(const Request& request, HttpRequest& http) {
+  ASSAY_TRY(credentials_.Sign(http));
+  std::unique_ptr<HttpSession> session;
+  if (const std::scoped_lock lock(mutex_); !idle_sessions_.empty()) {
+    session = std::move(idle_sessions_.back());
+    idle_sessions_.pop_back();
+  }
+  if (!session) session = std::make_unique<HttpSession>();
+  Result<HttpReply> reply = session->Send(http);
+  const bool cancelled = http.cancel != nullptr && http.cancel->raised();
+  if (options_.on_request && !cancelled)
+    options_.on_request(request.verb, ResourceOf(request), reply ? reply->status : 0);
+  const std::scoped_lock lock(mutex_);
+  if (reply && idle_sessions_.size() < kMaxIdleSessions) idle_sessions_.push_back(std::move(session));
+  if (!reply) return Within(connection().server, reply.error());
+  return reply;
+}
+
+Result<Value> Client::Call(const Request& request) {
+  HttpRequest http{.method = MethodOf(request.verb),
+                   .url = connection().server + PathOf(request, options_.dry_run),
+                   .headers = {{"Accept", "application/json"}, {"User-Agent", fmt::format("assay/{}", Version())}},
+                   .timeout = request.timeout,
+                   .max_reply_bytes = kReplyLimits.bytes,
+                   .on_data = request.on_data,
+                   .cancel = request.cancel != nullptr ? request.cancel : options_.cancel};
+  if (!request.body.is_null()) {
+    Value body = request.body;
+    // When a delete has a body, the server ignores the options in its URL.
+    if (options_.dry_run && request.verb == "delete") body.At("dryRun") = Value::List({"All"});
+    http.body = ToJson(body);
+    http.headers["Content-Type"] =
+        request.verb == "patch" ? "application/strategic-merge-patch+json" : "application/json";
+  }
+  Result<HttpReply> reply = SendOnce(request, http);
+  for (int attempt = 1; reply && attempt < kMaxAttempts; ++attempt) {
+    if (reply->status == 401 && attempt == 1) {
+      credentials_.Forget();
+    } else if (const auto pause = RetryAfter(*reply); !pause || (http.cancel != nullptr && http.cancel->Wait(*pause))) {
+      break;
+    } else if (http.cancel == nullptr) {
+      std::this_thread::sleep_for(*pause);
+    }
+    reply = SendOnce(request, http);
+  }
+  Result<Value> result = reply ? Interpret(*reply, request.on_data != nullptr) : Failure(reply.error());
+  if (result) return result;
+  return Within(Trim(fmt::format("{} {} {}", request.verb, ResourceOf(request), request.name)), result.error());
+}
+
+Result<Value> Client::Get(const Collection& collection, const std::string& name) {
+  return Call({.verb = "get", .collection = collection, .name = name});
+}
+
+Result<Value> Client::Create(const Collection& collection, Value object) {
+  return Call({.verb = "create", .collection = collection, .body = std::move(object)});
+}
+
+Result<std::string> Client::List(const Collection& collection, const std::function<void(const Value&)>& on_item,
+                                 const Wakeup* cancel) {
+  Request request{
+      .verb = "list", .collection = collection, .query = {{"limit", std::string(kPageSize)}}, .cancel = cancel};
+  while (true) {
+    ASSAY_ASSIGN(const Value page, Call(request));
+    // Anything but a list must not pass for an empty one.
+    const std::string& version = page["metadata"]["resourceVersion"].text();
+    if (version.empty() || !page.Has("items"))
+      return Unavailable("list {}: the reply is not a list", collection.resource);
+    for (const Value& item : page["items"].items()) on_item(item);
+    const std::string& next = page["metadata"]["continue"].text();
+    if (next.empty()) return version;
+    if (next == request.query["continue"])
+      return Unavailable("list {}: the server repeats a page", collection.resource);
+    request.query["continue"] = next;
+  }
+}
+
+}  // namespace assay::kube

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "kube/watcher.h"
+
+namespace assay::kube {
+
+enum class SyncState {
+  // No list has ended yet, for better or worse.
+  kStarting,
+  kFailing,
+  // The server does not serve this API.
+  kMissing,
+  kSynced,
+};
+
+// A collection as typed objects, kept current by a watch. When the server is away, it keeps the last complete state.
+template <class T>
+class Mirror : private Watcher::Sink {
+ public:
+  struct Snapshot {
+    SyncState state = SyncState::kStarting;
+    // By "NAME", or "NAMESPACE/NAME".
+    std::map<std::string, std::shared_ptr<const T>> objects;
+  };
+
+  // `on_change` is called on the watcher's thread, with no lock held.
+  Mirror(Client& client, Collection collection, std::function<T(const Value&)> parse, std::function<void()> on_change)
+      : parse_(std::move(parse)), on_change_(std::move(on_change)) {
+    watcher_.emplace(client, std::move(collection), static_cast<Sink&>(*this));
+  }
+  ~Mirror() override { watcher_.reset(); }
+
+  Snapshot Get() const {
+    const std::scoped_lock lock(mutex_);
+    return current_;
+  }
+
+ private:
+  static std::string KeyOf(const Value& object) {
+    const std::string& space = object["metadata"]["namespace"].text();
+    return (space.empty() ? "" : space + "/") + object["metadata"]["name"].text();
+  }
+
+  template <class Edit>
+  void Update(Edit edit) {
+    {
+      const std::scoped_lock lock(mutex_);
+      edit();
+    }
+    on_change_();
+  }
+
+  void BeginList() override { listing_.objects.clear(); }
+  void Listed(const Value& object) override { listing_.objects[KeyOf(object)] = std::make_shared<T>(parse_(object)); }
+  void EndList() override {
+    Update([this] { current_ = {SyncState::kSynced, std::exchange(listing_.objects, {})}; });
+  }
+  void Changed(const Value& object) override {
+    const auto parsed = std::make_shared<T>(parse_(object));
+    Update([&] { current_.objects[KeyOf(object)] = parsed; });
+  }
+  void Deleted(const Value& object) override {
+    Update([&] { current_.objects.erase(KeyOf(object)); });
+  }
+  void ListFailed(const Error& error) override {
+    Update([&] {
+      if (error.not_found()) {
+        current_.state = SyncState::kMissing;
+      } else if (current_.state == SyncState::kStarting) {
+        current_.state = SyncState::kFailing;
+      }
+    });
+  }
+
+  const std::function<T(const Value&)> parse_;
+  const std::function<void()> on_change_;
+  mutable std::mutex mutex_;
+  Snapshot current_;
+  Snapshot listing_;
+  std::optional<Watcher> watcher_;
+};
+
+}  // namespace assay::kube

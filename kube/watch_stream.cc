@@ -1,0 +1,45 @@
+#include "kube/watch_stream.h"
+
+#include "base/json.h"
+#include "kube/client.h"
+
+namespace assay::kube {
+namespace {
+
+constexpr size_t kMaxEventBytes = 16 * kMiB;
+
+}  // namespace
+
+Status WatchStream::Feed(std::string_view bytes) {
+  while (const auto parts = Cut(bytes, '\n')) {
+    // Moved out, so that one large object does not stay allocated for the life of the watch.
+    const std::string line = std::exchange(partial_, std::string()).append(parts->first);
+    if (!Trim(line).empty()) ASSAY_TRY(Dispatch(line));
+    bytes = parts->second;
+  }
+  partial_.append(bytes);
+  if (partial_.size() > kMaxEventBytes) return Invalid("an event is larger than the limit of {} bytes", kMaxEventBytes);
+  return {};
+}
+
+Status WatchStream::Dispatch(std::string_view line) {
+  ASSAY_ASSIGN(const Value event, ParseJson(line, "event", kReplyLimits));
+  const std::string& type = event["type"].text();
+  const Value& object = event["object"];
+  if (type == "ERROR") {
+    return Failure(StatusError(static_cast<int>(object["code"].integer().value_or(500)), object["message"].text()));
+  }
+  if (object["metadata"]["resourceVersion"].text().empty()) return Invalid("an event has no resource version");
+  if (type == "ADDED" || type == "MODIFIED") {
+    handler_(WatchEvent::kChanged, object);
+  } else if (type == "DELETED") {
+    handler_(WatchEvent::kDeleted, object);
+  } else if (type == "BOOKMARK") {
+    handler_(WatchEvent::kBookmark, object);
+  } else {
+    return Invalid("unknown event type {}", Quoted(type));
+  }
+  return {};
+}
+
+}  // namespace assay::kube
