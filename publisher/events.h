@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "base/wakeup.h"
+#include "kube/client.h"
+
+namespace assay {
+
+// A core object that an event is about.
+struct EventSubject {
+  std::string kind;
+  // Empty for a Node.
+  std::string in_namespace;
+  std::string name;
+  std::string uid;
+};
+
+struct Event {
+  EventSubject subject;
+  bool warning = true;
+  // One CamelCase word.
+  std::string reason;
+  std::string note;
+};
+
+// Sends events from a thread of its own, so that no caller waits on the API server. Events are a courtesy: when too
+// many wait, the oldest are dropped. An event is named after its content, so a repeat makes no second object.
+class EventRecorder {
+ public:
+  EventRecorder(kube::Client& client, std::string reporter);
+  EventRecorder(const EventRecorder&) = delete;
+  EventRecorder& operator=(const EventRecorder&) = delete;
+  ~EventRecorder();
+
+  void Record(Event event);
+  // Waits until nothing is left to send, or for `patience`.
+  void Flush(Milliseconds patience);
+
+ private:
+  void Run();
+  Status Send(const Event& event);
+
+  kube::Client& client_;
+  const std::string reporter_;
+  std::mutex mutex_;
+  std::deque<Event> queue_;
+  Wakeup work_;
+  Wakeup drained_;
+  Wakeup stop_;
+  std::thread thread_;
+};
+
+}  // namespace assay

@@ -1,0 +1,66 @@
+#include "publisher/node_changes.h"
+
+#include "publisher/ownership.h"
+
+namespace assay {
+namespace {
+
+void Compare(const std::string& kind, const StringMap& before, const StringMap& after,
+             std::vector<NodeChange>& changes) {
+  std::map<std::string, NodeChange> by_key;
+  for (const auto& [key, value] : before) by_key[key] = {kind, key, value, std::nullopt};
+  for (const auto& [key, value] : after) by_key.try_emplace(key, NodeChange{kind, key}).first->second.after = value;
+  for (auto& [key, change] : by_key) {
+    if (change.before != change.after && !key.starts_with(OwnershipKey(""))) changes.push_back(std::move(change));
+  }
+}
+
+StringMap TaintsOf(const kube::Node& node) {
+  StringMap taints;
+  for (const kube::Taint& taint : node.taints) taints[taint.identity()] = taint.value;
+  return taints;
+}
+
+StringMap ConditionsOf(const kube::Node& node) {
+  StringMap conditions;
+  for (const kube::Condition& condition : node.conditions) {
+    conditions[condition.type] = condition.status + (condition.status == "True" ? "" : " (" + condition.message + ")");
+  }
+  return conditions;
+}
+
+}  // namespace
+
+std::vector<NodeChange> ChangesBetween(const kube::Node& before, const kube::Node& after) {
+  std::vector<NodeChange> changes;
+  Compare("label", before.labels, after.labels, changes);
+  Compare("annotation", before.annotations, after.annotations, changes);
+  Compare("resource", before.capacity, after.capacity, changes);
+  Compare("taint", TaintsOf(before), TaintsOf(after), changes);
+  Compare("condition", ConditionsOf(before), ConditionsOf(after), changes);
+  return changes;
+}
+
+std::string Describe(const NodeChange& change) {
+  const auto shown = [](const std::string& value) {
+    return Printable(Truncate(value, 100)) + (value.size() > 100 ? "..." : "");
+  };
+  if (change.before && change.after) {
+    return fmt::format("~ {} {}: {} -> {}", change.kind, change.key, shown(*change.before), shown(*change.after));
+  }
+  return fmt::format("{} {} {}={}", change.after ? '+' : '-', change.kind, change.key,
+                     shown(change.after ? *change.after : *change.before));
+}
+
+Value ToValue(const std::vector<NodeChange>& changes) {
+  Value list = Value::List();
+  for (const NodeChange& change : changes) {
+    list.Append(Value::Map({{"kind", change.kind},
+                            {"key", change.key},
+                            {"before", change.before ? Value(*change.before) : Value()},
+                            {"after", change.after ? Value(*change.after) : Value()}}));
+  }
+  return list;
+}
+
+}  // namespace assay

@@ -1,0 +1,94 @@
+#include "publisher/node_patch.h"
+
+#include "publisher/ownership.h"
+
+namespace assay {
+namespace {
+
+// Left out when there is no difference. Null removes a key.
+void AddDifference(Value& parent, std::string_view name, const StringMap& before, const StringMap& after) {
+  std::vector<Value::Member> members;
+  for (const auto& [key, value] : before) {
+    if (!after.contains(key)) members.push_back({key, Value()});
+  }
+  for (const auto& [key, value] : after) {
+    const auto old = before.find(key);
+    if (old == before.end() || old->second != value) members.push_back({key, value});
+  }
+  if (!members.empty()) parent.At(name) = Value::Map(std::move(members));
+}
+
+Value StatusDifference(const kube::Node& node, const kube::Node& target) {
+  Value status;
+  AddDifference(status, "capacity", node.capacity, target.capacity);
+  AddDifference(status, "allocatable", node.allocatable, target.allocatable);
+  for (const kube::Condition& condition : node.conditions) {
+    if (target.FindCondition(condition.type)) continue;
+    status.At("conditions").Append(Value::Map({{"type", condition.type}, {"$patch", "delete"}}));
+  }
+  for (const kube::Condition& condition : target.conditions) {
+    if (node.FindCondition(condition.type) == condition) continue;
+    status.At("conditions")
+        .Append(Value::Map(
+            {{"type", condition.type},
+             {"status", condition.status},
+             {"reason", condition.reason},
+             {"message", condition.message},
+             {"lastTransitionTime", condition.last_transition.empty() ? Value() : condition.last_transition}}));
+  }
+  return status;
+}
+
+Value TaintList(const std::vector<kube::Taint>& taints) {
+  Value list = Value::List();
+  for (const kube::Taint& taint : taints) {
+    Value item = Value::Map({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}});
+    if (!taint.time_added.empty()) item.At("timeAdded") = taint.time_added;
+    list.Append(std::move(item));
+  }
+  return list;
+}
+
+// Until the second write, the record must go on listing the taints that it will remove, or a crash would orphan them.
+StringMap AnnotationsBeforeTaints(const kube::Node& node, const kube::Node& target, std::string_view instance) {
+  const std::string key = OwnershipKey(instance);
+  const auto recorded = [&key](const kube::Node& state) {
+    const auto record = state.annotations.find(key);
+    return record == state.annotations.end() ? Ownership() : ParseOwnership(record->second).value_or(Ownership());
+  };
+  Ownership owned = recorded(target);
+  owned.Include({.taints = recorded(node).taints});
+  owned.Include({.taints = OwnedByNfd(node.annotations, instance).taints});
+  // NFD's taints are ours to remove only if its list goes in this write.
+  std::erase_if(owned.taints, [&, theirs = OwnedByNfd(target.annotations, instance)](const auto& taint) {
+    return theirs.taints.contains(taint.first);
+  });
+  StringMap annotations = target.annotations;
+  if (owned != Ownership()) annotations[key] = FormatOwnership(owned);
+  return annotations;
+}
+
+}  // namespace
+
+std::optional<NodePatch> NextPatch(const kube::Node& node, const kube::Node& target, std::string_view instance) {
+  const Value status = StatusDifference(node, target);
+  const bool taints_differ = node.taints != target.taints;
+  Value metadata;
+  AddDifference(metadata, "labels", node.labels, target.labels);
+  AddDifference(
+      metadata, "annotations", node.annotations,
+      taints_differ && !status.is_null() ? AnnotationsBeforeTaints(node, target, instance) : target.annotations);
+  if (metadata.is_null() && status.is_null() && !taints_differ) return std::nullopt;
+
+  metadata.At("resourceVersion") = node.resource_version;
+  Value body = Value::Map({{"metadata", std::move(metadata)}});
+  if (!status.is_null()) {
+    // This route takes metadata too, so labels, resources and the condition appear as one.
+    body.At("status") = status;
+    return NodePatch{"status", std::move(body)};
+  }
+  if (taints_differ) body.At("spec").At("taints") = TaintList(target.taints);
+  return NodePatch{"", std::move(body)};
+}
+
+}  // namespace assay

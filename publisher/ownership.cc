@@ -1,0 +1,104 @@
+#include "publisher/ownership.h"
+
+#include "base/json.h"
+
+namespace assay {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr std::string_view kNfdTaintsKey = "nfd.node.kubernetes.io/taints";
+
+struct Section {
+  StringMap Ownership::* keys;
+  std::string_view name;
+  std::string_view nfd_name;
+};
+
+constexpr std::array<Section, 4> kSections = {{{&Ownership::labels, "labels", "feature-labels"},
+                                               {&Ownership::annotations, "annotations", "feature-annotations"},
+                                               {&Ownership::resources, "resources", "extended-resources"},
+                                               {&Ownership::taints, "taints", "taints"}}};
+
+std::string WithInstance(std::string_view name, std::string_view instance) {
+  return instance.empty() ? std::string(name) : fmt::format("{}.{}", name, instance);
+}
+
+std::string NfdKey(std::string_view name, std::string_view instance) {
+  return fmt::format("{}{}nfd.node.kubernetes.io/{}", instance, instance.empty() ? "" : ".", name);
+}
+
+// NFD writes "KEY=VALUE:Effect" for a taint, and leaves its own namespace off other keys.
+std::string FromNfdSpelling(std::string_view entry, bool is_taint) {
+  if (is_taint) {
+    const auto [key_and_value, effect] = Cut(entry, ':').value_or(std::pair(entry, ""));
+    return fmt::format("{}:{}", key_and_value.substr(0, key_and_value.find('=')), effect);
+  }
+  return fmt::format("{}{}", entry.find('/') == std::string_view::npos ? "feature.node.kubernetes.io/" : "", entry);
+}
+
+}  // namespace
+
+void Ownership::Include(Ownership other) {
+  for (const Section& section : kSections) (this->*section.keys).merge(other.*section.keys);
+}
+
+std::string OwnershipKey(std::string_view instance) { return WithInstance("assay.node/owned", instance); }
+
+std::string ConditionType(std::string_view instance) { return WithInstance("AssayReady", instance); }
+
+std::string FormatOwnership(const Ownership& ownership) {
+  Value record = Value::Map({{"version", kFormatVersion}});
+  for (const Section& section : kSections) {
+    std::map<std::string_view, Value> by_origin;
+    for (const auto& [key, origin] : ownership.*section.keys) by_origin[origin].Append(key);
+    std::vector<Value::Member> members;
+    members.reserve(by_origin.size());
+    for (auto& [origin, keys] : by_origin) members.push_back({std::string(origin), std::move(keys)});
+    if (!members.empty()) record.At(section.name) = Value::Map(std::move(members));
+  }
+  return ToJson(record);
+}
+
+Result<Ownership> ParseOwnership(std::string_view text) {
+  ASSAY_ASSIGN(const Value record, ParseJson(text, "the ownership record"));
+  if (record["version"].integer().value_or(0) < kFormatVersion) return Invalid("the ownership record has no version");
+  Ownership ownership;
+  for (const Section& section : kSections) {
+    for (const auto& [origin, keys] : record[section.name].members()) {
+      for (const Value& key : keys.items()) (ownership.*section.keys)[key.text()] = origin;
+    }
+  }
+  return ownership;
+}
+
+Ownership OwnedByOtherInstances(const StringMap& annotations, std::string_view instance) {
+  const std::string usual = OwnershipKey("");
+  const std::string own = OwnershipKey(instance);
+  Ownership others;
+  for (const auto& [key, text] : annotations) {
+    if (key == own || (key != usual && !key.starts_with(usual + "."))) continue;
+    others.Include(ParseOwnership(text).value_or(Ownership()));
+  }
+  return others;
+}
+
+Ownership OwnedByNfd(const StringMap& annotations, std::string_view instance) {
+  Ownership ownership;
+  for (const Section& section : kSections) {
+    const auto list = annotations.find(NfdKey(section.nfd_name, instance));
+    if (list == annotations.end()) continue;
+    for (const std::string_view entry : Split(list->second, ',')) {
+      if (Trim(entry).empty()) continue;
+      (ownership.*section.keys)[FromNfdSpelling(Trim(entry), list->first == kNfdTaintsKey)] = kAdoptedOrigin;
+    }
+  }
+  return ownership;
+}
+
+StringSet NfdOwnershipKeys(std::string_view instance) {
+  StringSet keys = {NfdKey("master.version", instance), NfdKey("worker.version", instance)};
+  for (const Section& section : kSections) keys.insert(NfdKey(section.nfd_name, instance));
+  return keys;
+}
+
+}  // namespace assay

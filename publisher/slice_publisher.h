@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/client.h"
+#include "publisher/slices.h"
+
+namespace assay {
+
+// Makes a node's pool consist of `wanted`, and gives a line for each write. It lists afresh, so that a watch that
+// lags never causes a write. A change rewrites every slice under a higher generation, which is how the scheduler
+// tells the new pool from the old.
+Result<std::vector<std::string>> PublishSlices(kube::Client& client, const std::string& node,
+                                               std::vector<Slice> wanted);
+
+}  // namespace assay
