@@ -238,7 +238,25 @@ void ControlPlane::CreateNamespace(const std::string& name) const {
 void ControlPlane::InstallManifests() {
   if (manifests_installed_) return;
   Kubectl({"apply", "--filename", SourcePath("daemonset/manifests/assay.yaml")});
+  AwaitPolicy("assay", "assay");
   manifests_installed_ = true;
+}
+
+void ControlPlane::AwaitPolicy(const std::string& space, const std::string& account) const {
+  // A token of no pod may write no slice, by the policy that is installed last.
+  const Value grant =
+      Create(fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token", space, account), Value::Map());
+  const ApiCall probe = {.method = "POST",
+                         .path = "/apis/resource.k8s.io/v1/resourceslices?dryRun=All",
+                         .body = Yaml("{metadata: {name: probe}, spec: {driver: assay.node, nodeName: probe, "
+                                      "pool: {name: probe, resourceSliceCount: 1}}}"),
+                         .token = grant["status"]["token"].text()};
+  ApiReply reply;
+  const bool in_force = Eventually([&] {
+    reply = Call(probe);
+    return reply.code == 404 || reply.body["message"].text().find("ValidatingAdmissionPolicy") != std::string::npos;
+  });
+  if (!in_force) throw std::runtime_error("the admission policy is not in force: " + ToJson(reply.body));
 }
 
 void ControlPlane::InstallCrds() const {

@@ -93,6 +93,8 @@ class ControlPlane {
 
   // Applies the shipped manifests, once, and waits until their admission policy is in force. They hold no CRD.
   void InstallManifests();
+  // The same wait, for the service account of a Helm release.
+  void AwaitPolicy(const std::string& space, const std::string& account) const;
   // Applies the shipped CRDs, and waits until they are served.
   void InstallCrds() const;
   // A token of the daemon's service account, bound to a pod on that node. Installs the manifests first.

@@ -1,0 +1,60 @@
+# Each series is expected to carry the labels `node` and `container`, as the chart's PodMonitor arranges.
+groups:
+- name: assay
+  rules:
+  - alert: AssayAbsent
+    expr: absent(assay_build_info)
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: No assay daemon is being scraped.
+      description: Labels stay, but follow no change. Look at the DaemonSet and the PodMonitor.
+  - alert: AssayDaemonDown
+    expr: max by (node) (up{container="assayd"}) == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The daemon on {{ $labels.node }} does not answer.
+      description: The node's labels stay, but follow no change. Look at its pod.
+  - alert: AssayProbeFailing
+    expr: min by (node, probe) (assay_probe_up) == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The {{ $labels.probe }} probe fails on {{ $labels.node }}.
+      description: Its labels keep their last values. The node's AssayReady condition has the reason.
+  - alert: AssayWritesFailing
+    expr: min by (node, target) (assay_published) == 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The daemon on {{ $labels.node }} cannot publish its {{ $labels.target }}.
+      description: The daemon's log has the API server's answer.
+  - alert: AssayConfigurationInvalid
+    expr: min by (node) (assay_config_valid) == 0
+    for: 5m
+    labels: {severity: warning}
+    annotations:
+      summary: The daemon on {{ $labels.node }} refused its new configuration.
+      description: It runs on the last good one, and would not start again. Its log names the key.
+  - alert: AssayRuntimeHandlerBroken
+    expr: max by (node, handler) (assay_runtime_handler{state="broken"}) == 1
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: The runtime handler {{ $labels.handler }} is broken on {{ $labels.node }}.
+      description: It is configured, but can run no pod. `assay runtimes` on the node has the reason.
+  # The series may be gone with the last GPU, so this asks for no series that is as high as before.
+  - alert: AssayGpuCountFell
+    expr: |
+      (
+        max by (node, vendor) (max_over_time(assay_accelerators{kind="gpu"}[1d])) > 0
+        unless
+        max by (node, vendor) (assay_accelerators{kind="gpu"})
+          >= max by (node, vendor) (max_over_time(assay_accelerators{kind="gpu"}[1d]))
+      ) and on (node) assay_build_info
+    for: 10m
+    labels: {severity: critical}
+    annotations:
+      summary: "{{ $labels.node }} has fewer {{ $labels.vendor }} GPUs than the {{ $value }} that it had in the last day."
+      description: A card may have fallen off the bus. Look at the node's kernel log.

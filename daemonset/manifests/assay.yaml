@@ -1,0 +1,355 @@
+# Made from daemonset/chart by `./dev generate`; do not edit.
+# The CRDs are apart, in daemonset/crds, so that deleting these objects deletes nobody's rules.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: assay
+  labels:
+    # The daemon mounts the host's root.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+data:
+  config.yaml: '{}'
+  nfd-worker.conf: '{}'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: assay
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceslices]
+  verbs: [list, watch, create, update, delete]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+- apiGroups: [nfd.k8s-sigs.io]
+  resources: [nodefeaturerules, nodefeatures]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: assay
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: assay
+subjects:
+- kind: ServiceAccount
+  name: assay
+  namespace: "assay"
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: assay
+  namespace: "assay"
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: daemon
+  updateStrategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 10%
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: daemon
+        app.kubernetes.io/instance: assay
+        app.kubernetes.io/name: assay
+    spec:
+      serviceAccountName: assay
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-node-critical
+      tolerations:
+      - operator: Exists
+      containers:
+      - name: assayd
+        image: "localhost/assay:0.1.0"
+        imagePullPolicy: IfNotPresent
+        command: [/usr/bin/assayd]
+        args:
+        - --root=/host
+        - --config=/etc/assay/config.yaml
+        - --nfd-config=/etc/assay/nfd-worker.conf
+        - --listen=:8080
+        env:
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef: {fieldPath: spec.nodeName}
+        ports:
+        - {name: metrics, containerPort: 8080}
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 4
+        readinessProbe:
+          httpGet: {path: /readyz, port: metrics}
+          periodSeconds: 10
+          timeoutSeconds: 10
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          limits:
+            memory: 128Mi
+          requests:
+            cpu: 5m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 0
+          runAsUser: 0
+          seLinuxOptions:
+            type: spc_t
+          seccompProfile:
+            type: RuntimeDefault
+        volumeMounts:
+        # With propagation, so that a driver that is mounted later is seen.
+        - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+        - {name: config, mountPath: /etc/assay, readOnly: true}
+      volumes:
+      - name: host
+        hostPath: {path: /, type: Directory}
+      - name: config
+        configMap:
+          name: assay
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: assay-own-node
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: daemon
+    expression: request.userInfo.username == 'system:serviceaccount:assay:assay'
+  variables:
+  - name: ownNode
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+  - name: newLabels
+    expression: dyn(object).metadata.?labels.orValue({})
+  - name: oldLabels
+    expression: dyn(oldObject).metadata.?labels.orValue({})
+  - name: changedLabels
+    expression: |-
+      variables.newLabels.filter(key, variables.oldLabels[?key] != variables.newLabels[?key]) +
+      variables.oldLabels.filter(key, !(key in variables.newLabels))
+  - name: deniedLabels
+    expression: |-
+      variables.changedLabels.filter(key, !(
+        ('.' + key).contains('.feature.node.kubernetes.io/') ||
+        !(('.' + key).contains('.kubernetes.io/') || ('.' + key).contains('.k8s.io/')) ||
+        ('.' + key).contains('.profile.node.kubernetes.io/')))
+  - name: newAnnotations
+    expression: dyn(object).metadata.?annotations.orValue({})
+  - name: oldAnnotations
+    expression: dyn(oldObject).metadata.?annotations.orValue({})
+  - name: changedAnnotations
+    expression: |-
+      variables.newAnnotations.filter(key, variables.oldAnnotations[?key] != variables.newAnnotations[?key]) +
+      variables.oldAnnotations.filter(key, !(key in variables.newAnnotations))
+  # Node Feature Discovery's records of ownership may be removed, once what they list is adopted.
+  - name: deniedAnnotations
+    expression: |-
+      variables.changedAnnotations.filter(key, !(
+        ('.' + key).contains('.feature.node.kubernetes.io/') ||
+        !(('.' + key).contains('.kubernetes.io/') || ('.' + key).contains('.k8s.io/')) ||
+        ('.' + key).contains('.nfd.node.kubernetes.io/') && !(key in variables.newAnnotations)))
+  - name: newCapacity
+    expression: dyn(object).status.?capacity.orValue({})
+  - name: oldCapacity
+    expression: dyn(oldObject).status.?capacity.orValue({})
+  - name: changedCapacity
+    expression: |-
+      variables.newCapacity.filter(key, variables.oldCapacity[?key] != variables.newCapacity[?key]) +
+      variables.oldCapacity.filter(key, !(key in variables.newCapacity))
+  - name: newAllocatable
+    expression: dyn(object).status.?allocatable.orValue({})
+  - name: oldAllocatable
+    expression: dyn(oldObject).status.?allocatable.orValue({})
+  - name: changedAllocatable
+    expression: |-
+      variables.newAllocatable.filter(key, variables.oldAllocatable[?key] != variables.newAllocatable[?key]) +
+      variables.oldAllocatable.filter(key, !(key in variables.newAllocatable))
+  - name: deniedResources
+    expression: |-
+      (variables.changedCapacity + variables.changedAllocatable).filter(key, !key.contains('/') || !(
+        ('.' + key).contains('.feature.node.kubernetes.io/') ||
+        !(('.' + key).contains('.kubernetes.io/') || ('.' + key).contains('.k8s.io/'))))
+  - name: newTaints
+    expression: object.spec.?taints.orValue([]).map(taint, [taint.key, taint.?value.orValue(''), taint.effect])
+  - name: oldTaints
+    expression: oldObject.spec.?taints.orValue([]).map(taint, [taint.key, taint.?value.orValue(''), taint.effect])
+  - name: deniedTaints
+    expression: |-
+      (variables.newTaints.filter(taint, !(taint in variables.oldTaints)) +
+       variables.oldTaints.filter(taint, !(taint in variables.newTaints))
+      ).map(taint, taint[0]).filter(key, !key.contains('/') || !(
+        ('.' + key).contains('.feature.node.kubernetes.io/') ||
+        !(('.' + key).contains('.kubernetes.io/') || ('.' + key).contains('.k8s.io/'))))
+  - name: newConditions
+    expression: object.status.?conditions.orValue([])
+  - name: oldConditions
+    expression: oldObject.status.?conditions.orValue([])
+  - name: deniedConditions
+    expression: |-
+      (variables.newConditions.filter(condition, !(condition in variables.oldConditions)) +
+       variables.oldConditions.filter(condition, !(condition in variables.newConditions))
+      ).map(condition, condition.type).filter(name, name != 'AssayReady' && !name.startsWith('AssayReady.'))
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [UPDATE]
+      resources: [nodes, nodes/status]
+  validations:
+  - expression: object.metadata.name in variables.ownNode
+    reason: Forbidden
+    message: the daemon may change only the Node that its pod runs on
+  - expression: size(variables.deniedLabels) == 0
+    reason: Forbidden
+    messageExpression: >-
+      'the daemon may not change the label ' + variables.deniedLabels[0] +
+      '; to allow it, list its prefix in config.nfd.master.extraLabelNs'
+  - expression: size(variables.deniedAnnotations) == 0
+    reason: Forbidden
+    messageExpression: "'the daemon may not change the annotation ' + variables.deniedAnnotations[0]"
+  - expression: size(variables.deniedResources) == 0
+    reason: Forbidden
+    messageExpression: "'the daemon may not change the resource ' + variables.deniedResources[0]"
+  - expression: size(variables.deniedTaints) == 0
+    reason: Forbidden
+    messageExpression: "'the daemon may not change the taint ' + variables.deniedTaints[0]"
+  - expression: size(variables.deniedConditions) == 0
+    reason: Forbidden
+    messageExpression: "'the daemon may not change the condition ' + variables.deniedConditions[0]"
+  - expression: |-
+      dyn(object.metadata).?ownerReferences == dyn(oldObject.metadata).?ownerReferences &&
+      dyn(object.metadata).?finalizers == dyn(oldObject.metadata).?finalizers &&
+      dyn(object.spec).?unschedulable == dyn(oldObject.spec).?unschedulable &&
+      dyn(object.spec).?podCIDR == dyn(oldObject.spec).?podCIDR &&
+      dyn(object.spec).?podCIDRs == dyn(oldObject.spec).?podCIDRs &&
+      dyn(object.spec).?providerID == dyn(oldObject.spec).?providerID &&
+      dyn(object.spec).?configSource == dyn(oldObject.spec).?configSource &&
+      dyn(object.spec).?externalID == dyn(oldObject.spec).?externalID &&
+      dyn(object.status).?addresses == dyn(oldObject.status).?addresses &&
+      dyn(object.status).?phase == dyn(oldObject.status).?phase &&
+      dyn(object.status).?daemonEndpoints == dyn(oldObject.status).?daemonEndpoints &&
+      dyn(object.status).?nodeInfo == dyn(oldObject.status).?nodeInfo &&
+      dyn(object.status).?images == dyn(oldObject.status).?images &&
+      dyn(object.status).?volumesInUse == dyn(oldObject.status).?volumesInUse &&
+      dyn(object.status).?volumesAttached == dyn(oldObject.status).?volumesAttached &&
+      dyn(object.status).?config == dyn(oldObject.status).?config &&
+      dyn(object.status).?runtimeHandlers == dyn(oldObject.status).?runtimeHandlers &&
+      dyn(object.status).?features == dyn(oldObject.status).?features &&
+      dyn(object.status).?declaredFeatures == dyn(oldObject.status).?declaredFeatures
+    reason: Forbidden
+    message: the daemon may change only labels, annotations, taints, extended resources and its own condition
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: assay-own-slices
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: daemon
+    expression: request.userInfo.username == 'system:serviceaccount:assay:assay'
+  variables:
+  - name: ownNode
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+  - name: slices
+    expression: "[dyn(object), dyn(oldObject)].filter(slice, slice != null)"
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [resource.k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE, DELETE]
+      resources: [resourceslices]
+  validations:
+  - expression: variables.slices.all(slice, slice.spec.?nodeName.orValue('') in variables.ownNode)
+    reason: Forbidden
+    message: the daemon may change only ResourceSlices of the Node that its pod runs on
+  - expression: variables.slices.all(slice, ('.' + slice.spec.driver).endsWith('.assay.node'))
+    reason: Forbidden
+    message: the daemon may change only ResourceSlices of the driver assay.node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-own-node
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: assay-own-node
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-own-slices
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: assay-own-slices
+  validationActions: [Deny]
