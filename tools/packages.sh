@@ -9,6 +9,8 @@ BUILD_PACKAGES=(
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev
 )
 TEST_PACKAGES=(curl openssl util-linux xz-utils)
+IMAGE_PACKAGES=(binutils ca-certificates)
+NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
 KUBERNETES_VERSION=1.34.3
 TOOLS_DIR=${ASSAY_TOOLS_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/assay}
@@ -40,6 +42,51 @@ need_unpacked() { # PROGRAM PACKAGE
   mkdir -p "$TOOLS_DIR"
   dpkg-deb --extract "$downloads"/*.deb "$TOOLS_DIR/debian"
   rm -r "$downloads"
+}
+
+# Unpacks packages, with all that they depend on, as a root of their own. They may be of another release or
+# architecture than this machine's, whose packages are left alone; none of their scripts runs. A root that holds the
+# same list already is kept.
+need_debian_root() { # DIRECTORY SUITE ARCHITECTURE PACKAGE...
+  local root=$1 suite=$2 architecture=$3 state mirror archive package
+  shift 3
+  [ "$(cat "$root/.packages" 2>/dev/null)" != "$*" ] || return 0
+  echo "unpacking Debian $suite for $architecture into $root" >&2
+  state=$root.apt
+  rm -rf "$root" "$state"
+  mkdir -p "$state"/{lists,archives}/partial "$root/var/lib/dpkg/info"
+  touch "$state/status"
+  [ -n "$(debian_mirror Debian)" ] || as_root apt-get update -qq >&2
+  echo "deb $(debian_mirror Debian) $suite main" >"$state/sources.list"
+  mirror=$(debian_mirror Debian-Security)
+  [ -z "$mirror" ] || echo "deb $mirror $suite-security main" >>"$state/sources.list"
+  cat >"$state/apt.conf" <<CONF
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+#clear APT::Architectures;
+APT { Architecture "$architecture"; Architectures "$architecture"; Sandbox::User "$(id -un)"; };
+Dir { State "$state"; State::status "$state/status"; Cache "$state"; };
+Dir::Etc { SourceList "$state/sources.list"; SourceParts "/dev/null"; };
+CONF
+  apt-get -c "$state/apt.conf" update -qq >&2
+  apt-get -c "$state/apt.conf" install -qq --download-only --no-install-recommends "$@" >&2
+  for archive in "$state"/archives/*.deb; do
+    package=$(dpkg-deb --field "$archive" Package)
+    dpkg-deb --fsys-tarfile "$archive" | tar -xv --keep-directory-symlink -C "$root" | sed 's/^\.//' \
+      >"$root/var/lib/dpkg/info/$package.list"
+    printf '%s\nStatus: install ok installed\n\n' "$(dpkg-deb --field "$archive")" >>"$root/var/lib/dpkg/status"
+  done
+  # A linker would follow an absolute link out of the root.
+  find "$root" -type l -lname '/*' -name 'l*.so*' | while read -r link; do
+    ln -sfnr "$root$(readlink "$link")" "$link"
+  done
+  rm -r "$state"
+  echo "$*" >"$root/.packages"
+}
+
+debian_mirror() { # LABEL
+  # shellcheck disable=SC2016 # apt expands this.
+  apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Created-By: Packages' | sed -n 1p
 }
 
 # Puts etcd, promtool, Kubernetes and Helm on PATH where they can be had. Without them the cluster tier skips.
