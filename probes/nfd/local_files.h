@@ -54,6 +54,10 @@ struct LocalFiles {
   bool operator==(const LocalFiles&) const = default;
 };
 
+// Where nothing means never.
+std::optional<WallClock::time_point> EarlierTime(std::optional<WallClock::time_point> a,
+                                                 std::optional<WallClock::time_point> b);
+
 // `path` names the file in problems.
 LocalFile ParseLocalFile(std::string_view text, std::string_view path, WallClock::time_point now);
 // A missing directory is an empty one.

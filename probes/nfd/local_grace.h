@@ -27,17 +27,24 @@ class LocalGrace {
     LocalValue value;
     std::optional<WallClock::time_point> missing_since;
   };
-  // By file, then key.
-  using Memory = std::map<std::string, std::map<std::string, Remembered, std::less<>>, std::less<>>;
+  using FileMemory = std::map<std::string, Remembered, std::less<>>;
+  // By file name.
+  using Memory = std::map<std::string, FileMemory, std::less<>>;
 
-  void Carry(Memory& memory, LocalValues LocalFile::* values, LocalFiles& scan, WallClock::time_point now);
+  // One kind of `values` in `scan`, with what is still kept of `before`.
+  Memory Carry(const Memory& before, LocalValues LocalFile::* values, const LocalFiles& scan,
+               WallClock::time_point now);
+  bool Keeps(Remembered& missing, bool unreadable, WallClock::time_point now);
   // Whether a period that began at `start` still runs; if so, its end becomes a deadline.
   bool StillRuns(WallClock::time_point& start, WallClock::time_point now);
 
   Milliseconds period_;
   Memory labels_;
   Memory features_;
+  // The files whose content is known, from this scan or an earlier one.
+  StringSet known_files_;
   std::optional<WallClock::time_point> started_;
+  bool settled_ = false;
   std::optional<WallClock::time_point> next_deadline_;
 };
 

@@ -1,0 +1,42 @@
+#include "probes/nfd/cpu_identity.h"
+
+#include "probes/nfd/line_stream.h"
+#include "probes/nfd/scan.h"
+
+namespace assay {
+
+Result<StringMap> ReadFirstCpuinfo(const HostFs& host) {
+  StringMap fields;
+  ASSAY_TRY(StreamLines(host, "/proc/cpuinfo", [&](std::string_view line) {
+    if (const auto field = Cut(line, ':')) fields.emplace(Trim(field->first), Trim(field->second));
+    if (!line.empty()) return true;
+    // A blank line ends a processor's block. Mainframes and old Arm kernels have other blocks before it.
+    for (const std::string_view key : {"flags", "Features", "cpu", "isa", "cpu number"}) {
+      if (fields.contains(key)) return false;
+    }
+    return true;
+  }));
+  return fields;
+}
+
+std::string_view CpuinfoField(const StringMap& cpuinfo, std::string_view key) {
+  const auto field = cpuinfo.find(key);
+  return field == cpuinfo.end() ? std::string_view() : field->second;
+}
+
+bool IsX86Cpuinfo(const StringMap& cpuinfo) { return cpuinfo.contains("cpu family"); }
+
+bool IsS390Cpuinfo(const StringMap& cpuinfo) { return CpuinfoField(cpuinfo, "vendor_id") == "IBM/S390"; }
+
+std::string CleanCpuText(std::string_view text) {
+  std::string cleaned;
+  bool in_run = false;
+  for (const char character : text) {
+    const bool legal = kLabelCharacters.find(character) != std::string_view::npos;
+    if (legal || !in_run) cleaned += legal ? character : '_';
+    in_run = !legal;
+  }
+  return cleaned;
+}
+
+}  // namespace assay

@@ -1,0 +1,106 @@
+// The sources that list the devices of a bus or class: network, pci, storage and usb.
+#include "probes/nfd/scan.h"
+
+namespace assay {
+namespace {
+
+using ReadDevice = void (*)(FeatureScan& scan, const std::string& name, const std::string& directory);
+
+// The feature exists, empty if need be, when the directory does.
+void ScanDevices(FeatureScan& scan, std::string_view directory, ReadDevice read) {
+  const auto names = scan.List(directory);
+  if (!names) return;
+  scan.instances();
+  for (const std::string& name : *names) read(scan, name, fmt::format("{}/{}", directory, name));
+}
+
+StringMap& AddInterface(FeatureScan& scan, const std::string& name, const std::string& directory) {
+  StringMap& interface = scan.instances().emplace_back(StringMap{{"name", name}});
+  scan.CopyIfShown(directory, {"operstate", "speed", "mtu"}, interface);
+  return interface;
+}
+
+void ReadPhysicalInterface(FeatureScan& scan, const std::string& name, const std::string& directory) {
+  const std::string device = directory + "/device";
+  if (scan.Exists(device)) scan.Copy(device, {"sriov_numvfs", "sriov_totalvfs"}, AddInterface(scan, name, directory));
+}
+
+void ReadVirtualInterface(FeatureScan& scan, const std::string& name, const std::string& directory) {
+  if (name != "bonding_masters" && !scan.Exists(directory + "/device")) AddInterface(scan, name, directory);
+}
+
+// As four hex digits. A class has two more, for the programming interface, which `dropped_bits` takes off.
+std::optional<std::string> ReadPciId(FeatureScan& scan, const std::string& path, unsigned dropped_bits = 0) {
+  const auto text = scan.Read(path);
+  if (!text) return std::nullopt;
+  const auto id = ParseInteger<uint32_t>(*text, 16);
+  if (id) return fmt::format("{:04x}", *id >> dropped_bits);
+  scan.Report(Invalid("{}: {} is not a hexadecimal number", path, Quoted(*text)).value());
+  return std::nullopt;
+}
+
+void ReadPciDevice(FeatureScan& scan, const std::string& address, const std::string& directory) {
+  const auto device_class = ReadPciId(scan, directory + "/class", 8);
+  const auto vendor = ReadPciId(scan, directory + "/vendor");
+  if (!device_class || !vendor) return;
+  StringMap& device = scan.instances().emplace_back(StringMap{{"class", *device_class}, {"vendor", *vendor}});
+  for (const char* name : {"device", "subsystem_vendor", "subsystem_device"}) {
+    if (!scan.Wants(name)) continue;
+    if (auto id = ReadPciId(scan, directory + "/" + name)) device[name] = *std::move(id);
+  }
+  scan.Copy(directory, {"sriov_totalvfs", "numa_node"}, device);
+  scan.CopyIfShown(directory, {"iommu_group/type", "iommu/intel-iommu/version"}, device);
+  if (scan.Wants("address")) device["address"] = address;
+  if (!scan.Wants("driver")) return;
+  if (const auto link = scan.Take(scan.host().ReadLink(directory + "/driver"))) device["driver"] = BaseName(*link);
+}
+
+void ReadBlockDevice(FeatureScan& scan, const std::string& name, const std::string& directory) {
+  StringMap& device = scan.instances().emplace_back(StringMap{{"name", name}});
+  scan.Copy(directory + "/queue", {"dax", "rotational", "nr_zones", "zoned"}, device);
+}
+
+void ReadUsbDevice(FeatureScan& scan, const std::string& /*name*/, const std::string& directory) {
+  // Interfaces are listed beside the devices, and have no product.
+  const auto product = scan.Read(directory + "/idProduct");
+  if (!product) return;
+  StringMap device = {{"device", *product},
+                      {"vendor", scan.Read(directory + "/idVendor").value_or("")},
+                      {"class", scan.Read(directory + "/bDeviceClass").value_or("")}};
+  scan.Copy(directory, {"serial"}, device);
+  const bool classed_by_interface = device["class"] == "00";
+  std::erase_if(device, [](const auto& element) { return element.second.empty(); });
+  if (!classed_by_interface) {
+    scan.instances().push_back(std::move(device));
+    return;
+  }
+  for (const std::string& entry : scan.List(directory).value_or(std::vector<std::string>())) {
+    const auto interface_class = scan.Read(fmt::format("{}/{}/bInterfaceClass", directory, entry));
+    if (interface_class) scan.instances().emplace_back(device)["class"] = *interface_class;
+  }
+}
+
+}  // namespace
+
+void ScanNetworkSource(SourceScan& source) {
+  source.Probe("network.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadPhysicalInterface); });
+  source.Probe("network.virtual", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadVirtualInterface); });
+}
+
+void ScanPciSource(SourceScan& source) {
+  source.Probe("pci.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", ReadPciDevice); });
+}
+
+void ScanStorageSource(SourceScan& source) {
+  source.Probe("storage.block", [](FeatureScan& scan) { ScanDevices(scan, "/sys/block", ReadBlockDevice); });
+}
+
+void ScanUsbSource(SourceScan& source) {
+  source.Probe("usb.device", [](FeatureScan& scan) {
+    // Unlike the others, it exists on a machine without the bus.
+    scan.instances();
+    ScanDevices(scan, "/sys/bus/usb/devices", ReadUsbDevice);
+  });
+}
+
+}  // namespace assay

@@ -1,0 +1,75 @@
+#include "probes/nfd/local_grace.h"
+
+#include <algorithm>
+
+namespace assay {
+
+LocalFiles LocalGrace::Apply(LocalFiles scan, WallClock::time_point now) {
+  next_deadline_ = scan.NextExpiry();
+  labels_ = Carry(labels_, &LocalFile::labels, scan, now);
+  features_ = Carry(features_, &LocalFile::features, scan, now);
+  for (const auto& [memory, values] :
+       {std::pair(&labels_, &LocalFile::labels), std::pair(&features_, &LocalFile::features)}) {
+    for (const auto& [name, remembered] : *memory) {
+      for (const auto& [key, kept] : remembered) (scan.files[name].*values).emplace(key, kept.value);
+    }
+  }
+
+  // The last good content stands in for a file that cannot be read, so its keys can still expire.
+  StringSet known_files;
+  for (auto& [name, file] : scan.files) {
+    file.conclusive = file.conclusive || known_files_.contains(name);
+    if (file.conclusive) known_files.insert(name);
+  }
+  known_files_ = std::move(known_files);
+
+  if (!started_) started_ = now;
+  if (!settled_) settled_ = !StillRuns(*started_, now);
+  scan.conclusive = scan.conclusive && settled_;
+  return scan;
+}
+
+LocalGrace::Memory LocalGrace::Carry(const Memory& before, LocalValues LocalFile::* values, const LocalFiles& scan,
+                                     WallClock::time_point now) {
+  Memory after;
+  // Keys that are new to a file or have a new value there. An old value from another file must not hide them.
+  StringSet changed;
+  for (const auto& [name, file] : scan.files) {
+    const auto earlier = before.find(name);
+    for (const auto& [key, value] : file.*values) {
+      after[name][key] = {value};
+      const bool same =
+          earlier != before.end() && earlier->second.contains(key) && earlier->second.at(key).value.text == value.text;
+      if (!same) changed.insert(key);
+    }
+  }
+  for (const auto& [name, remembered] : before) {
+    const auto file = scan.files.find(name);
+    const bool listed = file != scan.files.end();
+    const bool unreadable = listed ? !file->second.conclusive : !scan.conclusive;
+    for (auto [key, missing] : remembered) {
+      if (listed && ((file->second.*values).contains(key) || file->second.withheld.contains(key))) continue;
+      if ((!unreadable && changed.contains(key)) || !Keeps(missing, unreadable, now)) continue;
+      after[name][key] = missing;
+    }
+  }
+  return after;
+}
+
+bool LocalGrace::Keeps(Remembered& missing, bool unreadable, WallClock::time_point now) {
+  if (missing.value.expiry && *missing.value.expiry <= now) return false;
+  missing.missing_since = unreadable ? std::nullopt : std::optional(missing.missing_since.value_or(now));
+  if (missing.missing_since && !StillRuns(*missing.missing_since, now)) return false;
+  next_deadline_ = EarlierTime(next_deadline_, missing.value.expiry);
+  return true;
+}
+
+bool LocalGrace::StillRuns(WallClock::time_point& start, WallClock::time_point now) {
+  // The clock may have been set back.
+  start = std::min(start, now);
+  if (now - start >= period_) return false;
+  next_deadline_ = EarlierTime(next_deadline_, start + period_);
+  return true;
+}
+
+}  // namespace assay

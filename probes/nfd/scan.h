@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probes/nfd/sources.h"
+
+namespace assay {
+
+// The reading of one feature. A file that is not there is an answer; any other error makes the feature unknown.
+class FeatureScan {
+ public:
+  FeatureScan(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Features& features, Gaps& gaps)
+      : name_(name), host_(host), request_(request), features_(features), gaps_(gaps) {}
+
+  const HostFs& host() const { return host_; }
+  const NfdProbeRequest& request() const { return request_; }
+  bool Wants(std::string_view element) const { return request_.needs.Wants(name_, element); }
+
+  // The feature is missing until one of these is called.
+  StringSet& flags() { return features_.flags[name_]; }
+  StringMap& attributes() { return features_.attributes[name_]; }
+  std::vector<StringMap>& instances() { return features_.instances[name_]; }
+
+  // Trimmed.
+  std::optional<std::string> Read(std::string_view path);
+  std::optional<std::vector<std::string>> List(std::string_view directory);
+  // The entries that are `prefix` and a number, such as "cpu12".
+  std::optional<std::vector<std::string>> ListNumbered(std::string_view directory, std::string_view prefix);
+  bool Exists(std::string_view path) { return Take(host_.Stat(path)).has_value(); }
+  // Copies each wanted file of `directory` to the element of the same name.
+  void Copy(std::string_view directory, std::initializer_list<std::string_view> files, StringMap& elements);
+  // The same for files that healthy devices refuse to show, as a link that is down does its speed.
+  void CopyIfShown(std::string_view directory, std::initializer_list<std::string_view> files,
+                   StringMap& elements) const;
+
+  void Report(const Error& error);
+  template <class T>
+  std::optional<T> Take(Result<T> result) {
+    if (result) return *std::move(result);
+    Report(result.error());
+    return std::nullopt;
+  }
+
+ private:
+  std::string name_;
+  const HostFs& host_;
+  const NfdProbeRequest& request_;
+  Features& features_;
+  Gaps& gaps_;
+  int errors_ = 0;
+};
+
+// One run of a source.
+class SourceScan {
+ public:
+  SourceScan(const HostFs& host, const NfdProbeRequest& request, Gaps& gaps)
+      : host_(host), request_(request), gaps_(gaps) {}
+
+  // Calls `read` if the feature is needed.
+  void Probe(std::string_view feature, const std::function<void(FeatureScan&)>& read);
+  Features TakeFeatures() { return std::move(features_); }
+
+ private:
+  const HostFs& host_;
+  const NfdProbeRequest& request_;
+  Gaps& gaps_;
+  Features features_;
+};
+
+// How NFD spells a truth value.
+inline const char* BoolElement(bool truth) { return truth ? "true" : "false"; }
+
+// What NFD lets stand when it cleans a value.
+constexpr std::string_view kLabelCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
+
+// Up to `limit` numbers from the start of a text such as "5.15.0-91", as they are written.
+std::vector<std::string_view> LeadingVersionParts(std::string_view text, size_t limit);
+
+void ScanCpuSource(SourceScan& source);
+void ScanKernelSource(SourceScan& source);
+void ScanMemorySource(SourceScan& source);
+void ScanNetworkSource(SourceScan& source);
+void ScanPciSource(SourceScan& source);
+void ScanStorageSource(SourceScan& source);
+void ScanSystemSource(SourceScan& source);
+void ScanUsbSource(SourceScan& source);
+
+}  // namespace assay

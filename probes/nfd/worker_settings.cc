@@ -1,0 +1,189 @@
+#include "probes/nfd/worker_settings.h"
+
+#include <algorithm>
+
+namespace assay {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+bool IsAmong(std::string_view key, Names names) {
+  return std::ranges::any_of(names, [key](std::string_view name) { return Lower(name) == Lower(key); });
+}
+
+// NFD takes keys in any case.
+Field Member(const Field& section, std::string_view key) {
+  for (const Value::Member& member : section.value().members()) {
+    if (!section.value().Has(key) && Lower(member.key) == Lower(key)) return section[member.key];
+  }
+  return section[key];
+}
+
+Status ReadSet(const Field& field, StringSet& target) {
+  if (!field.present()) return {};
+  std::vector<std::string> items;
+  ASSAY_TRY(field.Read(items));
+  target = StringSet(items.begin(), items.end());
+  return {};
+}
+
+// A map adds to its default, where a list replaces it.
+Status ReadOver(const Field& field, StringMap& target) {
+  StringMap given;
+  ASSAY_TRY(field.Read(given));
+  given.merge(target);
+  target = std::move(given);
+  return {};
+}
+
+Status ReadSleepInterval(const Field& field, Milliseconds& target) {
+  if (!field.present()) return {};
+  const std::string_view text = field.value().text();
+  const bool negative = text.starts_with('-');
+  const std::string_view size = text.substr(negative ? 1 : 0);
+  const auto bare_number = ParseInteger<int64_t>(size);
+  const auto duration = bare_number ? std::chrono::nanoseconds(*bare_number) : ParseDuration(size);
+  if (!duration) return field.Reject("expected a duration such as 60s, or 0 for no periodic rescan");
+  target = negative || duration->count() <= 0
+               ? Milliseconds(0)
+               : std::clamp<Milliseconds>(std::chrono::floor<Milliseconds>(*duration), std::chrono::seconds(1),
+                                          std::chrono::years(1));
+  return {};
+}
+
+class WorkerReader {
+ public:
+  explicit WorkerReader(WorkerSettings& settings) : settings_(settings) {}
+
+  Result<std::vector<std::string>> Read(const Field& document) {
+    ASSAY_TRY(CheckKeys(document, {"core", "sources"}));
+    ASSAY_TRY(ReadCore(Member(document, "core")));
+    const Field sources = Member(document, "sources");
+    ASSAY_TRY(CheckKeys(sources, {"cpu", "kernel", "pci", "usb", "fake", "custom"}));
+    ASSAY_TRY(ReadCpu(Member(sources, "cpu")));
+    ASSAY_TRY(ReadKernel(Member(sources, "kernel")));
+    ASSAY_TRY(ReadDevices(Member(sources, "pci"), {"class", "vendor", "device", "subsystem_vendor", "subsystem_device"},
+                          WorkerSettings().pci, settings_.pci));
+    ASSAY_TRY(ReadDevices(Member(sources, "usb"), {"class", "vendor", "device", "serial"}, WorkerSettings().usb,
+                          settings_.usb));
+    ASSAY_TRY(ReadFake(Member(sources, "fake")));
+    return std::move(warnings_);
+  }
+
+ private:
+  void Warn(const Field& field, std::string_view what) {
+    warnings_.push_back(Printable(fmt::format("{}: {}", field.Where(), what)));
+  }
+
+  Status CheckKeys(const Field& section, Names known) {
+    ASSAY_ASSIGN(const auto members, section.Members());
+    for (const auto& [key, member] : members) {
+      if (!IsAmong(key, known)) Warn(member, "unknown key, ignored; the keys here are " + Join(known, ", "));
+    }
+    return {};
+  }
+
+  Status ReadCore(const Field& core) {
+    // The last three are about NFD's own log and objects.
+    ASSAY_TRY(CheckKeys(core, {"featureSources", "labelSources", "sources", "labelWhiteList", "noPublish",
+                               "noPublishFeatures", "sleepInterval", "klog", "ownerRefs", "noOwnerRefs"}));
+    ASSAY_TRY(ReadSources(Member(core, "featureSources"), settings_.feature_sources));
+    ASSAY_TRY(ReadSources(Member(core, "labelSources"), settings_.label_sources));
+    // The older name wins.
+    ASSAY_TRY(ReadSources(Member(core, "sources"), settings_.label_sources));
+    ASSAY_TRY(Member(core, "labelWhiteList").Read(settings_.label_white_list));
+    ASSAY_TRY(Member(core, "noPublish").Read(settings_.no_publish));
+    ASSAY_TRY(Member(core, "noPublishFeatures").Read(settings_.no_publish_features));
+    return ReadSleepInterval(Member(core, "sleepInterval"), settings_.sleep_interval);
+  }
+
+  Status ReadSources(const Field& list, StringSet& target) {
+    if (!list.present()) return {};
+    ASSAY_ASSIGN(const auto items, list.Items());
+    StringSet known = DefaultNfdSources();
+    known.insert("fake");
+    target.clear();
+    for (const Field& item : items) {
+      std::string entry;
+      ASSAY_TRY(item.Read(entry));
+      const bool removal = entry.starts_with('-');
+      const std::string name = entry.substr(removal ? 1 : 0);
+      if (entry == "all") {
+        target.merge(DefaultNfdSources());
+      } else if (!known.contains(name)) {
+        Warn(item, fmt::format("unknown source {}, ignored; there are {}", Quoted(name), Join(known, ", ")));
+      } else if (removal) {
+        target.erase(name);
+      } else {
+        target.insert(name);
+      }
+    }
+    return {};
+  }
+
+  Status ReadCpu(const Field& cpu) {
+    ASSAY_TRY(CheckKeys(cpu, {"cpuid"}));
+    const Field cpuid = Member(cpu, "cpuid");
+    ASSAY_TRY(CheckKeys(cpuid, {"attributeBlacklist", "attributeWhitelist"}));
+    ASSAY_TRY(ReadSet(Member(cpuid, "attributeBlacklist"), settings_.cpuid_blacklist));
+    return ReadSet(Member(cpuid, "attributeWhitelist"), settings_.cpuid_whitelist);
+  }
+
+  Status ReadKernel(const Field& kernel) {
+    ASSAY_TRY(CheckKeys(kernel, {"kconfigFile", "configOpts"}));
+    ASSAY_TRY(Member(kernel, "kconfigFile").Read(settings_.kernel_config_file));
+    return ReadSet(Member(kernel, "configOpts"), settings_.kernel_config_options);
+  }
+
+  Status ReadDevices(const Field& section, Names fields_in_order, const DeviceLabelSettings& defaults,
+                     DeviceLabelSettings& target) {
+    ASSAY_TRY(CheckKeys(section, {"deviceClassWhitelist", "deviceLabelFields"}));
+    ASSAY_TRY(Member(section, "deviceClassWhitelist").Read(target.classes));
+    for (std::string& device_class : target.classes) device_class = Lower(device_class);
+
+    const Field list = Member(section, "deviceLabelFields");
+    if (!list.present()) return {};
+    StringSet given;
+    ASSAY_TRY(ReadSet(list, given));
+    target.fields.clear();
+    for (const std::string_view field : fields_in_order) {
+      if (given.erase(std::string(field)) > 0) target.fields.emplace_back(field);
+    }
+    for (const std::string& field : given) {
+      Warn(list, fmt::format("unknown field {}, ignored; there are {}", Quoted(field), Join(fields_in_order, ", ")));
+    }
+    if (target.fields.empty()) target.fields = defaults.fields;
+    return {};
+  }
+
+  Status ReadFake(const Field& fake) {
+    ASSAY_TRY(CheckKeys(fake, {"labels", "flagFeatures", "attributeFeatures", "instanceFeatures"}));
+    ASSAY_TRY(ReadOver(Member(fake, "labels"), settings_.fake.labels));
+    ASSAY_TRY(ReadSet(Member(fake, "flagFeatures"), settings_.fake.flags));
+    ASSAY_TRY(ReadOver(Member(fake, "attributeFeatures"), settings_.fake.attributes));
+    const Field instances = Member(fake, "instanceFeatures");
+    if (!instances.present()) return {};
+    ASSAY_ASSIGN(const auto items, instances.Items());
+    settings_.fake.instances.clear();
+    for (const Field& item : items) ASSAY_TRY(item.Read(settings_.fake.instances.emplace_back()));
+    return {};
+  }
+
+  WorkerSettings& settings_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+StringSet DefaultNfdSources() {
+  return {"cpu", "custom", "kernel", "local", "memory", "network", "pci", "storage", "system", "usb"};
+}
+
+Result<std::vector<std::string>> ReadWorkerSettings(const Field& document, WorkerSettings& settings) {
+  WorkerSettings updated = settings;
+  auto warnings = WorkerReader(updated).Read(document);
+  if (warnings) settings = std::move(updated);
+  return warnings;
+}
+
+}  // namespace assay
