@@ -44,7 +44,7 @@ Result<Descriptor> ConnectUnix(const std::string& path) {
   ASSAY_ASSIGN(const Address address, AddressOf(path));
   ASSAY_ASSIGN(Descriptor connection, NewSocket(path));
   if (connect(connection.get(), address.get(), sizeof address.name) == 0) return connection;
-  if (errno == ECONNREFUSED) return Fail(Error::Kind::kConflict, "{}: nothing listens on this socket", path);
+  if (errno == ECONNREFUSED) return Unavailable("{}: nothing listens on this socket", path);
   return SystemFailure(path, errno);
 }
 

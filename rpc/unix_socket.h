@@ -9,7 +9,7 @@ namespace assay::rpc {
 
 // Stream sockets that never block. A path may be longer than the 107 bytes that a socket's address holds.
 
-// kNotFound when there is no such file, kConflict when nothing listens on it.
+// kNotFound when there is no such file.
 Result<Descriptor> ConnectUnix(const std::string& path);
 
 // Replaces a socket that an earlier process left behind. Only the owner may connect.
