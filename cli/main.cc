@@ -1,3 +1,7 @@
 #include "cli/command.h"
+#include "probes/accelerators/nvml_child.h"
 
-int main(int argc, char** argv) { return assay::ExitCode(assay::cli::Run({argv + 1, argv + argc})); }
+int main(int argc, char** argv) {
+  assay::ServeNvmlIfAsked(argc, argv);
+  return assay::ExitCode(assay::cli::Run({argv + 1, argv + argc}));
+}

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/host_fs.h"
+#include "probes/fact_reader.h"
 #include "probes/probed.h"
 
 namespace assay {
@@ -18,16 +19,8 @@ struct PciFunction {
   std::optional<uint16_t> class_id;
   std::optional<uint16_t> vendor_id;
   std::optional<uint16_t> device_id;
-  // Nothing where the kernel says -1.
-  std::optional<int> numa_node;
-  // Empty when none is bound.
-  std::string driver;
-  // The root complex, "pci0000:00"; empty if the function does not hang under one.
-  std::string root;
-  // For an SR-IOV virtual function, the address of its physical function.
-  std::string parent;
 
-  // Of its attributes in sysfs.
+  // Of its directory in sysfs, or of something in it.
   std::string Path(std::string_view attribute = "") const;
 
   bool operator==(const PciFunction&) const = default;
@@ -36,8 +29,6 @@ struct PciFunction {
 struct PciBus {
   // By address.
   std::vector<PciFunction> functions;
-  // False for a capture that left out the driver links, where an empty `driver` says nothing.
-  bool drivers_known = true;
 
   const PciFunction* Find(std::string_view address) const;
 
@@ -45,5 +36,25 @@ struct PciBus {
 };
 
 Result<PciBus> ProbePci(const HostFs& host, Gaps& gaps);
+
+// Where a function sits and who drives it. Read only for the few that matter, as a bus can hold thousands.
+struct PciAttachment {
+  // Nothing where the kernel says -1.
+  std::optional<int> numa_node;
+  // Empty when none is bound.
+  std::string driver;
+  // The root complex, "pci0000:00"; empty if the function does not hang directly under one.
+  std::string root;
+  // For an SR-IOV virtual function, the address of its physical function.
+  std::string parent;
+};
+
+PciAttachment ReadPciAttachment(const FactReader& facts, const PciFunction& function);
+
+// Whether `text` is an address as sysfs spells it.
+bool IsPciAddress(std::string_view text);
+
+// The files that libpci opens by itself, unseen by a HostFs observer.
+std::vector<std::string> FilesReadByLibpci(const PciBus& bus);
 
 }  // namespace assay

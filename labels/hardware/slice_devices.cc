@@ -1,0 +1,95 @@
+#include "labels/hardware/slice_devices.h"
+
+#include <algorithm>
+
+namespace assay {
+namespace {
+
+constexpr size_t kMaxAttributeBytes = 64;
+// A slice's worth. A network card can have a thousand functions, which no node has pods for.
+constexpr size_t kMaxPartitionsOfDevice = 128;
+
+void SetText(SliceDevice& device, std::string_view name, std::string_view text) {
+  std::string ascii(text.substr(0, kMaxAttributeBytes));
+  // A byte that is not UTF-8 would come back from the API server changed, and longer.
+  std::ranges::replace_if(ascii, [](char c) { return c < ' ' || c > '~'; }, '?');
+  if (!ascii.empty()) device.attributes.insert_or_assign(std::string(name), std::move(ascii));
+}
+
+// "550.107.02" is 550.107.2 and "5.8-3.0.7" is 5.8.0: the numbers that the text starts with.
+void SetVersion(SliceDevice& device, std::string_view name, std::string_view text) {
+  std::vector<std::string> numbers;
+  for (const std::string_view part : Split(text.substr(0, text.find_first_not_of("0123456789.")), '.')) {
+    const auto number = ParseInteger<uint32_t>(part);
+    if (!number) break;
+    numbers.push_back(std::to_string(*number));
+  }
+  if (numbers.empty()) return;
+  numbers.resize(3, "0");
+  device.attributes.emplace(name, SemanticVersion{Join(numbers, ".")});
+}
+
+void SetMemory(SliceDevice& device, std::optional<uint64_t> bytes) {
+  if (bytes >= kMiB && bytes < uint64_t{1} << 60U) device.capacities["memory"] = fmt::format("{}Mi", *bytes / kMiB);
+}
+
+// What a device and its partitions have in common.
+SliceDevice Common(const Accelerator& source) {
+  SliceDevice device{.name = fmt::format("{}-{}", ToString(source.kind), source.pci_address)};
+  std::ranges::replace_if(device.name, [](char c) { return c == ':' || c == '.'; }, '-');
+  SetText(device, "kind", ToString(source.kind));
+  SetText(device, "vendor", source.vendor);
+  SetText(device, "product", source.product);
+  SetText(device, "vendorId", fmt::format("{:04x}", source.vendor_id));
+  if (source.device_id != 0) SetText(device, "deviceId", fmt::format("{:04x}", source.device_id));
+  SetText(device, "pciAddress", source.pci_address);
+  SetText(device, "resource.kubernetes.io/pcieRoot", source.pcie_root);
+  if (source.numa_node) device.attributes.emplace("numaNode", int64_t{*source.numa_node});
+  SetText(device, "driver", source.driver);
+  SetVersion(device, "driverVersion", source.driver_version);
+  if (const auto& compute = source.compute_capability) {
+    SetVersion(device, "computeCapability", fmt::format("{}.{}", compute->major, compute->minor));
+  }
+  SetText(device, "architecture", source.architecture);
+  SetText(device, "linkLayer", source.link_layer);
+  return device;
+}
+
+SliceDevice Whole(const Accelerator& source) {
+  SliceDevice device = Common(source);
+  SetText(device, "partition", "none");
+  SetMemory(device, source.memory_bytes);
+  return device;
+}
+
+SliceDevice Part(const Accelerator& source, const Partition& partition) {
+  SliceDevice device = Common(source);
+  device.name += "-" + partition.id;
+  SetText(device, "partition", ToString(partition.kind));
+  SetText(device, "profile", partition.profile);
+  SetText(device, "parentAddress", source.pci_address);
+  SetText(device, "pciAddress", partition.pci_address);
+  SetText(device, "driver", partition.driver);
+  SetMemory(device, partition.memory_bytes);
+  return device;
+}
+
+}  // namespace
+
+std::vector<SliceDevice> SliceDevices(const Inventory& inventory) {
+  std::vector<SliceDevice> devices;
+  if (!inventory.accelerators.value) return devices;
+  for (const Accelerator& source : *inventory.accelerators.value) {
+    const bool usable = source.access.unusable.empty();
+    if (usable && source.partitions.empty()) devices.push_back(Whole(source));
+    const size_t limit = devices.size() + kMaxPartitionsOfDevice;
+    for (const Partition& partition : source.partitions) {
+      // A virtual function has a driver of its own.
+      const bool offered = partition.access.unusable.empty() && (usable || !partition.pci_address.empty());
+      if (offered && devices.size() < limit) devices.push_back(Part(source, partition));
+    }
+  }
+  return devices;
+}
+
+}  // namespace assay

@@ -1,0 +1,190 @@
+#include "probes/accelerators/accelerator_probe.h"
+
+#include <algorithm>
+
+#include "probes/accelerators/family.h"
+#include "probes/accelerators/nvidia.h"
+#include "probes/pci/pci_names.h"
+
+namespace assay {
+namespace {
+
+// By PCI address, the driver that names a function in its own files.
+using Claims = StringMap;
+
+// A driver's own list of GPUs also serves where the bus's files are missing or garbled.
+Claims AddGpusKnownToDrivers(DeviceScan& scan) {
+  Claims claims;
+  const auto add = [&](const PciFunction& known, std::string_view driver) {
+    std::vector<PciFunction>& functions = scan.bus.functions;
+    auto place = std::ranges::lower_bound(functions, known.address, {}, &PciFunction::address);
+    if (place == functions.end() || place->address != known.address) {
+      // On a live machine, it has just been unplugged.
+      if (scan.facts.host().live()) return;
+      place = functions.insert(place, known);
+    }
+    if (!place->class_id) place->class_id = known.class_id;
+    if (!place->vendor_id) place->vendor_id = known.vendor_id;
+    if (!place->device_id) place->device_id = known.device_id;
+    claims.emplace(known.address, driver);
+  };
+  constexpr uint16_t k3dClass = 0x0302;
+  for (const auto& [address, nodes] : scan.kfd) add({address, k3dClass, kAmdGpuVendorId, nodes[0].device_id}, "amdgpu");
+  for (const std::string& address : scan.facts.Entries(kNvidiaGpusPath)) {
+    if (IsPciAddress(address)) add({address, k3dClass, kNvidiaVendorId}, "nvidia");
+  }
+  return claims;
+}
+
+StringSet AccelFunctions(const FactReader& facts) {
+  StringSet addresses;
+  for (const std::string& name : facts.Entries("/sys/class/accel")) {
+    const std::string path = facts.host().Resolve("/sys/class/accel/" + name).value_or("");
+    addresses.emplace(BaseName(DirName(DirName(path))));
+  }
+  return addresses;
+}
+
+// Turns the functions of a bus into devices.
+class DeviceFinder {
+ public:
+  DeviceFinder(const FactReader& facts, const PciBus& bus)
+      : scan_{facts, bus, ReadKfdNodes(facts, bus), AccelFunctions(facts)}, claims_(AddGpusKnownToDrivers(scan_)) {}
+
+  Accelerators Find() {
+    Accelerators devices;
+    for (const PciFunction& function : scan_.bus.functions) {
+      const DeviceFamily* family = FamilyOf(scan_, function);
+      if (family == nullptr) continue;
+      const PciAttachment attachment = ReadPciAttachment(scan_.facts, function);
+      Accelerator device = Describe(*family, function, attachment);
+      // A physical function always has a lower address than its virtual ones.
+      const auto parent = std::ranges::find(devices, attachment.parent, &Accelerator::pci_address);
+      if (parent != devices.end()) {
+        parent->partitions.push_back(AsVirtualFunction(std::move(device)));
+      } else {
+        devices.push_back(std::move(device));
+      }
+    }
+    return devices;
+  }
+
+ private:
+  Accelerator Describe(const DeviceFamily& family, const PciFunction& function, const PciAttachment& attachment) {
+    Accelerator device{.kind = family.kind,
+                       .vendor = AcceleratorVendorName(*function.vendor_id),
+                       .pci_address = function.address,
+                       .vendor_id = *function.vendor_id,
+                       .device_id = function.device_id.value_or(0),
+                       .pcie_root = attachment.root,
+                       .numa_node = attachment.numa_node ? attachment.numa_node : OnlyNumaNode(),
+                       .driver = attachment.driver};
+    if (device.driver.empty() && !RecordsDrivers()) device.driver = ValueAt(claims_, function.address);
+    if (!device.driver.empty()) device.driver_version = DriverVersion(function, device.driver);
+    family.describe(scan_, function, device);
+    if (device.memory_bytes == 0U) device.memory_bytes.reset();
+    if (device.driver.empty()) {
+      if (RecordsDrivers()) device.access = {.unusable = "no driver is bound"};
+    } else if (!family.IsUsableWith(device.driver)) {
+      device.access = {.unusable = "it is bound to " + device.driver};
+    }
+    return device;
+  }
+
+  static Partition AsVirtualFunction(Accelerator function) {
+    std::string id = "vf-" + function.pci_address;
+    std::ranges::replace_if(id, [](char c) { return c == ':' || c == '.'; }, '-');
+    return {.kind = PartitionKind::kVirtualFunction,
+            .id = std::move(id),
+            .pci_address = std::move(function.pci_address),
+            .driver = std::move(function.driver),
+            .memory_bytes = function.memory_bytes,
+            .access = std::move(function.access)};
+  }
+
+  // Drivers that come with the kernel have none.
+  std::string DriverVersion(const PciFunction& function, std::string_view driver) const {
+    const std::string version = scan_.facts.Line(function.Path("driver/module/version"));
+    return version.empty() ? scan_.facts.Line(fmt::format("/sys/module/{}/version", driver)) : version;
+  }
+
+  // Firmware often names no node where there is just one.
+  std::optional<int> OnlyNumaNode() const {
+    const std::vector<int> nodes = scan_.facts.Numbered("/sys/devices/system/node", "node");
+    if (nodes.size() == 1) return nodes[0];
+    const bool without_numa = nodes.empty() && scan_.facts.host().Exists("/sys/devices/system/cpu");
+    return without_numa ? std::optional(0) : std::nullopt;
+  }
+
+  // False for a capture that left out all driver links, where a missing one says nothing.
+  bool RecordsDrivers() {
+    const HostFs& host = scan_.facts.host();
+    if (!records_drivers_) {
+      records_drivers_ = host.live() || host.Exists("/sys/bus/pci/drivers") ||
+                         std::ranges::any_of(scan_.bus.functions, [&host](const PciFunction& function) {
+                           return host.ReadLink(function.Path("driver")).has_value();
+                         });
+    }
+    return *records_drivers_;
+  }
+
+  DeviceScan scan_;
+  Claims claims_;
+  std::optional<bool> records_drivers_;
+};
+
+void KeepEarlierAnswer(const Accelerators& previous, Accelerator& device) {
+  const auto earlier = std::ranges::find(previous, device.pci_address, &Accelerator::pci_address);
+  if (earlier == previous.end() || earlier->device_id != device.device_id) return;
+  if (device.product.empty()) device.product = earlier->product;
+  device.memory_bytes = earlier->memory_bytes;
+  device.compute_capability = earlier->compute_capability;
+  for (Partition& partition : device.partitions) {
+    const auto same = std::ranges::find(earlier->partitions, partition.id, &Partition::id);
+    if (same != earlier->partitions.end()) partition = *same;
+  }
+}
+
+void AddNvmlFacts(const FactReader& facts, const NvmlSettings& nvml, const Accelerators& previous,
+                  Accelerators& devices) {
+  const NvmlAnswers answers = NvmlAnswersFor(facts, nvml, devices);
+  for (Accelerator& device : devices) {
+    const auto answer = answers.find(device.pci_address);
+    if (answer == answers.end() || device.driver != "nvidia") continue;
+    if (answer->second.error.empty()) {
+      ApplyNvmlAnswer(facts, answer->second, device);
+    } else {
+      facts.AddGap(fmt::format("NVML on {}: {}", device.pci_address, Printable(answer->second.error)));
+      KeepEarlierAnswer(previous, device);
+    }
+  }
+}
+
+void NameProducts(Accelerators& devices) {
+  std::map<std::pair<uint16_t, uint16_t>, std::string> names;
+  for (Accelerator& device : devices) {
+    if (!device.product.empty() || device.device_id == 0) continue;
+    const auto [name, is_new] = names.try_emplace({device.vendor_id, device.device_id});
+    if (is_new) name->second = LookUpPciProduct(device.vendor_id, device.device_id);
+    device.product = name->second;
+  }
+}
+
+}  // namespace
+
+Result<Accelerators> ProbeAccelerators(const HostFs& host, const Probed<PciBus>& pci, const NvmlSettings& nvml,
+                                       const Accelerators& previous, Gaps& gaps) {
+  if (pci.failed()) return Unavailable("the PCI bus is unknown: {}", pci.failure);
+  const FactReader facts(host, gaps);
+  const PciBus bus = pci.value.value_or(PciBus());
+  for (const PciFunction& function : bus.functions) {
+    if (pci.gaps.empty() || (function.class_id && function.vendor_id && function.device_id)) continue;
+    facts.AddGap(function.Path() + ": cannot tell what this device is");
+  }
+  Accelerators devices = DeviceFinder(facts, bus).Find();
+  AddNvmlFacts(facts, nvml, previous, devices);
+  NameProducts(devices);
+  return devices;
+}
+
+}  // namespace assay

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "probes/accelerators/accelerator.h"
+#include "probes/accelerators/nvml_settings.h"
+#include "probes/pci/pci.h"
+
+namespace assay {
+
+// While NVML fails on a GPU, what it said of it in `previous` stands.
+Result<Accelerators> ProbeAccelerators(const HostFs& host, const Probed<PciBus>& pci, const NvmlSettings& nvml,
+                                       const Accelerators& previous, Gaps& gaps);
+
+}  // namespace assay

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <array>
+
+#include "probes/accelerators/accelerator.h"
+#include "probes/accelerators/kfd.h"
+#include "probes/pci/pci.h"
+
+namespace assay {
+
+constexpr uint16_t kNvidiaVendorId = 0x10DE;
+constexpr uint16_t kAmdGpuVendorId = 0x1002;
+
+// What is read once for all devices.
+struct DeviceScan {
+  FactReader facts;
+  PciBus bus;
+  KfdNodes kfd;
+  // The addresses of functions that have an entry in /sys/class/accel.
+  StringSet accel_functions;
+};
+
+// Devices that are recognised and described the same way.
+struct DeviceFamily {
+  AcceleratorKind kind;
+  bool (*matches)(const DeviceScan&, const PciFunction&);
+  // Patterns for the drivers under which a workload can use it. With none, any driver but VFIO's will do.
+  std::array<std::string_view, 3> drivers;
+  // Adds device nodes and whatever else only this family's driver tells.
+  void (*describe)(const DeviceScan&, const PciFunction&, Accelerator&);
+
+  bool IsUsableWith(std::string_view driver) const;
+};
+
+// Null for a function that is no accelerator.
+const DeviceFamily* FamilyOf(const DeviceScan& scan, const PciFunction& function);
+
+// As labels spell it; the id's four hexadecimal digits for a vendor that has no name here.
+std::string AcceleratorVendorName(uint16_t vendor_id);
+
+// Adds "PREFIX + NAME" to the nodes for each entry of a sysfs directory that matches `pattern`.
+void AddDeviceNodes(const FactReader& facts, std::string_view directory, std::string_view pattern,
+                    std::string_view prefix, DeviceAccess& access);
+// The card and render nodes of a device's directory in sysfs.
+void AddDrmNodes(const FactReader& facts, std::string_view device_directory, DeviceAccess& access);
+
+}  // namespace assay

@@ -1,0 +1,106 @@
+#include "probes/accelerators/nvidia.h"
+
+#include <algorithm>
+
+#include "probes/accelerators/describe.h"
+
+namespace assay {
+namespace {
+
+StringMap ReadTable(const FactReader& facts, const std::string& path) {
+  return ParseKeyedLines(facts.Text(path).value_or(""), ':');
+}
+
+// The open and the closed module word their first line differently, but it is the first dotted number in both.
+std::string VersionFromProcfs(const FactReader& facts) {
+  const std::string text = facts.Text("/proc/driver/nvidia/version").value_or("");
+  for (const std::string_view word : Words(std::string_view(text).substr(0, text.find('\n')))) {
+    if (word.find('.') != std::string_view::npos && Trim(word, "0123456789.").empty()) return std::string(word);
+  }
+  return "";
+}
+
+std::vector<std::string> ComputeNodes(int minor) {
+  return {fmt::format("/dev/nvidia{}", minor), "/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"};
+}
+
+std::string MigDirectory(int minor) { return fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig", minor); }
+
+Partition MigPartition(const FactReader& facts, int minor, int gpu_instance, int compute_instance) {
+  Partition partition{.kind = PartitionKind::kMig,
+                      .id = fmt::format("mig-{}-{}", gpu_instance, compute_instance),
+                      .driver = "nvidia",
+                      .access = {.nodes = ComputeNodes(minor)}};
+  const std::string directory = fmt::format("{}/gi{}", MigDirectory(minor), gpu_instance);
+  for (const std::string& path : {directory + "/access", fmt::format("{}/ci{}/access", directory, compute_instance)}) {
+    if (const auto capability = ParseInteger<int>(ValueAt(ReadTable(facts, path), "DeviceFileMinor"))) {
+      partition.access.nodes.push_back(fmt::format("/dev/nvidia-caps/nvidia-cap{}", *capability));
+    }
+  }
+  return partition;
+}
+
+// NVIDIA's rule: the share of the GPU's memory, rounded up to an eighth, of its size in whole GiB.
+std::string MigProfile(const NvmlMig& mig, std::optional<uint64_t> gpu_bytes) {
+  const uint64_t gpu_mib = gpu_bytes.value_or(0) / kMiB;
+  if (gpu_mib == 0 || !mig.memory_bytes || mig.gpu_slices <= 0) return "";
+  const uint64_t eighths = (*mig.memory_bytes / kMiB * 8 + gpu_mib - 1) / gpu_mib;
+  const uint64_t gib = (eighths * ((gpu_mib + 1023) / 1024) + 4) / 8;
+  const std::string compute = mig.compute_slices < mig.gpu_slices ? fmt::format("{}c.", mig.compute_slices) : "";
+  return fmt::format("{}{}g.{}gb", compute, mig.gpu_slices, gib);
+}
+
+constexpr std::string_view kNoMigInstances = "MIG is on and it has no compute instances";
+
+}  // namespace
+
+void DescribeNvidiaGpu(const DeviceScan& scan, const PciFunction& function, Accelerator& device) {
+  const FactReader& facts = scan.facts;
+  if (device.driver != "nvidia") return;
+  if (device.driver_version.empty()) device.driver_version = VersionFromProcfs(facts);
+  if (!facts.LinkName(function.Path("physfn")).empty()) {
+    device.access.unusable = "a vGPU function serves only virtual machines";
+    return;
+  }
+  const std::string path = fmt::format("{}/{}/information", kNvidiaGpusPath, function.address);
+  const StringMap information = ReadTable(facts, path);
+  // Before the GPU is first opened, the driver may not know these yet.
+  if (const std::string_view model = ValueAt(information, "Model"); model != "Unknown") device.product = model;
+  if (const std::string_view uuid = ValueAt(information, "GPU UUID"); uuid.find('?') == std::string_view::npos) {
+    device.access.uuid = uuid;
+  }
+  if (ValueAt(information, "GPU Excluded") == "Yes") device.access.unusable = kExcludedByNvidiaDriver;
+  const auto minor = ParseInteger<int>(ValueAt(information, "Device Minor"));
+  if (!minor) return;
+  device.access.nodes = ComputeNodes(*minor);
+  AddDrmNodes(facts, function.Path(), device.access);
+  const std::vector<int> gpu_instances = facts.Numbered(MigDirectory(*minor), "gi");
+  for (const int gpu_instance : gpu_instances) {
+    for (const int compute_instance :
+         facts.Numbered(fmt::format("{}/gi{}", MigDirectory(*minor), gpu_instance), "ci")) {
+      device.partitions.push_back(MigPartition(facts, *minor, gpu_instance, compute_instance));
+    }
+  }
+  if (!gpu_instances.empty() && device.partitions.empty()) device.access.unusable = kNoMigInstances;
+}
+
+void ApplyNvmlAnswer(const FactReader& facts, const NvmlGpu& answer, Accelerator& device) {
+  if (device.product.empty()) device.product = answer.name;
+  if (device.driver_version.empty()) device.driver_version = answer.driver_version;
+  if (device.access.uuid.empty()) device.access.uuid = answer.uuid;
+  if (device.access.nodes.empty() && answer.minor) device.access.nodes = ComputeNodes(*answer.minor);
+  device.memory_bytes = answer.memory_bytes;
+  device.compute_capability = answer.compute_capability;
+  if (!answer.mig_enabled || !answer.minor) return;
+  for (const NvmlMig& mig : answer.migs) {
+    Partition described = MigPartition(facts, *answer.minor, mig.gpu_instance, mig.compute_instance);
+    described.profile = MigProfile(mig, answer.memory_bytes);
+    described.memory_bytes = mig.memory_bytes;
+    described.access.uuid = mig.uuid;
+    const auto known = std::ranges::find(device.partitions, described.id, &Partition::id);
+    (known == device.partitions.end() ? device.partitions.emplace_back() : *known) = std::move(described);
+  }
+  if (device.partitions.empty()) device.access.unusable = kNoMigInstances;
+}
+
+}  // namespace assay

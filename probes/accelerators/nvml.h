@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/value.h"
+#include "probes/accelerators/accelerator.h"
+#include "probes/accelerators/nvml_settings.h"
+#include "probes/fact_reader.h"
+
+namespace assay {
+
+// Where a snapshot keeps NVML's answers, one line of JSON for each GPU.
+constexpr std::string_view kNvmlAnswersPath = "/assay/nvml.jsonl";
+// The first argument of the copy of this program that asks NVML; the library and PCI addresses follow.
+constexpr std::string_view kNvmlChildFlag = "--internal-ask-nvml";
+// Why a GPU is unusable that NVML does not show either.
+constexpr std::string_view kExcludedByNvidiaDriver = "its driver is told to exclude it";
+
+struct NvmlMig {
+  int gpu_instance = 0;
+  int compute_instance = 0;
+  int gpu_slices = 0;
+  int compute_slices = 0;
+  std::optional<uint64_t> memory_bytes;
+  std::string uuid;
+
+  bool operator==(const NvmlMig&) const = default;
+};
+
+struct NvmlGpu {
+  std::string pci_address;
+  // Why there is no answer.
+  std::string error;
+  std::string name;
+  std::string uuid;
+  std::string driver_version;
+  std::optional<int> minor;
+  std::optional<uint64_t> memory_bytes;
+  std::optional<ComputeCapability> compute_capability;
+  bool mig_enabled = false;
+  std::vector<NvmlMig> migs;
+
+  bool operator==(const NvmlGpu&) const = default;
+};
+
+// By PCI address.
+using NvmlAnswers = std::map<std::string, NvmlGpu, std::less<>>;
+
+// With its newline.
+std::string ToJsonLine(const NvmlGpu& gpu);
+// Skips lines that are not answers, since the library may print its own.
+NvmlAnswers ParseNvmlAnswers(std::string_view lines);
+
+// The host's libnvidia-ml.so.1, as a path that this process can open.
+std::optional<std::string> FindNvml(const HostFs& host, const NvmlSettings& settings);
+
+// Asks in a child process, which is killed at the deadline. Every address gets an answer or an error.
+NvmlAnswers AskNvml(const std::string& library, const std::vector<std::string>& addresses, Milliseconds timeout);
+
+// For the GPUs that are bound to the nvidia driver: from the library on a live machine, and from the record in a
+// snapshot, whose libraries are never run. Empty if there is neither.
+NvmlAnswers NvmlAnswersFor(const FactReader& facts, const NvmlSettings& settings, const Accelerators& devices);
+
+}  // namespace assay

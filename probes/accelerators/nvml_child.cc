@@ -1,0 +1,172 @@
+#include "probes/accelerators/nvml_child.h"
+
+#include <dlfcn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <mutex>
+#include <span>
+#include <thread>
+
+#include "probes/accelerators/nvml.h"
+
+namespace assay {
+namespace {
+
+// NVML's binary interface, as far as it is used.
+using Device = void*;
+constexpr int kSuccess = 0;
+constexpr int kNotSupported = 3;
+constexpr int kFunctionNotFound = 13;
+constexpr unsigned kMaxMigDevices = 64;
+
+struct MemoryInfo {
+  uint64_t total;
+  uint64_t free;
+  uint64_t used;
+};
+
+struct MigAttributes {
+  std::array<unsigned, 6> engine_counts;
+  unsigned gpu_slices;
+  unsigned compute_slices;
+  uint64_t memory_mib;
+};
+static_assert(sizeof(MigAttributes) == 40);
+
+// An image made from scratch lacks some of the libraries that NVML links, so the host's are loaded first. Putting their
+// directory on the search path instead would also replace this program's C library.
+Result<void*> OpenWithDependencies(const std::string& path, std::string_view directory, int depth = 0) {
+  constexpr int kLimit = 8;
+  std::string error;
+  for (int attempt = 0; attempt < kLimit; ++attempt) {
+    if (void* library = dlopen(path.c_str(), RTLD_LAZY)) return library;
+    error = dlerror();  // NOLINT(concurrency-mt-unsafe): no thread has started yet.
+    const auto missing = Cut(error, ':');
+    if (depth >= kLimit || !missing || !missing->second.starts_with(" cannot open") ||
+        missing->first.find('/') != std::string_view::npos ||
+        !OpenWithDependencies(fmt::format("{}/{}", directory, missing->first), directory, depth + 1)) {
+      break;
+    }
+  }
+  return Unavailable("{}", error);
+}
+
+class Nvml {
+ public:
+  static Result<Nvml> Start(const std::string& path) {
+    Nvml nvml;
+    ASSAY_ASSIGN(nvml.library_, OpenWithDependencies(path, DirName(path)));
+    // NVML opens this by name for the compute capability. Without it, only that fact is missing.
+    std::ignore = OpenWithDependencies(fmt::format("{}/libcuda.so.1", DirName(path)), DirName(path));
+    if (const int code = nvml.Call("nvmlInit_v2"); code != kSuccess) return Unavailable("{}", nvml.Explain(code));
+    return nvml;
+  }
+
+  NvmlGpu Describe(const std::string& address) const {
+    NvmlGpu gpu{.pci_address = address};
+    Device device = nullptr;
+    MemoryInfo memory{};
+    int code = Call("nvmlDeviceGetHandleByPciBusId_v2", address.c_str(), &device);
+    if (code == kSuccess) code = Call("nvmlDeviceGetMemoryInfo", device, &memory);
+    if (code == kSuccess) gpu.memory_bytes = memory.total;
+    // A GPU that shares the machine's memory has no size of its own.
+    if (device == nullptr || (code != kSuccess && code != kNotSupported && code != kFunctionNotFound)) {
+      gpu.error = Explain(code);
+      return gpu;
+    }
+    gpu.name = Text("nvmlDeviceGetName", device);
+    gpu.uuid = Text("nvmlDeviceGetUUID", device);
+    gpu.driver_version = Text("nvmlSystemGetDriverVersion");
+    gpu.minor = Number("nvmlDeviceGetMinorNumber", device);
+    if (ComputeCapability capability;
+        Call("nvmlDeviceGetCudaComputeCapability", device, &capability.major, &capability.minor) == kSuccess) {
+      gpu.compute_capability = capability;
+    }
+    unsigned current = 0;
+    unsigned pending = 0;
+    gpu.mig_enabled = Call("nvmlDeviceGetMigMode", device, &current, &pending) == kSuccess && current == 1;
+    if (gpu.mig_enabled) gpu.migs = MigDevices(device);
+    return gpu;
+  }
+
+ private:
+  // Older drivers lack newer functions.
+  template <class... Arguments>
+  int Call(const char* name, Arguments... arguments) const {
+    auto* function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
+    return function == nullptr ? kFunctionNotFound : function(arguments...);
+  }
+
+  template <class... Arguments>
+  std::string Text(const char* name, Arguments... arguments) const {
+    constexpr unsigned kSize = 96;
+    std::array<char, kSize + 1> buffer{};
+    return Call(name, arguments..., buffer.data(), kSize) == kSuccess ? buffer.data() : "";
+  }
+
+  std::optional<int> Number(const char* name, Device device) const {
+    unsigned number = 0;
+    return Call(name, device, &number) == kSuccess ? std::optional(static_cast<int>(number)) : std::nullopt;
+  }
+
+  std::string Explain(int code) const {
+    auto* explain = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
+    const char* text = explain == nullptr ? nullptr : explain(code);
+    return fmt::format("{} (error {})", text == nullptr ? "failed" : text, code);
+  }
+
+  std::vector<NvmlMig> MigDevices(Device parent) const {
+    std::vector<NvmlMig> migs;
+    const auto count = static_cast<unsigned>(Number("nvmlDeviceGetMaxMigDeviceCount", parent).value_or(0));
+    for (unsigned index = 0; index < std::min(count, kMaxMigDevices); ++index) {
+      Device device = nullptr;
+      if (Call("nvmlDeviceGetMigDeviceHandleByIndex", parent, index, &device) != kSuccess) continue;
+      const auto gpu_instance = Number("nvmlDeviceGetGpuInstanceId", device);
+      const auto compute_instance = Number("nvmlDeviceGetComputeInstanceId", device);
+      if (!gpu_instance || !compute_instance) continue;
+      NvmlMig& mig = migs.emplace_back(NvmlMig{*gpu_instance, *compute_instance});
+      mig.uuid = Text("nvmlDeviceGetUUID", device);
+      if (MigAttributes attributes{}; Call("nvmlDeviceGetAttributes_v2", device, &attributes) == kSuccess) {
+        mig.gpu_slices = static_cast<int>(attributes.gpu_slices);
+        mig.compute_slices = static_cast<int>(attributes.compute_slices);
+        mig.memory_bytes = attributes.memory_mib * kMiB;
+      }
+    }
+    return migs;
+  }
+
+  void* library_ = nullptr;
+};
+
+// A thread for each GPU, so that one that hangs holds up no other.
+void Answer(const std::string& library, std::span<char*> addresses) {
+  const Result<Nvml> nvml = Nvml::Start(library);
+  std::mutex output;
+  std::vector<std::jthread> threads;
+  for (const char* address : addresses) {
+    threads.emplace_back([&nvml, &output, address] {
+      const NvmlGpu gpu = nvml ? nvml->Describe(address) : NvmlGpu{address, nvml.error().message};
+      const std::scoped_lock lock(output);
+      std::ignore = WriteAll(STDOUT_FILENO, "\n" + ToJsonLine(gpu), "standard output");
+    });
+  }
+}
+
+}  // namespace
+
+void ServeNvmlIfAsked(int argc, char** argv) {
+  if (argc < 3 || argv[1] != kNvmlChildFlag) return;
+  // A hung child must not outlive a killed parent, and a crash in the library is no reason to fill a disk.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit none{};
+  setrlimit(RLIMIT_CORE, &none);
+  Answer(argv[2], {argv + 3, argv + argc});
+  // Skips the library's exit handlers, which can hang too.
+  _exit(0);
+}
+
+}  // namespace assay

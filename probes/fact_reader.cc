@@ -1,0 +1,84 @@
+#include "probes/fact_reader.h"
+
+#include <algorithm>
+
+namespace assay {
+namespace {
+
+constexpr size_t kMaxGaps = 16;
+constexpr size_t kMaxLine = 256;
+
+}  // namespace
+
+std::optional<std::string> FactReader::Text(std::string_view path, size_t max_bytes) const {
+  const auto text = Take(host_->Read(path, max_bytes));
+  if (!text) return std::nullopt;
+  // Some kernels end a file with a NUL.
+  return std::string(Trim(WithoutBom(*text), std::string_view(" \t\r\n\0", 5)));
+}
+
+std::string FactReader::Line(std::string_view path) const {
+  std::string text = Text(path).value_or("");
+  if (text.size() <= kMaxLine && std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) return text;
+  Garbled(path, text, "a line of text");
+  return "";
+}
+
+std::optional<CpuSet> FactReader::CpuList(std::string_view path) const {
+  const auto text = Text(path);
+  if (!text) return std::nullopt;
+  if (auto cpus = CpuSet::Parse(*text)) return *std::move(cpus);
+  Garbled(path, *text, "a list like 0-3,8");
+  return std::nullopt;
+}
+
+std::string FactReader::LinkName(std::string_view path) const {
+  return std::string(BaseName(Take(host_->ReadLink(path)).value_or("")));
+}
+
+std::vector<std::string> FactReader::Entries(std::string_view directory) const {
+  return Take(host_->List(directory)).value_or(std::vector<std::string>());
+}
+
+std::vector<int> FactReader::Numbered(std::string_view directory, std::string_view prefix) const {
+  std::vector<int> numbers;
+  for (const std::string_view name : Entries(directory)) {
+    const auto number = name.starts_with(prefix) ? ParseInteger<int>(name.substr(prefix.size())) : std::nullopt;
+    if (number >= 0) numbers.push_back(*number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+void FactReader::Garbled(std::string_view path, std::string_view text, std::string_view expected) const {
+  AddGap(fmt::format("{}: {} is not {}", path, Quoted(text), expected));
+}
+
+void FactReader::AddGap(std::string message) const {
+  if (gaps_->size() > kMaxGaps || std::ranges::find(*gaps_, message) != gaps_->end()) return;
+  gaps_->push_back(gaps_->size() < kMaxGaps ? std::move(message) : "more files could not be read");
+}
+
+bool FactReader::SafeForLibraries(std::string_view path) const {
+  if (host_->live()) return true;
+  struct stat outside{};
+  if (stat((host_->root() + std::string(path)).c_str(), &outside) != 0) return true;
+  if (!S_ISDIR(outside.st_mode) && !S_ISREG(outside.st_mode)) return false;
+  const auto inside = host_->Stat(path);
+  return inside && inside->st_dev == outside.st_dev && inside->st_ino == outside.st_ino;
+}
+
+StringMap ParseKeyedLines(std::string_view text, char separator) {
+  StringMap map;
+  for (const std::string_view line : Lines(text)) {
+    if (const auto parts = Cut(line, separator)) map.emplace(Trim(parts->first), Trim(parts->second));
+  }
+  return map;
+}
+
+std::string_view ValueAt(const StringMap& map, std::string_view key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string_view() : found->second;
+}
+
+}  // namespace assay

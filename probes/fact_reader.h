@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/cpu_set.h"
+#include "base/host_fs.h"
+#include "probes/probed.h"
+
+namespace assay {
+
+// Reads a probe's files. One that is missing gives nothing; one that is unreadable or garbled also leaves a gap.
+class FactReader {
+ public:
+  FactReader(const HostFs& host, Gaps& gaps) : host_(&host), gaps_(&gaps) {}
+
+  const HostFs& host() const { return *host_; }
+
+  // Trimmed.
+  std::optional<std::string> Text(std::string_view path, size_t max_bytes = kMiB) const;
+  // One line of printable ASCII, such as a name or a version. Empty when unknown.
+  std::string Line(std::string_view path) const;
+  std::optional<CpuSet> CpuList(std::string_view path) const;
+  template <class Integer>
+  std::optional<Integer> Number(std::string_view path, int base = 10) const {
+    const auto text = Text(path);
+    const auto number = text ? ParseInteger<Integer>(*text, base) : std::nullopt;
+    if (text && !number) Garbled(path, *text, "a number");
+    return number;
+  }
+  // The last component of a link's target. Empty when unknown.
+  std::string LinkName(std::string_view path) const;
+  std::vector<std::string> Entries(std::string_view directory) const;
+  // The N of each entry named PREFIXN, ascending.
+  std::vector<int> Numbered(std::string_view directory, std::string_view prefix) const;
+
+  void Garbled(std::string_view path, std::string_view text, std::string_view expected) const;
+  // Keeps the first few, so that a broken tree cannot flood the log or the Node.
+  void AddGap(std::string message) const;
+
+  // Whether a library that opens ROOT/PATH itself gets the root's own file. An absolute link would lead it outside.
+  bool SafeForLibraries(std::string_view path) const;
+
+ private:
+  template <class T>
+  std::optional<T> Take(Result<T> result) const {
+    if (result) return *std::move(result);
+    if (!result.error().not_found()) AddGap(result.error().message);
+    return std::nullopt;
+  }
+
+  const HostFs* host_;
+  Gaps* gaps_;
+};
+
+// Lines of a key, the separator and a value, both trimmed. The first of equal keys wins.
+StringMap ParseKeyedLines(std::string_view text, char separator);
+// Empty for a missing key.
+std::string_view ValueAt(const StringMap& map, std::string_view key);
+
+}  // namespace assay

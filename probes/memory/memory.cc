@@ -1,0 +1,57 @@
+#include "probes/memory/memory.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "probes/memory/meminfo.h"
+
+namespace assay {
+namespace {
+
+constexpr uint64_t kGiB = uint64_t{1} << 30U;
+
+// Machines are built from a few equal modules, so their sizes have at most four significant bits: 15, 30, 96, 352.
+uint64_t SizeStep(uint64_t gib) { return std::max<uint64_t>(1, std::bit_floor(gib) / 8); }
+
+// The kernel keeps a few percent for itself, so the machine has the next such size up.
+uint64_t GibFromUsable(uint64_t bytes) {
+  const uint64_t gib = (bytes + kGiB - 1) / kGiB;
+  const uint64_t step = SizeStep(gib);
+  return (gib + step - 1) / step * step;
+}
+
+// Memory blocks cover the physical address ranges, whatever the kernel reserves in them.
+std::optional<uint64_t> GibFromBlocks(const FactReader& facts, uint64_t usable) {
+  const auto block = facts.Number<uint64_t>("/sys/devices/system/memory/block_size_bytes", 16);
+  if (!block || *block > 1024 * kGiB) return std::nullopt;
+  const uint64_t bytes = *block * facts.Numbered("/sys/devices/system/memory", "memory").size();
+  // Far more than is usable means blocks that are offline or ballooned away.
+  if (bytes < usable || bytes > usable + usable / 8 + kGiB) return std::nullopt;
+  const uint64_t gib = (bytes + kGiB / 2) / kGiB;
+  // A hole in the address space leaves one block more than there is memory.
+  const uint64_t excess = gib % SizeStep(gib);
+  return excess * kGiB <= *block ? gib - excess : gib;
+}
+
+std::optional<uint64_t> SumOfNodes(const FactReader& facts) {
+  uint64_t sum = 0;
+  for (const int node : facts.Numbered("/sys/devices/system/node", "node")) {
+    const auto bytes = ReadMemTotal(facts, fmt::format("/sys/devices/system/node/node{}/meminfo", node));
+    if (!bytes) return std::nullopt;
+    sum += *bytes;
+  }
+  return sum;
+}
+
+}  // namespace
+
+Result<MachineMemory> ProbeMemory(const HostFs& host, Gaps& gaps) {
+  const FactReader facts(host, gaps);
+  auto usable = ReadMemTotal(facts, "/proc/meminfo");
+  if (!usable) usable = SumOfNodes(facts);
+  if (usable.value_or(0) == 0) return Fail(Error::Kind::kNotFound, "/proc/meminfo gives no size");
+  const uint64_t gib = GibFromBlocks(facts, *usable).value_or(GibFromUsable(*usable));
+  return MachineMemory{*usable, std::max<int64_t>(1, static_cast<int64_t>(gib))};
+}
+
+}  // namespace assay

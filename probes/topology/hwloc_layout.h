@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probes/fact_reader.h"
+#include "probes/topology/topology.h"
+
+namespace assay {
+
+// How CPUs are grouped. Nothing here is checked yet: groups may overlap or miss CPUs.
+struct CpuLayout {
+  std::vector<CpuSet> cores;
+  // With id -1 where the kernel knows none.
+  std::vector<Package> packages;
+  std::vector<Cache> caches;
+};
+
+// hwloc is steered through the environment, which is not safe to change beside other threads. A program with threads
+// calls this before it starts them; later loads of the same root then change nothing.
+void PrepareHwlocEnvironment(const HostFs& host);
+
+// Empty if hwloc cannot read this root, or could leave it.
+CpuLayout LoadHwlocLayout(const FactReader& facts, const CpuSet& online);
+
+// The files that hwloc opens by itself for the layout, unseen by a HostFs observer.
+std::vector<std::string> FilesReadByHwloc(const HostFs& host, const Topology& topology);
+
+}  // namespace assay

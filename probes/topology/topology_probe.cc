@@ -1,0 +1,170 @@
+#include "probes/topology/topology_probe.h"
+
+#include <algorithm>
+#include <map>
+
+#include "probes/cpu/cpuinfo.h"
+#include "probes/memory/meminfo.h"
+#include "probes/topology/core_kinds.h"
+#include "probes/topology/cpu_files.h"
+#include "probes/topology/layout_repair.h"
+
+namespace assay {
+namespace {
+
+CpuSet NumberedSet(const FactReader& facts, std::string_view directory, std::string_view prefix) {
+  CpuSet set;
+  for (const int number : facts.Numbered(directory, prefix)) {
+    if (number < CpuSet::kLimit) set.Add(number);
+  }
+  return set;
+}
+
+// Nothing unless the list is there and sound. A running machine has at least one CPU and one node.
+std::optional<CpuSet> ReadOnlineList(const FactReader& facts, std::string_view path, const CpuSet& directories) {
+  auto online = facts.CpuList(path);
+  if (!online || online->Intersects(directories) || (directories.empty() && !online->empty())) return online;
+  facts.Garbled(path, online->ToString(), "a list of what is there");
+  return std::nullopt;
+}
+
+CpuSet OnlineCpus(const FactReader& facts, const CpuSet& present) {
+  if (auto listed = ReadOnlineList(facts, kOnlineCpusPath, present)) return *listed;
+  CpuSet online;
+  for (const int cpu : present.Members()) {
+    // A CPU that cannot be taken offline has no such file.
+    if (facts.Number<int>(CpuFile(cpu, "online")) != 0) online.Add(cpu);
+  }
+  return online;
+}
+
+// For a capture without the CPUs' directories.
+CpuLayout LayoutFromCpuinfo(const CpuinfoFile& cpuinfo, const CpuSet& online) {
+  std::map<int, CpuSet> packages;
+  std::map<std::pair<int, int>, CpuSet> cores;
+  for (const auto& [cpu, keys] : cpuinfo.processors) {
+    const auto package = ParseInteger<int>(ValueAt(keys, "physical id"));
+    const auto core = ParseInteger<int>(ValueAt(keys, "core id"));
+    if (!package || !core || !online.Contains(cpu)) continue;
+    packages[*package].Add(cpu);
+    cores[{*package, *core}].Add(cpu);
+  }
+  CpuLayout layout;
+  for (const auto& [id, cpus] : packages) layout.packages.push_back({id, cpus});
+  for (const auto& [id, cpus] : cores) layout.cores.push_back(cpus);
+  return layout;
+}
+
+std::vector<int> ReadDistances(const FactReader& facts, int node, size_t node_count) {
+  const std::string path = NodeFile(node, "distance");
+  const auto text = facts.Text(path);
+  std::vector<int> distances;
+  if (!text) return distances;
+  for (const std::string_view word : Words(*text)) distances.push_back(ParseInteger<int>(word).value_or(-1));
+  if (distances.empty() || std::ranges::min(distances) < 0) {
+    facts.Garbled(path, *text, "a list of distances");
+    return {};
+  }
+  return distances.size() == node_count ? distances : std::vector<int>();
+}
+
+// From the kernel's files: hwloc lends CPUs to memory-only nodes, and hides those of GPUs.
+std::vector<NumaNode> ReadNumaNodes(const FactReader& facts, const CpuSet& online) {
+  if (const auto directory = facts.host().Stat(kNodeDirectory); !directory && directory.error().not_found()) {
+    return {{.id = 0, .cpus = online, .memory_bytes = ReadMemTotal(facts, "/proc/meminfo"), .distances = {10}}};
+  }
+  const CpuSet present = NumberedSet(facts, kNodeDirectory, "node");
+  const std::vector<int> ids = ReadOnlineList(facts, kOnlineNodesPath, present).value_or(present).Members();
+  std::vector<NumaNode> nodes;
+  CpuSet unclaimed = online;
+  for (const int id : ids) {
+    auto cpus = ReadCpuListOrMask(facts, NodeFile(id, "cpulist"), NodeFile(id, "cpumap"));
+    if (!cpus) cpus = NumberedSet(facts, NodeFile(id, ""), "cpu");
+    nodes.push_back({.id = id,
+                     .cpus = *cpus & unclaimed,
+                     .memory_bytes = ReadMemTotal(facts, NodeFile(id, "meminfo")),
+                     .distances = ReadDistances(facts, id, ids.size())});
+    unclaimed -= *cpus;
+  }
+  return nodes;
+}
+
+// The kernel says -1 where firmware names no packages, and then lists each core as one.
+std::vector<Package> KnownPackages(const FactReader& facts, std::vector<Package> packages) {
+  for (Package& package : packages) {
+    for (const int cpu : package.cpus.Members()) {
+      if (package.id >= 0) break;
+      const auto id = facts.Number<int>(CpuFile(cpu, "topology/physical_package_id"));
+      if (id < 0 && id) return {};
+      package.id = id.value_or(-1);
+    }
+  }
+  std::erase_if(packages, [](const Package& package) { return package.id < 0; });
+  return packages;
+}
+
+// Before Linux 6.0, the clusters of one big.LITTLE chip appear as packages. Their common cache shows otherwise.
+void MergeClustersOfOneChip(Topology& topology) {
+  const auto spans_all = [&topology](const Cache& cache) { return cache.cpus == topology.online; };
+  if (topology.packages.size() > 1 && topology.core_kinds.size() > 1 &&
+      std::ranges::any_of(topology.caches, spans_all)) {
+    topology.packages = {{topology.packages[0].id, topology.online}};
+  }
+}
+
+void LocateCores(Topology& topology) {
+  std::map<int, Core*> by_first_cpu;
+  for (Core& core : topology.cores) by_first_cpu[core.cpus.First()] = &core;
+  const auto for_cores_in = [&by_first_cpu](const CpuSet& cpus, const auto& visit) {
+    for (const int cpu : cpus.Members()) {
+      if (const auto core = by_first_cpu.find(cpu); core != by_first_cpu.end()) visit(*core->second);
+    }
+  };
+  for (const NumaNode& node : topology.numa_nodes)
+    for_cores_in(node.cpus, [&](Core& core) { core.numa_node = node.id; });
+  for (size_t i = 0; i < topology.packages.size(); ++i) {
+    for_cores_in(topology.packages[i].cpus, [i](Core& core) { core.package = static_cast<int>(i); });
+  }
+  for (size_t i = 0; i < topology.caches.size(); ++i) {
+    for_cores_in(topology.caches[i].cpus, [&](Core& core) {
+      if (core.last_cache && topology.caches[static_cast<size_t>(*core.last_cache)].level > topology.caches[i].level) {
+        return;
+      }
+      core.last_cache = static_cast<int>(i);
+    });
+  }
+}
+
+}  // namespace
+
+Result<Topology> ProbeTopology(const HostFs& host, Gaps& gaps) {
+  const FactReader facts(host, gaps);
+  const CpuSet present = NumberedSet(facts, kCpuDirectory, "cpu");
+  Topology topology{.online = OnlineCpus(facts, present)};
+  topology.offline = present - topology.online;
+  CpuLayout layout;
+  if (present.empty()) {
+    const CpuinfoFile cpuinfo = CpuinfoFile::Read(facts);
+    if (topology.online.empty()) {
+      for (const auto& [cpu, keys] : cpuinfo.processors) topology.online.Add(cpu);
+    }
+    layout = LayoutFromCpuinfo(cpuinfo, topology.online);
+  } else {
+    layout = LoadHwlocLayout(facts, topology.online);
+  }
+  if (topology.online.empty()) return Fail(Error::Kind::kNotFound, "{} lists no CPUs", kCpuDirectory);
+
+  RepairLayout(facts, topology.online, layout);
+  for (CpuSet& cpus : layout.cores) topology.cores.push_back({.cpus = std::move(cpus)});
+  topology.packages = KnownPackages(facts, std::move(layout.packages));
+  topology.caches = std::move(layout.caches);
+  if (!present.empty()) {
+    topology.numa_nodes = ReadNumaNodes(facts, topology.online);
+    FindCoreKinds(facts, topology);
+    MergeClustersOfOneChip(topology);
+  }
+  LocateCores(topology);
+  return topology;
+}
+
+}  // namespace assay
