@@ -1,20 +1,21 @@
 #include "probes/nfd/cpu_identity.h"
 
+#include <algorithm>
+#include <array>
+
 #include "probes/nfd/line_stream.h"
 #include "probes/nfd/scan.h"
 
 namespace assay {
 
 Result<StringMap> ReadFirstCpuinfo(const HostFs& host) {
+  static constexpr std::array kKeysOfAProcessor = {"flags", "Features", "cpu", "isa", "cpu number"};
   StringMap fields;
   ASSAY_TRY(StreamLines(host, "/proc/cpuinfo", [&](std::string_view line) {
     if (const auto field = Cut(line, ':')) fields.emplace(Trim(field->first), Trim(field->second));
     if (!line.empty()) return true;
     // A blank line ends a processor's block. Mainframes and old Arm kernels have other blocks before it.
-    for (const std::string_view key : {"flags", "Features", "cpu", "isa", "cpu number"}) {
-      if (fields.contains(key)) return false;
-    }
-    return true;
+    return std::ranges::none_of(kKeysOfAProcessor, [&fields](std::string_view key) { return fields.contains(key); });
   }));
   return fields;
 }

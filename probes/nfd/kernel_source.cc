@@ -81,9 +81,12 @@ void ScanConfig(FeatureScan& scan) {
   std::vector<Error> errors;
   const auto try_file = [&](std::string_view path, bool generated) {
     auto options = ReadOptions(scan.host(), path, wanted, generated);
-    if (options) scan.attributes() = *std::move(options);
-    if (!options) errors.push_back(options.error());
-    return options.has_value();
+    if (!options) {
+      errors.push_back(options.error());
+      return false;
+    }
+    scan.attributes() = *std::move(options);
+    return true;
   };
   const std::string& own_file = scan.request().settings.kernel_config_file;
   if (!own_file.empty() && try_file(WithoutNfdMount(own_file), false)) return;
