@@ -76,8 +76,9 @@ struct Runtime {
   bool operator==(const Runtime&) const = default;
 };
 
-// kNotFound when the machine has no runtime, or discovery is off. Only sockets inside the root are asked, for at most
-// `settings.timeout`. A runtime that is still starting gives a failure or a gap and no later event, so try again.
+// kNotFound when the machine has no runtime, or discovery is off. Only sockets inside the root are asked, and each call
+// takes at most `settings.timeout`. A runtime that is still starting gives a failure or a gap and no later event, so
+// try again.
 Result<Runtime> ProbeRuntime(const HostFs& host, const RuntimeSettings& settings, Gaps& gaps);
 
 // The host's paths whose change calls for another probe: files, sockets, and folders whose entries matter. Many do not

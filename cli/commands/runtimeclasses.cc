@@ -1,0 +1,74 @@
+#include "base/log.h"
+#include "base/names.h"
+#include "cli/command.h"
+#include "kube/kubeconfig.h"
+#include "kube/node.h"
+#include "labels/runtimes/runtime_classes.h"
+#include "labels/runtimes/runtime_labels.h"
+
+namespace assay::cli {
+namespace {
+
+Result<StringSet> HandlersOfMachine(const Invocation& call) {
+  Gaps gaps;
+  const Result<Runtime> runtime = ProbeRuntime(call.host, call.config.runtimes, gaps);
+  for (const std::string& gap : gaps) LogWarning("{}", gap);
+  if (!runtime) return runtime.error().not_found() ? Result<StringSet>() : Failure(runtime.error());
+  StringSet names;
+  for (const RuntimeHandler& handler : runtime->handlers) {
+    names.insert(handler.name);
+    if (!handler.ready())
+      LogWarning("{} is {} on this machine: {}", handler.name, ToString(handler.state), handler.reason);
+  }
+  return names;
+}
+
+Result<StringSet> HandlersOfCluster(const Invocation& call) {
+  ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(call.arguments.Get("kubeconfig")));
+  kube::Client client(std::move(connection));
+  StringSet names;
+  ASSAY_TRY(client.List(kube::AllNodes(), [&](const Value& node) {
+    for (const auto& [key, value] : kube::ParseNode(node).labels) {
+      if (key.starts_with(kHandlerLabelPrefix) && value == "true") names.insert(key.substr(kHandlerLabelPrefix.size()));
+    }
+  }));
+  return names;
+}
+
+Result<StringSet> Handlers(const Invocation& call) {
+  const bool cluster = call.arguments.Has("cluster");
+  if (!call.arguments.Has("handler")) return cluster ? HandlersOfCluster(call) : HandlersOfMachine(call);
+  if (cluster) return Fail(Error::Kind::kUsage, "give either --handler or --cluster");
+  StringSet names;
+  for (const std::string& name : call.arguments.GetAll("handler")) {
+    if (!IsDnsLabel(name))
+      return Invalid("--handler {}: use up to 63 lower-case letters, digits and dashes", Quoted(name));
+    names.insert(name);
+  }
+  return names;
+}
+
+Result<std::string> WriteClasses(const Invocation& call) {
+  ASSAY_ASSIGN(const StringSet handlers, Handlers(call));
+  std::vector<RuntimeClassSettings> configured = call.config.runtimes.classes;
+  if (call.arguments.Has("handler")) {
+    std::erase_if(configured,
+                  [&](const RuntimeClassSettings& settings) { return !handlers.contains(settings.handler); });
+  }
+  if (handlers.empty() && configured.empty()) {
+    LogWarning("no handlers were found; --cluster reads the nodes' labels, and --handler names one");
+  }
+  return Serialize(RuntimeClasses(handlers, configured), call.format);
+}
+
+}  // namespace
+
+Command RuntimeclassesCommand() {
+  return {"runtimeclasses",
+          "write RuntimeClasses that select the nodes on which their handlers are ready",
+          WriteClasses,
+          {{"cluster", "", "take the handlers from the labels of the cluster's nodes, not from this machine"},
+           {"handler", "NAME", "write the classes of this handler only, wherever it is; may be repeated"}}};
+}
+
+}  // namespace assay::cli

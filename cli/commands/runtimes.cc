@@ -1,0 +1,57 @@
+#include "base/log.h"
+#include "cli/command.h"
+#include "probes/runtimes/runtime.h"
+
+namespace assay::cli {
+namespace {
+
+std::string OnOrOff(std::optional<bool> state) {
+  if (!state) return "unknown";
+  return *state ? "on" : "off";
+}
+
+std::string Summary(const Runtime& runtime) {
+  if (runtime.name.empty()) return "No container runtime was found; these handlers come from the configuration.\n";
+  std::string title = runtime.name;
+  if (!runtime.version.empty()) title += " " + runtime.version;
+  if (!runtime.distribution.empty()) title += " (" + runtime.distribution + ")";
+  return FormatTable({{"Runtime:", title},
+                      {"Socket:", Printable(runtime.socket) + (runtime.running ? "" : " (no answer; files were read)")},
+                      {"Files:", runtime.files.empty() ? "none" : Printable(Join(runtime.files, ", "))},
+                      {"CDI:", OnOrOff(runtime.cdi)},
+                      {"NRI:", OnOrOff(runtime.nri)}});
+}
+
+std::string Describe(const Runtime& runtime) {
+  std::vector<std::vector<std::string>> rows = {{"HANDLER", "STATE", "VERSION", "DETAIL"}};
+  for (const RuntimeHandler& handler : runtime.handlers) {
+    std::vector<std::string> details = handler.evidence;
+    if (!handler.reason.empty()) details.insert(details.begin(), handler.reason);
+    if (!handler.features.empty()) details.push_back("features " + Join(handler.features, ", "));
+    std::vector<std::string> row = {handler.name + (handler.name == runtime.default_handler ? " (default)" : ""),
+                                    std::string(ToString(handler.state)),
+                                    handler.version.empty() ? "-" : Printable(handler.version)};
+    for (std::string& detail : details) {
+      row.push_back(std::move(detail));
+      rows.push_back(std::exchange(row, {"", "", ""}));
+    }
+  }
+  return Summary(runtime) + "\n" + (runtime.handlers.empty() ? "It names no handlers.\n" : FormatTable(rows));
+}
+
+Result<std::string> ShowRuntimes(const Invocation& call) {
+  Gaps gaps;
+  const Result<Runtime> runtime = ProbeRuntime(call.host, call.config.runtimes, gaps);
+  for (const std::string& gap : gaps) LogWarning("{}", gap);
+  if (!runtime && !runtime.error().not_found()) return Failure(runtime.error());
+  if (call.format != Format::kText) return Serialize(ToValue(runtime.value_or(Runtime())), call.format);
+  return runtime ? Describe(*runtime) : fmt::format("No handlers: {}.\n", Printable(runtime.error().message));
+}
+
+}  // namespace
+
+Command RuntimesCommand() {
+  return {"runtimes", "show each runtime handler, its state and the evidence", ShowRuntimes};
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,149 @@
+#include "probes/runtimes/containerd_files.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <filesystem>
+
+#include "probes/runtimes/toml.h"
+
+namespace assay::runtimes {
+namespace {
+
+// By format, from 1.
+constexpr std::array<std::string_view, 3> kCriPlugins = {"cri", "io.containerd.grpc.v1.cri",
+                                                         "io.containerd.cri.v1.runtime"};
+
+Status ReadFlag(const Field& field, std::optional<bool>& flag) {
+  return field.present() ? field.Read(flag.emplace()) : Status();
+}
+
+Result<HandlerSpec> ReadHandler(const Field& field, const std::string& path) {
+  HandlerSpec spec{.declared_in = path};
+  ASSAY_TRY(field.Members());
+  ASSAY_TRY(field["runtime_type"].Read(spec.type));
+  ASSAY_TRY(field["runtime_path"].Read(spec.shim));
+  ASSAY_TRY(field["runtime_engine"].Read(spec.binary));
+  ReadContainerdOptions(field["options"].value(), spec);
+  return spec;
+}
+
+Result<CriSection> ReadSection(const Field& plugin, int format, const std::string& path) {
+  CriSection section{.format = format};
+  const Field table = plugin["containerd"];
+  ASSAY_TRY(ReadFlag(plugin["enable_cdi"], section.cdi));
+  ASSAY_TRY(table["default_runtime_name"].Read(section.default_handler));
+  ASSAY_ASSIGN(const auto handlers, table["runtimes"].Members());
+  if (table["runtimes"].present()) section.handlers.emplace();
+  for (const auto& [name, field] : handlers) {
+    ASSAY_ASSIGN((*section.handlers)[name], ReadHandler(field, path));
+  }
+  for (const auto& [key, name] :
+       StringMap{{"default_runtime", "default"}, {"untrusted_workload_runtime", "untrusted"}}) {
+    ASSAY_ASSIGN(HandlerSpec spec, ReadHandler(table[key], path));
+    if (!spec.type.empty()) section.legacy[name] = std::move(spec);
+  }
+  return section;
+}
+
+Result<ContainerdFile> ReadSettings(const Field& root, const std::string& path) {
+  ContainerdFile file{.path = path};
+  const Field plugins = root["plugins"];
+  ASSAY_TRY(root["version"].Read(file.format, 0, INT_MAX));
+  ASSAY_TRY(root["grpc"]["address"].Read(file.socket));
+  ASSAY_TRY(plugins["io.containerd.server.v1.grpc"]["address"].Read(file.socket));
+  ASSAY_TRY(ReadFlag(plugins["io.containerd.nri.v1.nri"]["disable"], file.nri));
+  if (file.nri) file.nri = !*file.nri;
+
+  std::vector<std::string> disabled;
+  ASSAY_TRY(root["disabled_plugins"].Read(disabled));
+  file.disables_cri = std::ranges::find_first_of(disabled, kCriPlugins) != disabled.end();
+  if (std::ranges::count(disabled, "io.containerd.nri.v1.nri") > 0) file.nri = false;
+
+  int format = 0;
+  for (const std::string_view name : kCriPlugins) {
+    ++format;
+    if (!plugins[name].present()) continue;
+    ASSAY_ASSIGN(file.sections.emplace_back(), ReadSection(plugins[name], format, path));
+  }
+  return file;
+}
+
+// The paths that match, sorted. Any component may hold a pattern.
+Result<std::vector<std::string>> Glob(const HostFs& host, std::string_view pattern) {
+  std::vector<std::string> paths = {""};
+  for (const std::string_view component : Split(pattern.substr(1), '/')) {
+    const std::string part(component);
+    if (part.find_first_of("*?[") == std::string::npos) {
+      for (std::string& path : paths) path.append("/").append(part);
+      continue;
+    }
+    std::vector<std::string> matches;
+    for (const std::string& directory : paths) {
+      const auto names = host.List(directory.empty() ? "/" : directory);
+      if (!names && !names.error().not_found()) return Failure(names.error());
+      for (const std::string& name : names.value_or(std::vector<std::string>())) {
+        if (fnmatch(part.c_str(), name.c_str(), 0) == 0) matches.push_back(fmt::format("{}/{}", directory, name));
+      }
+      if (matches.size() > kMaxConfigFiles) return Invalid("matches more than {} files", kMaxConfigFiles);
+    }
+    paths = std::move(matches);
+  }
+  std::erase_if(paths, [&](const std::string& path) { return !host.Exists(path); });
+  return paths;
+}
+
+Status QueueImports(const HostFs& host, const Field& field, const std::string& importer,
+                    std::vector<std::string>& queue) {
+  std::vector<std::string> imports;
+  ASSAY_TRY(field.Read(imports));
+  for (const std::string& written : imports) {
+    const std::string pattern = (std::filesystem::path(DirName(importer)) / written).lexically_normal();
+    Result<std::vector<std::string>> paths = std::vector{pattern};
+    if (pattern.find('*') != std::string::npos) {
+      paths = Glob(host, pattern);
+    } else if (const auto status = host.Stat(pattern); !status) {
+      paths = Failure(status.error());
+    }
+    if (!paths) return field.Reject(Printable(paths.error().message) + "; correct or remove the import");
+    for (std::string& path : *paths) {
+      if (std::ranges::count(queue, path) == 0) queue.push_back(std::move(path));
+    }
+    if (queue.size() > kMaxConfigFiles) return field.Reject(fmt::format("more than {} files in all", kMaxConfigFiles));
+  }
+  return {};
+}
+
+}  // namespace
+
+void ReadContainerdOptions(const Value& options, HandlerSpec& spec) {
+  for (const auto& [key, value] : options.members()) {
+    // They are decoded into Go structs, which ignores case. The shims before runc.v1 call their binary Runtime.
+    const std::string name = Lower(key);
+    if (value.text().empty()) continue;
+    if (name == "binaryname" || name == "runtime") spec.binary = value.text();
+    if (name == "configpath") spec.config_file = value.text();
+  }
+}
+
+Result<std::vector<ContainerdFile>> ReadContainerdFiles(const HostFs& host, const std::string& path, Gaps& gaps) {
+  std::vector<ContainerdFile> files;
+  for (std::vector<std::string> queue = {path}; files.size() < queue.size();) {
+    const std::string next = queue[files.size()];
+    const auto document = ReadToml(host, next);
+    if (!document) return Invalid("{}", document.error().message);
+    const Field root(*document, next);
+    ASSAY_ASSIGN(ContainerdFile file, ReadSettings(root, next));
+    if (file.format > kNewestContainerdFormat) {
+      gaps.push_back(fmt::format("{}: version {} is newer than this assay knows, and is read as version {}", next,
+                                 file.format, kNewestContainerdFormat));
+    }
+    files.push_back(std::move(file));
+    ASSAY_TRY(QueueImports(host, root["imports"], next, queue));
+  }
+  return files;
+}
+
+}  // namespace assay::runtimes

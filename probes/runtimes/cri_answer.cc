@@ -1,0 +1,68 @@
+#include "probes/runtimes/cri_answer.h"
+
+#include "base/json.h"
+#include "probes/runtimes/containerd_files.h"
+#include "probes/runtimes/crio_files.h"
+#include "probes/runtimes/program_version.h"
+#include "rpc/cri_client.h"
+
+namespace assay::runtimes {
+namespace {
+
+Declared ReadEffectiveSettings(const Value& config) {
+  Declared declared;
+  for (const auto& [name, handler] : config["containerd"]["runtimes"].members()) {
+    HandlerSpec& spec = declared.handlers[name];
+    spec = {handler["runtimeType"].text(), handler["runtimePath"].text(), handler["runtimeEngine"].text()};
+    ReadContainerdOptions(handler["options"], spec);
+  }
+  for (const auto& [name, handler] : config["crio"]["Runtimes"].members()) {
+    declared.handlers[name] = CrioHandler(name, handler["RuntimeType"].text(), handler["RuntimePath"].text(),
+                                          handler["RuntimeConfigPath"].text());
+  }
+  declared.default_handler =
+      (config.Has("crio") ? config["crio"]["DefaultRuntime"] : config["containerd"]["defaultRuntimeName"]).text();
+  if (config.Has("enableCDI")) declared.cdi = config["enableCDI"].is_true();
+  return declared;
+}
+
+// The client names the socket by our path to it; users know the host's.
+Error OnHost(Error error, const std::string& local, const std::string& socket) {
+  if (error.message.starts_with(local)) error.message.replace(0, local.size(), socket);
+  if (error.not_found()) error.kind = Error::Kind::kUnavailable;
+  return error;
+}
+
+Result<CriAnswer> Ask(rpc::CriClient& client, const std::string& socket, Gaps& gaps) {
+  ASSAY_ASSIGN(const rpc::CriVersion version, client.GetVersion());
+  ASSAY_ASSIGN(rpc::CriStatus status, client.GetStatus());
+  CriAnswer answer{Printable(version.name), Printable(WithoutV(version.version)), {}, std::move(status.handlers)};
+  if (status.config.empty()) return answer;
+  if (const auto config = ParseJson(status.config, socket)) {
+    answer.declared = ReadEffectiveSettings(*config);
+  } else {
+    // The parser's message could quote a credential.
+    gaps.push_back(socket + ": the runtime's settings are not JSON, or over 4 MiB; its files are used");
+  }
+  return answer;
+}
+
+}  // namespace
+
+Result<std::optional<CriAnswer>> AskRuntime(const HostFs& host, const std::string& socket, Milliseconds timeout,
+                                            Gaps& gaps) {
+  const auto unreachable = [&](const Error& error) {
+    gaps.push_back(error.message + "; start the runtime, or check runtimes.socket and the right to use it");
+    return std::nullopt;
+  };
+  const auto local = host.LocalPath(socket);
+  if (!local) return unreachable(local.error());
+  rpc::CriClient client(*local, timeout);
+  if (const Status connected = client.Connect(); !connected)
+    return unreachable(OnHost(connected.error(), *local, socket));
+  auto answer = Ask(client, socket, gaps);
+  if (!answer) return Failure(OnHost(answer.error(), *local, socket));
+  return *std::move(answer);
+}
+
+}  // namespace assay::runtimes

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "probes/runtimes/declared.h"
+
+namespace assay::runtimes {
+
+// What the running runtime says of itself.
+struct CriAnswer {
+  std::string name;
+  std::string version;
+  // The handlers whose settings it gives, its default and its CDI switch.
+  Declared declared;
+  // The handlers that it lists, with their features. An empty name stands for the default one.
+  std::map<std::string, StringSet, std::less<>> listed;
+
+  // Old runtimes give neither.
+  bool names_handlers() const { return !listed.empty() || !declared.handlers.empty(); }
+};
+
+// Nothing, and a gap, if the socket cannot be connected to. kUsage if it serves no CRI.
+Result<std::optional<CriAnswer>> AskRuntime(const HostFs& host, const std::string& socket, Milliseconds timeout,
+                                            Gaps& gaps);
+
+}  // namespace assay::runtimes

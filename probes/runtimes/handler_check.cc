@@ -1,0 +1,206 @@
+#include "probes/runtimes/handler_check.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "probes/runtimes/elf_file.h"
+#include "probes/runtimes/program_version.h"
+#include "probes/runtimes/toml.h"
+
+namespace assay::runtimes {
+namespace {
+
+// Handlers' names are arbitrary; what one needs follows from its shim.
+enum class Family { kOci, kKata, kGvisor, kFirecracker, kOther };
+
+Family FamilyOf(const HandlerSpec& spec, std::string_view shim) {
+  const auto is = [&](std::string_view word) {
+    return spec.type.starts_with(fmt::format("io.containerd.{}", word)) ||
+           BaseName(shim).starts_with(fmt::format("containerd-shim-{}", word));
+  };
+  if (is("kata")) return Family::kKata;
+  if (is("runsc")) return Family::kGvisor;
+  if (is("aws-firecracker")) return Family::kFirecracker;
+  return shim.empty() || is("runc") || is("runtime.v1.linux") ? Family::kOci : Family::kOther;
+}
+
+// Empty where CRI-O runs the binary itself.
+Result<std::string> ShimOf(const HandlerSpec& spec) {
+  if (!spec.shim.empty() || spec.type == "oci" || spec.type == "pod") return spec.shim;
+  if (spec.type.starts_with('/')) return spec.type;
+  if (spec.type == "io.containerd.runtime.v1.linux") return "containerd-shim";
+  if (spec.type.empty()) return Invalid("it has no runtime_type");
+  const std::vector<std::string_view> parts = Split(spec.type, '.');
+  if (parts.size() < 2 || spec.type.find('/') != std::string::npos) {
+    return Invalid("its runtime_type {} is neither like io.containerd.runc.v2 nor an absolute path", Quoted(spec.type));
+  }
+  return fmt::format("containerd-shim-{}-{}", parts[parts.size() - 2], parts.back());
+}
+
+// kNotFound only if nothing at all is there.
+Status CheckExecutable(const HostFs& host, const std::string& path) {
+  const auto status = host.Stat(path);
+  if (!status) {
+    const auto target = host.ReadLink(path);
+    if (target && (status.error().not_found() || status.error() == SystemFailure(path, ELOOP).value())) {
+      return Invalid("{} is a dangling link to {}", path, *target);
+    }
+    if (status.error().not_found()) return Fail(Error::Kind::kNotFound, "{} is missing", path);
+    return Failure(status.error());
+  }
+  if (!S_ISREG(status->st_mode)) return Invalid("{} is not a file", path);
+  if ((status->st_mode & 0111U) == 0) return Invalid("{} is not executable", path);
+  return {};
+}
+
+// As Go's LookPath: the first executable file wins, whatever it holds.
+Result<std::string> LookUp(const HostFs& host, const std::string& name, const std::vector<std::string>& directories) {
+  if (name.starts_with('/')) return CheckExecutable(host, name).map([&] { return name; });
+  std::optional<Error> first_fault;
+  for (const std::string& directory : directories) {
+    std::string path = fmt::format("{}/{}", directory, name);
+    const Status status = CheckExecutable(host, path);
+    if (status) return path;
+    if (!first_fault && !status.error().not_found()) first_fault = status.error();
+  }
+  if (first_fault) return Failure(*first_fault);
+  return Invalid("{} is not found in {}", name, Join(directories, ":"));
+}
+
+Status CheckFormat(const Machine& machine, const std::string& path) {
+  ASSAY_ASSIGN(const Descriptor file, machine.host.OpenFile(path));
+  std::string interpreter;
+  if (const auto elf = ElfFile::Open(file.get())) {
+    if (elf->architecture() != machine.architecture) {
+      return Invalid("{} is built for the architecture {}, not {}", path, elf->architecture(), machine.architecture);
+    }
+    if (elf->IsTruncated()) return Invalid("{} is cut short", path);
+    interpreter = elf->Interpreter();
+  } else {
+    const std::string start = ReadAt(file.get(), 0, 256);
+    if (!start.starts_with("#!")) return Invalid("{} is neither a program nor a script", path);
+    // The kernel takes a carriage return for part of the name.
+    const std::string_view line = Trim(Split(start, '\n').front().substr(2), " \t");
+    interpreter = line.substr(0, line.find_first_of(" \t"));
+  }
+  if (!machine.has_interpreters || interpreter.empty() || machine.host.Exists(interpreter)) return {};
+  return Invalid("{} needs the interpreter {}, which is missing", path, Quoted(interpreter));
+}
+
+class Checker {
+ public:
+  Checker(const Machine& machine, RuntimeHandler& handler) : machine_(machine), handler_(handler) {}
+
+  Status Check(const std::vector<std::string>& needs) {
+    const HandlerSpec& spec = handler_.spec;
+    ASSAY_ASSIGN(const std::string shim, ShimOf(spec));
+    if (!shim.empty()) {
+      ASSAY_ASSIGN(main_program_, FindProgram("shim", shim));
+    }
+    ASSAY_TRY(CheckFamily(FamilyOf(spec, shim)));
+    for (const std::string& path : needs) ASSAY_TRY(Need("path", path));
+
+    const auto [version, source] = VersionOf(machine_.host, main_program_);
+    handler_.version = version;
+    if (!version.empty()) Note(fmt::format("version {} of {}, from {}", version, BaseName(main_program_), source));
+    return {};
+  }
+
+ private:
+  void Note(std::string_view evidence) { handler_.evidence.push_back(Printable(evidence)); }
+
+  Result<std::string> FindProgram(std::string_view role, const std::string& name) {
+    std::vector<std::string> directories = machine_.search_path;
+    if (role == "shim" && !machine_.runtime_directory.empty() &&
+        std::ranges::count(directories, machine_.runtime_directory) == 0) {
+      directories.push_back(machine_.runtime_directory);
+    }
+    auto path = LookUp(machine_.host, name, directories);
+    const Status status = path.and_then([&](const std::string& found) { return CheckFormat(machine_, found); });
+    if (!status) return Fail(status.error().kind, "the {} {}", role, status.error().message);
+    const std::string real = machine_.host.Resolve(*path).value_or(*path);
+    Note(real == *path ? fmt::format("{} {}", role, real) : fmt::format("{} {} -> {}", role, *path, real));
+    return path;
+  }
+
+  Status Need(std::string_view role, const std::string& path) {
+    const auto status = machine_.host.Stat(path);
+    if (!status && status.error().not_found()) return Invalid("the {} {} is missing", role, path);
+    if (!status) return Failure(status.error());
+    Note(fmt::format("{} {}", role, path));
+    return {};
+  }
+
+  // Microsoft's hypervisor stands in for KVM on Azure's hosts.
+  Status NeedHypervisor() { return Need("device", machine_.host.Exists("/dev/mshv") ? "/dev/mshv" : "/dev/kvm"); }
+
+  Result<Value> OwnConfiguration() {
+    if (handler_.spec.config_file.empty()) return Value();
+    ASSAY_TRY(Need("configuration", handler_.spec.config_file));
+    return ReadToml(machine_.host, handler_.spec.config_file);
+  }
+
+  Status CheckFamily(Family family) {
+    if (family == Family::kOci) return CheckOci();
+    if (family == Family::kKata) return CheckKata();
+    if (family == Family::kGvisor) return CheckGvisor();
+    return family == Family::kFirecracker ? NeedHypervisor() : Status();
+  }
+
+  Status CheckOci() {
+    const std::string& binary = handler_.spec.binary;
+    ASSAY_ASSIGN(main_program_, FindProgram("binary", binary.empty() ? "runc" : binary));
+    const std::string_view name = BaseName(main_program_);
+    if (name == "krun" || name == "crun-krun" || name == "crun-vm") return NeedHypervisor();
+    return {};
+  }
+
+  Status CheckGvisor() {
+    ASSAY_ASSIGN(const Value config, OwnConfiguration());
+    const std::string& binary = config["binary_name"].text();
+    ASSAY_ASSIGN(main_program_, FindProgram("binary", binary.empty() ? "runsc" : binary));
+    return config["runsc_config"]["platform"].text() == "kvm" ? Need("device", "/dev/kvm") : Status();
+  }
+
+  Status CheckKata() {
+    ASSAY_ASSIGN(const Value config, OwnConfiguration());
+    // Peer pods run their virtual machines elsewhere.
+    if (config["hypervisor"].Has("remote")) return {};
+    ASSAY_TRY(NeedHypervisor());
+    if (config.is_null()) return {};
+
+    StringMap parts;
+    CollectKataParts(config, parts);
+    const std::string drop_ins = fmt::format("{}/config.d", DirName(handler_.spec.config_file));
+    for (const std::string& name : machine_.host.List(drop_ins).value_or(std::vector<std::string>())) {
+      ASSAY_ASSIGN(const Value drop_in, ReadToml(machine_.host, fmt::format("{}/{}", drop_ins, name)));
+      CollectKataParts(drop_in, parts);
+    }
+    for (const auto& [key, path] : parts) {
+      if (!path.starts_with('/')) continue;
+      ASSAY_TRY(key == "path" ? FindProgram("hypervisor", path).map([](const auto&) {}) : Need("guest " + key, path));
+    }
+    return {};
+  }
+
+  static void CollectKataParts(const Value& config, StringMap& parts) {
+    for (const auto& [name, hypervisor] : config["hypervisor"].members()) {
+      for (const char* key : {"path", "kernel", "image", "initrd"}) {
+        if (hypervisor.Has(key)) parts[key] = hypervisor[key].text();
+      }
+    }
+  }
+
+  const Machine& machine_;
+  RuntimeHandler& handler_;
+  // The one whose version is the handler's.
+  std::string main_program_;
+};
+
+}  // namespace
+
+Status CheckHandler(const Machine& machine, const std::vector<std::string>& needs, RuntimeHandler& handler) {
+  return Checker(machine, handler).Check(needs);
+}
+
+}  // namespace assay::runtimes

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probes/runtimes/runtime.h"
+
+namespace assay::runtimes {
+
+// Where a runtime looks for programs, and which it can run.
+struct Machine {
+  HostFs host;
+  // As OCI images spell it.
+  std::string architecture;
+  std::vector<std::string> search_path;
+  // containerd also looks for shims beside its own program. May be empty.
+  std::string runtime_directory;
+  // A snapshot holds a handler's programs, but not the shell or the loader that they name.
+  bool has_interpreters = false;
+};
+
+// Looks for all that `handler.spec` needs, and for `needs`. Adds to the evidence and sets the version; the error is why
+// the handler cannot run a pod, and kUnavailable if that could not be found out.
+Status CheckHandler(const Machine& machine, const std::vector<std::string>& needs, RuntimeHandler& handler);
+
+}  // namespace assay::runtimes
