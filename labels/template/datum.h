@@ -48,8 +48,8 @@ class Datum {
   size_t weight() const;
   size_t depth() const;
 
-  // Changes a dictionary for all its copies; nothing removes the key. Refused once the dictionary is inside another
-  // value, which rules out cycles and keeps weights true.
+  // Changes a dictionary for all its copies; a null `value` removes the key. Refused once the dictionary is inside
+  // another value, which rules out cycles and keeps weights true.
   Status Set(const std::string& key, const Datum* value) const;
 
   bool operator==(const Datum& other) const;

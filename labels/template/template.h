@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,19 +20,28 @@ constexpr size_t kMaxWeight = 4 * kMiB;
 constexpr size_t kMaxSteps = 1'000'000;
 constexpr size_t kBytesPerStep = 32;
 
-// The work that is left. A step is an action, an operand, a turn of a loop, or kBytesPerStep bytes handled.
+// The work that one rule's templates may do. A step is an action, an operand, a turn of a loop, or kBytesPerStep bytes
+// handled.
 class Budget {
  public:
   Status Spend(size_t steps) {
-    if (steps > left_) return Invalid("takes more than the limit of {} steps", kMaxSteps);
-    left_ -= steps;
+    spent_ += steps;
+    if (spent_ > kMaxSteps) return Invalid("takes more than the limit of {} steps", kMaxSteps);
     return {};
   }
   Status SpendBytes(size_t bytes) { return Spend(1 + bytes / kBytesPerStep); }
+  size_t spent() const { return std::min(spent_, kMaxSteps); }
 
  private:
-  size_t left_ = kMaxSteps;
+  size_t spent_ = 0;
 };
+
+// Refuses to grow `text` beyond kMaxText.
+inline Status AppendText(std::string& text, std::string_view more) {
+  if (text.size() + more.size() > kMaxText) return Invalid("makes more than the limit of {} bytes of text", kMaxText);
+  text += more;
+  return {};
+}
 
 class Datum;
 struct Program;
