@@ -45,7 +45,7 @@ struct Rule {
     kLastGood,  // An earlier version that stands in for one that is flawed or invalid.
   };
 
-  // Empty only if the rule is so broken that it has none.
+  // May be empty in a custom list, and in an invalid rule.
   std::string name;
   // "rule/OBJECT/RULE" or "custom/LIST/RULE"; unique within the set.
   std::string origin;
@@ -91,6 +91,9 @@ struct RuleSet {
 
   bool operator==(const RuleSet&) const = default;
 };
+
+// A user's name as a part of an origin: one short line, with no wildcard.
+std::string OriginPart(std::string_view name);
 
 // `next`, where each rule that turned invalid is replaced by its last good version. Store the result and pass it as
 // `previous` the next time.

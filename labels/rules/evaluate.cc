@@ -1,0 +1,227 @@
+#include "labels/rules/evaluate.h"
+
+#include <algorithm>
+
+#include "labels/rules/run_rule.h"
+
+namespace assay {
+namespace {
+
+using Verdict = RuleTrace::Verdict;
+
+// Whether some machine could have it with no help from a NodeFeature.
+bool IsBuiltInFeature(std::string_view name) {
+  static const StringSet kNames = {"cpu.coprocessor",  "cpu.cpuid",
+                                   "cpu.cstate",       "cpu.model",
+                                   "cpu.pstate",       "cpu.rdt",
+                                   "cpu.security",     "cpu.sst",
+                                   "cpu.topology",     "fake.attribute",
+                                   "fake.flag",        "fake.instance",
+                                   "kernel.config",    "kernel.enabledmodule",
+                                   "kernel.kvm",       "kernel.loadedmodule",
+                                   "kernel.selinux",   "kernel.version",
+                                   "local.feature",    "local.label",
+                                   "memory.hugepages", "memory.numa",
+                                   "memory.nv",        "memory.swap",
+                                   "network.device",   "network.virtual",
+                                   "pci.device",       "storage.block",
+                                   "system.dmiid",     "system.name",
+                                   "system.osrelease", "usb.device"};
+  return kNames.contains(name) || name == kBackReferences || name.starts_with("assay.");
+}
+
+Entries EntriesOf(const StringMap& values, const std::string& origin) {
+  Entries entries;
+  for (const auto& [key, value] : values) entries.emplace_hint(entries.end(), key, Entry{value, origin});
+  return entries;
+}
+
+Verdict VerdictOf(const Rule& rule, Outcome outcome) {
+  if (outcome == Outcome::kMatch) return Verdict::kMatched;
+  if (outcome == Outcome::kError || rule.state == Rule::State::kFlawed) return Verdict::kFailed;
+  return outcome == Outcome::kMiss ? Verdict::kNotMatched : Verdict::kUndecided;
+}
+
+// The rules of one kind, which share their back-references.
+class Pass {
+ public:
+  Pass(const Features& features, const PublishPolicy& policy, Desired below, std::vector<RuleTrace>& trace)
+      : features_(features), policy_(policy), desired_(std::move(below)), trace_(trace) {}
+
+  void RunSet(const RuleSet& set) {
+    std::ranges::move(set.Errors(), std::back_inserter(desired_.problems));
+    std::ranges::copy(set.warnings, std::back_inserter(desired_.problems));
+    // In these cases there is no telling which rules are meant.
+    const auto nameless = [](const Rule& rule) { return rule.name.empty() && rule.state == Rule::State::kInvalid; };
+    if (!set.error.empty() || std::ranges::any_of(set.rules, nameless)) desired_.undecided.insert(set.Origin() + "/*");
+    if (!set.error.empty() && set.rules.empty()) {
+      trace_.push_back({set.Origin(), Verdict::kFailed, {}, set.error});
+      any_rule_ran_ = matched_is_partial_ = true;
+    }
+    TemplateUse use;
+    for (const Rule& rule : set.rules) Run(rule, set.kind, use);
+  }
+
+  // For their back-references alone. Must come first.
+  void RunUnseen(const RuleSet& set) {
+    RunSet(set);
+    desired_ = {};
+    trace_.clear();
+  }
+
+  Desired Finish() && {
+    ResolveReferences(desired_.labels, "label");
+    ResolveReferences(desired_.resources, "extended resource");
+    return std::move(desired_);
+  }
+
+ private:
+  FeatureView Lookup(std::string_view name) const {
+    if (name != kBackReferences) return ViewOf(features_, name);
+    return {.attributes = any_rule_ran_ ? &matched_ : nullptr,
+            .partial = matched_is_partial_ || features_.IsUnknown(name),
+            .doubtful = &doubtful_};
+  }
+
+  void Run(const Rule& rule, RuleSet::Kind kind, TemplateUse& use) {
+    RuleRun run = rule.state == Rule::State::kInvalid
+                      ? RuleRun{.outcome = Outcome::kError}
+                      : RunRule(rule, [this](std::string_view name) { return Lookup(name); }, use);
+    const Verdict verdict = VerdictOf(rule, run.outcome);
+    const bool flawed = rule.state == Rule::State::kFlawed;
+    const bool settled = verdict == Verdict::kMatched || verdict == Verdict::kNotMatched;
+    if (!settled || flawed || run.tentative) desired_.undecided.insert(rule.origin);
+    if (!run.error.empty() && !flawed) desired_.problems.push_back({rule.origin, run.error});
+    if (verdict == Verdict::kNotMatched) ReportWhatIsNoFeature(rule, run.terms);
+    if (verdict == Verdict::kMatched) Publish(rule, kind, run);
+    if (!settled) CastDoubt(rule);
+    matched_is_partial_ = matched_is_partial_ || (verdict == Verdict::kMatched && run.templates_withheld);
+    any_rule_ran_ = true;
+    trace_.push_back({rule.origin, verdict, std::move(run.terms), rule.error.empty() ? run.error : rule.error});
+  }
+
+  void Publish(const Rule& rule, RuleSet::Kind kind, const RuleRun& run) {
+    Desired own{.labels = EntriesOf(run.labels, rule.origin),
+                .annotations = EntriesOf(rule.annotations, rule.origin),
+                .resources = EntriesOf(rule.resources, rule.origin)};
+    // A later rule wins whichever form of a key it uses. A custom list's bare keys yield to default labels, as in NFD.
+    if (kind == RuleSet::Kind::kObject) AddDefaultNamespace(own.labels, policy_);
+    AddDefaultNamespace(own.annotations, policy_);
+    AddDefaultNamespace(own.resources, policy_);
+    for (const RuleTaint& taint : rule.taints) own.taints[taint.key + ":" + taint.effect] = {taint.value, rule.origin};
+    // Not Desired::Merge, whose cost grows with all that is there already.
+    for (const auto entries : {&Desired::labels, &Desired::annotations, &Desired::resources, &Desired::taints}) {
+      for (auto& [key, entry] : own.*entries) (desired_.*entries)[key] = std::move(entry);
+    }
+    for (const StringMap* values : {&run.labels, &run.vars}) {
+      for (const auto& [key, value] : *values) {
+        matched_[key] = value;
+        doubtful_.erase(key);
+      }
+    }
+  }
+
+  // Only later rules that ask for what this one might have set become undecided with it.
+  void CastDoubt(const Rule& rule) {
+    for (const StringMap* values : {&rule.labels, &rule.vars}) {
+      for (const auto& item : *values) doubtful_.insert(item.first);
+    }
+    if (!rule.outputs_known || rule.labels_template || rule.vars_template) matched_is_partial_ = true;
+  }
+
+  void ReportWhatIsNoFeature(const Rule& rule, std::vector<TermTrace>& failed_terms) {
+    StringSet reported;
+    for (const Term* term : rule.Terms()) {
+      const std::string name = Lower(term->feature);
+      const FeatureView feature = Lookup(name);
+      if (feature.exists() || feature.partial || IsBuiltInFeature(name) || !reported.insert(name).second) continue;
+      desired_.problems.push_back(
+          {rule.origin,
+           fmt::format("{} is no feature of assay's, and no NodeFeature gives it; `assay features` lists them",
+                       Quoted(term->feature))});
+    }
+    for (TermTrace& term : failed_terms) {
+      if (reported.contains(Lower(term.feature))) term.reason = "there is no such feature";
+    }
+  }
+
+  // Nothing if it cannot be known for now.
+  Result<std::optional<std::string>> Resolve(std::string_view value) const {
+    const auto reference = ParseReference(value);
+    if (!reference) return Invalid("expected @SOURCE.FEATURE.ELEMENT");
+    const FeatureView feature = Lookup(reference->feature);
+    if (feature.IsDoubtful(reference->element)) return std::nullopt;
+    if (feature.attributes) {
+      const auto element = feature.attributes->find(reference->element);
+      if (element != feature.attributes->end()) return element->second;
+    }
+    if (feature.partial) return std::nullopt;
+    if (!feature.attributes) return Invalid("there is no attribute feature {}", Quoted(reference->feature));
+    return Invalid("{} has no element {}", Printable(reference->feature), Quoted(reference->element));
+  }
+
+  void ResolveReferences(Entries& entries, std::string_view what) {
+    for (auto next = entries.begin(); next != entries.end();) {
+      const auto place = next++;
+      Entry& entry = place->second;
+      if (!entry.value.starts_with('@')) continue;
+      const auto value = Resolve(entry.value);
+      if (value && *value) {
+        entry.value = **value;
+        continue;
+      }
+      if (value) {
+        desired_.undecided.insert(entry.origin);
+      } else {
+        desired_.problems.push_back({entry.origin, fmt::format("{} {} is dropped: {}: {}", what, Quoted(place->first),
+                                                               Quoted(entry.value), value.error().message)});
+      }
+      entries.erase(place);
+    }
+  }
+
+  const Features& features_;
+  const PublishPolicy& policy_;
+  Desired desired_;
+  std::vector<RuleTrace>& trace_;
+  // The feature kBackReferences, which is missing until a rule has run.
+  StringMap matched_;
+  StringSet doubtful_;
+  bool matched_is_partial_ = false;
+  bool any_rule_ran_ = false;
+};
+
+// NFD's worker runs these before any custom rule, which can then refer to them. The labels themselves are default ones.
+RuleSet RdmaRules() {
+  const Term mellanox{"pci.device", Expressions{{"vendor", {Operator::kIn, {"15b3"}}}}};
+  const Term modules{"kernel.loadedmodule", Expressions{{"ib_uverbs", {}}, {"rdma_ucm", {}}}};
+  return {.kind = RuleSet::Kind::kCustom,
+          .rules = {{.name = "rdma.capable", .match_features = {mellanox}, .vars = {{"rdma.capable", "true"}}},
+                    {.name = "rdma.available", .match_features = {modules}, .vars = {{"rdma.available", "true"}}}}};
+}
+
+}  // namespace
+
+Evaluation EvaluateRules(const std::vector<RuleSet>& sets, const Features& features, const PublishPolicy& policy,
+                         Desired node_feature_labels) {
+  Evaluation evaluation;
+  Pass custom(features, policy, {}, evaluation.trace);
+  custom.RunUnseen(RdmaRules());
+  std::vector<const RuleSet*> objects;
+  for (const RuleSet& set : sets) {
+    if (set.kind == RuleSet::Kind::kCustom) {
+      custom.RunSet(set);
+    } else {
+      objects.push_back(&set);
+    }
+  }
+  evaluation.desired = std::move(custom).Finish();
+
+  std::ranges::stable_sort(objects, {}, &RuleSet::name);
+  Pass cluster(features, policy, std::move(node_feature_labels), evaluation.trace);
+  for (const RuleSet* set : objects) cluster.RunSet(*set);
+  evaluation.desired.Merge(std::move(cluster).Finish());
+  return evaluation;
+}
+
+}  // namespace assay

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "labels/rules/rule.h"
+#include "labels/template/datum.h"
+#include "probes/features.h"
+
+namespace assay {
+
+// All that is known of one feature. A type that it does not have is null.
+struct FeatureView {
+  const StringSet* flags = nullptr;
+  const StringMap* attributes = nullptr;
+  const std::vector<StringMap>* instances = nullptr;
+  // What is there is true, but more may be missing.
+  bool partial = false;
+  // Elements of which nothing can be said.
+  const StringSet* doubtful = nullptr;
+
+  bool exists() const { return flags || attributes || instances; }
+  bool IsDoubtful(std::string_view element) const { return doubtful && doubtful->contains(element); }
+};
+
+FeatureView ViewOf(const Features& features, std::string_view name);
+
+// In rising order of weight: of several conditions that must all hold, the heaviest outcome counts.
+enum class Outcome { kMatch, kUnknown, kError, kMiss };
+
+struct TermMatch {
+  Outcome outcome = Outcome::kMatch;
+  // For any outcome but a match.
+  std::string reason;
+  // What matched, as templates see it.
+  templates::List items;
+  // More items might match if the feature were known in full.
+  bool items_partial = false;
+};
+
+// Gathers items only if `with_items`.
+TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items);
+
+// "@SOURCE.FEATURE.ELEMENT"
+struct Reference {
+  std::string_view feature;
+  std::string_view element;
+};
+std::optional<Reference> ParseReference(std::string_view value);
+
+}  // namespace assay

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/field.h"
+#include "labels/rules/rule.h"
+
+namespace assay {
+
+enum class RuleDialect {
+  kObject,  // As the CRD has it.
+  kList,    // With the worker's short forms, and keys in any case.
+  kWorker,  // The same, and unknown keys are only warned of.
+};
+
+// The member whose key is `key` in any case, which is how NFD's worker reads its files.
+Field MemberInAnyCase(const Field& field, std::string_view key);
+
+// Reads the conditions of one set's rules.
+class MatcherReader {
+ public:
+  explicit MatcherReader(RuleDialect dialect) : dialect_(dialect) {}
+
+  RuleDialect dialect() const { return dialect_; }
+  Status CheckKeys(const Field& field, std::initializer_list<std::string_view> keys);
+
+  Result<Matcher> ReadTerms(const Field& list);
+  Result<std::vector<Matcher>> ReadMatchAny(const Field& list);
+  // The form that NFD dropped in v0.15, as the equal `matchAny`.
+  Result<std::vector<Matcher>> ReadMatchOn(const Field& list);
+
+  // Since the last call: the first expression whose values do not suit it, and the keys that were ignored.
+  std::string TakeFault() { return std::exchange(fault_, {}); }
+  std::vector<std::string> TakeWarnings() { return std::exchange(warnings_, {}); }
+
+ private:
+  Result<Term> ReadTerm(const Field& field);
+  Result<Term> ReadLegacyTerm(const std::string& key, const Field& field);
+  Result<Expressions> ReadExpressions(const Field& field);
+  Result<Expression> ReadExpression(const Field& field, Operator short_form = Operator::kIn);
+  Status ReadValues(const Field& field, std::vector<std::string>& values) const;
+
+  RuleDialect dialect_;
+  // In instructions, of which a small pattern counts as 100.
+  size_t pattern_budget_ = 200'000;
+  std::string fault_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace assay

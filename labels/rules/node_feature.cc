@@ -1,0 +1,104 @@
+#include "labels/rules/node_feature.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "labels/rules/rule.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kKernelLabel = "kernel-version.";
+
+// The worker marks its object. Where the mark is lost, the name and the content still give it away.
+bool IsFromNfdWorker(const NodeFeature& object, const Value& annotations) {
+  if (annotations.Has("nfd.node.kubernetes.io/worker.version")) return true;
+  if (object.name != object.node) return false;
+  return object.features.attributes.contains("kernel.version") || object.features.attributes.contains("system.name") ||
+         std::ranges::any_of(object.labels, [](const auto& label) {
+           return label.first.starts_with(kKernelLabel) ||
+                  label.first.starts_with(fmt::format("{}/{}", kDefaultNamespace, kKernelLabel));
+         });
+}
+
+Status Fill(const Field& field, NodeFeature& object) {
+  const Field metadata = field["metadata"];
+  ASSAY_TRY(metadata["name"].Read(object.name));
+  ASSAY_TRY(metadata["namespace"].Read(object.namespace_name));
+  ASSAY_TRY(metadata["labels"][kNodeFeatureNodeLabel].Read(object.node));
+  ASSAY_TRY(field["spec"].AllowKeys({"features", "labels"}));
+  ASSAY_TRY(field["spec"]["labels"].Read(object.labels));
+  ASSAY_ASSIGN(object.features, ReadFeatures(field["spec"]["features"]));
+  object.from_nfd_worker = IsFromNfdWorker(object, metadata["annotations"].value());
+  return {};
+}
+
+std::string DescribeLeftOver(const NodeFeature& object, const Features& probed) {
+  std::string message = "written by NFD's worker, and ignored in favour of what assay probes";
+  const auto kernel = [](const Features& features) {
+    const auto version = features.attributes.find("kernel.version");
+    return version == features.attributes.end() || !version->second.contains("full") ? "" : version->second.at("full");
+  };
+  const std::string then = kernel(object.features);
+  const std::string now = kernel(probed);
+  if (!then.empty() && !now.empty() && then != now) {
+    message += fmt::format(" (it has kernel {}, the node runs {})", Quoted(then), Quoted(now));
+  }
+  return message + "; delete it once NFD is gone";
+}
+
+bool DropReservedFeatures(Features& features) {
+  const auto reserved = [](const auto& feature) {
+    return feature.first.starts_with("assay.") || feature.first == kBackReferences;
+  };
+  return std::erase_if(features.flags, reserved) + std::erase_if(features.attributes, reserved) +
+             std::erase_if(features.instances, reserved) >
+         0;
+}
+
+}  // namespace
+
+std::string NodeFeature::Origin() const {
+  return fmt::format("nodefeature/{}/{}", OriginPart(namespace_name), OriginPart(name));
+}
+
+NodeFeature ReadNodeFeature(const Field& object) {
+  NodeFeature read;
+  if (const Status filled = Fill(object, read); !filled) read.error = filled.error().message;
+  return read;
+}
+
+Desired MergeNodeFeatures(std::vector<NodeFeature> objects, Features& features, const PublishPolicy& policy,
+                          std::string_view home_namespace) {
+  std::ranges::sort(objects, {}, [home_namespace](const NodeFeature& object) {
+    return std::tuple(object.namespace_name != home_namespace, std::string_view(object.name),
+                      std::string_view(object.namespace_name));
+  });
+  Desired merged;
+  for (NodeFeature& object : objects) {
+    const std::string origin = object.Origin();
+    const auto selected = policy.node_feature_namespaces.Selects(object.namespace_name, object.namespace_labels);
+    if (selected && !*selected) continue;
+    Desired own;
+    if (object.from_nfd_worker) {
+      own.problems.push_back({origin, DescribeLeftOver(object, features)});
+    } else if (!selected || !object.error.empty()) {
+      own.undecided.insert(origin);
+      own.problems.push_back(
+          {origin,
+           selected ? object.error : "nodeFeatureNamespaceSelector needs its namespace's labels, which are not known"});
+    } else {
+      if (DropReservedFeatures(object.features)) {
+        own.problems.push_back({origin, "the features assay.* and rule.matched are reserved; use another name"});
+      }
+      features.Merge(std::move(object.features));
+      if (policy.deny_node_feature_labels) object.labels.clear();
+      for (const auto& [key, value] : object.labels) own.labels[key] = {value, origin};
+      AddDefaultNamespace(own.labels, policy);
+    }
+    merged.Merge(std::move(own));
+  }
+  return merged;
+}
+
+}  // namespace assay

@@ -1,0 +1,157 @@
+#include "labels/rules/run_rule.h"
+
+#include <algorithm>
+
+namespace assay {
+namespace {
+
+using templates::Datum;
+using templates::Dict;
+using templates::List;
+
+constexpr size_t kMaxStepsInSet = 10 * templates::kMaxSteps;
+constexpr size_t kMaxOutputOfSet = 4 * templates::kMaxText;
+
+// By feature, as its term spells it.
+using MatchedItems = std::map<std::string, List, std::less<>>;
+
+void Append(List& items, const List& more) { items.insert(items.end(), more.begin(), more.end()); }
+
+// {SOURCE: {NAME: items}}. A feature that the matcher does not name has what it matched in the rest of the rule.
+Datum TemplateData(const MatchedItems& own, const std::map<std::string, Datum, std::less<>>& whole_rule) {
+  std::map<std::string_view, Dict> sources;
+  for (const auto& [feature, items] : whole_rule) {
+    const auto parts = Cut(feature, '.');
+    if (!parts) continue;
+    const auto mine = own.find(feature);
+    sources[parts->first].emplace(parts->second, mine == own.end() ? items : Datum(mine->second));
+  }
+  Dict data;
+  for (auto& [source, features] : sources) data.emplace(source, std::move(features));
+  return data;
+}
+
+Status ReadOutput(std::string_view text, StringMap& values) {
+  for (std::string_view line : Split(text, '\n')) {
+    line = Trim(line);
+    if (line.empty()) continue;
+    const auto parts = Cut(line, '=');
+    if (!parts) return Invalid("it printed {}, and each line must be KEY=VALUE", Quoted(line));
+    values[std::string(parts->first)] = parts->second;
+  }
+  return {};
+}
+
+class RuleRunner {
+ public:
+  RuleRunner(const Rule& rule, const FeatureLookup& lookup, TemplateUse& use)
+      : rule_(rule), lookup_(lookup), use_(use), templated_(rule.labels_template || rule.vars_template) {}
+
+  RuleRun Run() && {
+    run_.outcome = MatchAny();
+    if (run_.outcome != Outcome::kMiss && !rule_.match_features.empty()) {
+      run_.outcome = std::max(run_.outcome, MatchAll(rule_.match_features, "matchFeatures"));
+    }
+    if (run_.outcome != Outcome::kError) run_.error.clear();
+    if (run_.outcome != Outcome::kMatch) return std::move(run_);
+    const Status expanded = ExpandTemplates();
+    use_.steps += budget_.spent();
+    if (!expanded) return {.outcome = Outcome::kError, .error = expanded.error().message};
+    for (const auto& [key, value] : rule_.labels) run_.labels[key] = value;
+    for (const auto& [key, value] : rule_.vars) run_.vars[key] = value;
+    return std::move(run_);
+  }
+
+ private:
+  Outcome MatchAny() {
+    if (rule_.match_any.empty()) return Outcome::kMatch;
+    Outcome best = Outcome::kMiss;
+    bool unknown = false;
+    // Without a template, further entries would add nothing to a match.
+    for (size_t i = 0; i < rule_.match_any.size() && (templated_ || best != Outcome::kMatch); ++i) {
+      const Outcome outcome = MatchAll(rule_.match_any[i], fmt::format("matchAny[{}].matchFeatures", i));
+      if (outcome == Outcome::kError) return outcome;
+      unknown = unknown || outcome == Outcome::kUnknown;
+      best = std::min(best, outcome);
+    }
+    if (best != Outcome::kMatch) return best;
+    run_.terms.clear();
+    if (unknown && templated_) run_.tentative = run_.templates_withheld = true;
+    return best;
+  }
+
+  Outcome MatchAll(const Matcher& terms, const std::string& place) {
+    Outcome outcome = Outcome::kMatch;
+    TermTrace failed;
+    MatchedItems items;
+    bool partial = false;
+    bool items_partial = false;
+    for (size_t i = 0; i < terms.size() && outcome != Outcome::kMiss; ++i) {
+      const FeatureView feature = lookup_(Lower(terms[i].feature));
+      TermMatch match = MatchTerm(terms[i], feature, templated_);
+      if (match.outcome > outcome) {
+        outcome = match.outcome;
+        failed = {fmt::format("{}[{}]", place, i), Printable(terms[i].feature), std::move(match.reason)};
+      }
+      partial = partial || feature.partial || match.items_partial;
+      items_partial = items_partial || match.items_partial;
+      Append(items[terms[i].feature], match.items);
+    }
+    if (outcome == Outcome::kMatch) {
+      matched_.push_back(std::move(items));
+      run_.tentative = run_.tentative || partial;
+      run_.templates_withheld = run_.templates_withheld || (templated_ && items_partial);
+    } else if (outcome != Outcome::kError) {
+      run_.terms.push_back(std::move(failed));
+    } else if (run_.error.empty()) {
+      run_.error = fmt::format("{} ({}): {}", failed.place, failed.feature, failed.reason);
+    }
+    return outcome;
+  }
+
+  Status ExpandTemplates() {
+    if (!templated_ || run_.templates_withheld) return {};
+    MatchedItems all;
+    for (const Term* term : rule_.Terms()) all.try_emplace(term->feature);
+    for (const MatchedItems& items : matched_) {
+      for (const auto& [feature, list] : items) Append(all[feature], list);
+    }
+    const Dict whole_rule(all.begin(), all.end());
+    for (const MatchedItems& items : matched_) {
+      const Datum data = TemplateData(items, whole_rule);
+      if (const Status ran = Expand(rule_.labels_template, data, run_.labels); !ran)
+        return Within("labelsTemplate", ran.error());
+      if (const Status ran = Expand(rule_.vars_template, data, run_.vars); !ran)
+        return Within("varsTemplate", ran.error());
+    }
+    return {};
+  }
+
+  Status Expand(const std::optional<templates::Template>& source, const Datum& data, StringMap& values) {
+    if (!source) return {};
+    if (use_.steps > kMaxStepsInSet || use_.bytes > kMaxOutputOfSet) {
+      return Invalid("the templates of these rules are over the limit of {} steps or {} bytes in all; split them up",
+                     kMaxStepsInSet, kMaxOutputOfSet);
+    }
+    ASSAY_ASSIGN(const std::string text, source->Run(data, budget_));
+    use_.bytes += text.size();
+    return ReadOutput(text, values);
+  }
+
+  const Rule& rule_;
+  const FeatureLookup& lookup_;
+  TemplateUse& use_;
+  bool templated_;
+  templates::Budget budget_;
+  // Of each matcher that matched, in order.
+  std::vector<MatchedItems> matched_;
+  RuleRun run_;
+};
+
+}  // namespace
+
+RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, TemplateUse& use) {
+  return RuleRunner(rule, lookup, use).Run();
+}
+
+}  // namespace assay

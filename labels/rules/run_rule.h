@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "labels/rules/evaluate.h"
+#include "labels/rules/match.h"
+
+namespace assay {
+
+using FeatureLookup = std::function<FeatureView(std::string_view name)>;
+
+// What the templates of one set have used so far, so that many rules cannot multiply the limits of one.
+struct TemplateUse {
+  size_t steps = 0;
+  size_t bytes = 0;
+};
+
+struct RuleRun {
+  Outcome outcome = Outcome::kMatch;
+  std::vector<TermTrace> terms;
+  std::string error;
+  // The rule looked at something that is not known in full, though it matched.
+  bool tentative = false;
+  // Its templates did not run, since they would have seen only a part of what matches.
+  bool templates_withheld = false;
+  // Of a match, with the keys as written.
+  StringMap labels;
+  StringMap vars;
+};
+
+RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, TemplateUse& use);
+
+}  // namespace assay
