@@ -27,6 +27,8 @@ Value Value::List(std::vector<Value> items) {
   return list;
 }
 
+Value Value::List() { return List(std::vector<Value>()); }
+
 Value Value::Map(std::vector<Member> members) {
   Value map;
   map.kind_ = Kind::kMap;

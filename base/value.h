@@ -32,7 +32,8 @@ class Value {
   template <class Item>
   Value(const std::vector<Item>& items) : kind_(Kind::kList), items_(items.begin(), items.end()) {}
 
-  static Value List(std::vector<Value> items = {});
+  static Value List(std::vector<Value> items);
+  static Value List();
   // Keys keep their order and must differ.
   static Value Map(std::vector<Member> members);
   static Value Map();
