@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <functional>
 #include <mutex>
-#include <ranges>
 
 #include "base/json.h"
+#include "base/timestamp.h"
 #include "probes/runtimes/elf_file.h"
 
 namespace assay::runtimes {
@@ -170,6 +171,8 @@ ProgramVersion Remembered(const HostFs& host, std::string_view path, std::string
   const auto file = host.OpenFile(path);
   struct stat status{};
   if (!file || fstat(file->get(), &status) != 0) return {};
+  // Time stamps are coarse, so a file that has just changed can change again and keep its key.
+  if (std::abs(WallClock::to_time_t(WallClock::now()) - status.st_ctim.tv_sec) < 2) return read(file->get());
   const std::string key = fmt::format("{} {} {} {}.{} {} {}", status.st_dev, status.st_ino, status.st_size,
                                       status.st_ctim.tv_sec, status.st_ctim.tv_nsec, host.root(), question);
   const std::scoped_lock lock(mutex);

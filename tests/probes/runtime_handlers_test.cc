@@ -120,7 +120,7 @@ TEST_F(RuntimeHandlers, GvisorNeedsRunscAndKvmOnlyOnThatPlatform) {
 
 TEST_F(RuntimeHandlers, OneThatNoClassCanNameOrWithoutATypeIsBroken) {
   InstallRunc();
-  Declare("", Table(3, "\"My_\\nname\"") + Table(3, "odd", "runc"));
+  Declare("", Table(3, R"("My_\nname")") + Table(3, "odd", "runc"));
   EXPECT_EQ(States(), Printable("My_\nname") + "=broken h=broken odd=broken runc=ready");
 }
 

@@ -1,0 +1,58 @@
+#include "labels/runtimes/runtime_labels.h"
+
+#include <gtest/gtest.h>
+
+#include "base/yaml.h"
+#include "labels/runtimes/runtime_classes.h"
+#include "tests/support/run.h"
+
+namespace assay {
+namespace {
+
+using enum RuntimeHandler::State;
+
+Runtime WithHandlers(std::vector<RuntimeHandler> handlers) {
+  return {.name = "containerd", .version = "1.7.24~ds1", .handlers = std::move(handlers)};
+}
+
+TEST(RuntimeLabels, OnlyReadyHandlersAreLabelled) {
+  const Desired desired = RuntimeLabels({WithHandlers({{"runc", kReady, "", "1.1.15+ds1"},
+                                                       {"spin", kReady},
+                                                       {"kata", kBroken, "no shim", "3.20.0"},
+                                                       {"crun", kPending, "not loaded", "1.21"}})});
+  EXPECT_EQ(ValuesOf(desired.labels), (StringMap{{"assay.node/runtime.name", "containerd"},
+                                                 {"assay.node/runtime.version", "1.7.24-ds1"},
+                                                 {"runtime.assay.node/runc", "true"},
+                                                 {"runtime-version.assay.node/runc", "1.1.15-ds1"},
+                                                 {"runtime.assay.node/spin", "true"}}));
+  EXPECT_FALSE(desired.IsUndecided("runtimes"));
+}
+
+TEST(RuntimeLabels, OnlyAConclusiveProbeTakesLabelsBack) {
+  EXPECT_EQ(RuntimeLabels({}), Desired());
+  EXPECT_TRUE(RuntimeLabels({.failure = "broken file"}).IsUndecided("runtimes"));
+  const Desired gapped = RuntimeLabels({.value = WithHandlers({{"runc", kReady}}), .gaps = {"dead socket"}});
+  EXPECT_TRUE(gapped.IsUndecided(gapped.labels.at("runtime.assay.node/runc").origin));
+}
+
+TEST(RuntimeClasses, VersionsOfOneHandlerHaveTheirOwnOverheadAndNoPlainClass) {
+  const Value config = test::Yaml(R"(classes:
+    - {name: kata-3, handler: kata, version: 3.20.0+x, overhead: {memory: 160Mi}}
+    - {name: kata-4, handler: kata, version: 4.10, overhead: {cpu: 1}, nodeSelector: {pool: vm},
+       tolerations: [{key: vm, operator: Exists, effect: NoExecute, tolerationSeconds: 0}]})");
+  RuntimeSettings settings;
+  test::Must(ReadRuntimeSettings(Field(config, "config"), settings));
+  EXPECT_EQ(ToYaml(RuntimeClasses({"Not_valid", "crun", "kata"}, settings.classes)["items"]), ToYaml(test::Yaml(R"(
+    - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: crun}, handler: crun,
+       scheduling: {nodeSelector: {runtime.assay.node/crun: "true"}}}
+    - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata-3}, handler: kata,
+       overhead: {podFixed: {memory: 160Mi}},
+       scheduling: {nodeSelector: {runtime-version.assay.node/kata: 3.20.0-x, runtime.assay.node/kata: "true"}}}
+    - {apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: kata-4}, handler: kata,
+       overhead: {podFixed: {cpu: "1"}},
+       scheduling: {nodeSelector: {pool: vm, runtime-version.assay.node/kata: "4.10", runtime.assay.node/kata: "true"},
+                    tolerations: [{key: vm, operator: Exists, effect: NoExecute, tolerationSeconds: 0}]}})")));
+}
+
+}  // namespace
+}  // namespace assay
