@@ -89,7 +89,7 @@ debian_mirror() { # LABEL
   apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Created-By: Packages' | sed -n 1p
 }
 
-# Puts etcd, promtool, Kubernetes and Helm on PATH where they can be had. Without them the cluster tier skips.
+# Puts etcd, Prometheus, Kubernetes and Helm on PATH where they can be had. Without them the cluster tier skips.
 need_control_plane() {
   local prefix=$TOOLS_DIR/kubernetes-$KUBERNETES_VERSION
   export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin

@@ -23,7 +23,7 @@ rules:
 constexpr std::string_view kControllers =
     "garbage-collector-controller,namespace-controller,serviceaccount-controller,resourceclaim-controller,"
     "daemonset-controller,deployment-controller,replicaset-controller,root-ca-certificate-publisher-controller,"
-    "clusterrole-aggregation-controller";
+    "clusterrole-aggregation-controller,validatingadmissionpolicy-status-controller";
 
 std::string RandomToken() { return std::string(Trim(MustRun({"openssl", "rand", "-hex", "16"}))); }
 
@@ -56,7 +56,7 @@ ControlPlane& ControlPlane::Shared() {
 std::string ControlPlane::MissingPrograms() {
   std::vector<std::string> missing = {"etcd",    "kube-apiserver", "kube-scheduler", "kube-controller-manager",
                                       "kubectl", "helm",           "promtool",       "openssl",
-                                      "curl",    "setpriv"};
+                                      "curl",    "setpriv",        "prometheus"};
   std::erase_if(missing, OnPath);
   if (missing.empty()) return "";
   return fmt::format("the cluster tier needs {} on PATH; `./dev test cluster` installs them", Join(missing, ", "));

@@ -1,0 +1,204 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/version.h"
+#include "base/yaml.h"
+#include "tests/lab/control_plane.h"
+#include "tests/support/paths.h"
+#include "tests/support/run.h"
+
+namespace assay::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+const std::string kCrds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/";
+const std::string kRulesCrd = kCrds + "nodefeaturerules.nfd.k8s-sigs.io";
+const std::string kFeaturesCrd = kCrds + "nodefeatures.nfd.k8s-sigs.io";
+
+std::string Chart() { return SourcePath("daemonset/chart"); }
+
+ProcessResult Template(const std::string& values, const std::string& kubernetes = "1.34.0") {
+  return Must(RunProcess({.arguments = {"helm", "template", "assay", Chart(), "--namespace=assay", "--values=-",
+                                        "--kube-version=" + kubernetes},
+                          .input = values,
+                          .deadline = std::chrono::minutes(2)}));
+}
+
+class Rendered {
+ public:
+  explicit Rendered(const std::string& values, const std::string& kubernetes = "1.34.0") {
+    const ProcessResult result = Template(values, kubernetes);
+    if (result.exit_code != 0) throw std::runtime_error(result.errors);
+    objects_ = Must(ParseYaml(result.output, "the chart"));
+  }
+
+  // Null if there is none.
+  Value Object(std::string_view kind, std::string_view name = "assay") const {
+    const auto found = std::ranges::find_if(objects_, [&](const Value& object) {
+      return object["kind"].text() == kind && object["metadata"]["name"].text() == name;
+    });
+    return found == objects_.end() ? Value() : *found;
+  }
+  Value Container() const { return Object("DaemonSet")["spec"]["template"]["spec"]["containers"].items().at(0); }
+
+ private:
+  std::vector<Value> objects_;
+};
+
+class ChartTest : public testing::Test {
+ protected:
+  void SetUp() override { REQUIRE_CLUSTER(); }
+};
+
+TEST_F(ChartTest, PlainManifestsAreCurrent) {
+  ExpectGenerated("daemonset/manifests/assay.yaml", MustRun({SourcePath("tools/manifests"), "--print"}));
+}
+
+TEST_F(ChartTest, ChartsCopyOfTheCrdsIsCurrent) {
+  const ProcessResult diff = Must(RunProcess({{"diff", "-r", SourcePath("daemonset/crds"), Chart() + "/files/crds"}}));
+  EXPECT_EQ(diff.exit_code, 0) << diff.output << diff.errors << "run ./dev generate";
+}
+
+TEST_F(ChartTest, HelmFindsNothingToWarnOf) {
+  EXPECT_THAT(MustRun({"helm", "lint", "--strict", Chart()}), HasSubstr("0 chart(s) failed"));
+  EXPECT_EQ(Template("").errors, "");
+}
+
+TEST_F(ChartTest, ImageIsThisVersionUnlessATagOrDigestIsGiven) {
+  const auto image = [](const std::string& values) { return Rendered(values).Container()["image"].text(); };
+  const std::string digest = "sha256:" + std::string(64, 'a');
+  EXPECT_EQ(image(""), fmt::format("localhost/assay:{}", Version()));
+  EXPECT_EQ(image("image: {repository: 'a.example:5000/b/c', tag: 20250102}"), "a.example:5000/b/c:20250102");
+  EXPECT_EQ(image("image: {tag: ignored, digest: '" + digest + "'}"), "localhost/assay@" + digest);
+}
+
+TEST_F(ChartTest, SchemaNamesAMistakenValue) {
+  const StringMap mistakes = {
+      {"tolerateAll: true", "tolerateAll"},
+      {"image: {repository: 'a.example/b:1'}", "repository"},
+      {"maxUnavailable: 0", "maxUnavailable"},
+      {"config: {rescanIntervall: 1m}", "rescanIntervall"},
+      {"config: {rescanInterval: 60}", "rescanInterval"},
+      {"config: {pools: [{name: a, nodeSelector: {a: b}, config: {nfd: {rulez: 1}}}]}", "rulez"},
+      {"config: {nfd: {master: {extraLabelNs: [\"a'] || true\"]}}}", "extraLabelNs"}};
+  for (const auto& [values, name] : mistakes) {
+    const ProcessResult result = Template(values);
+    EXPECT_EQ(result.exit_code, 1) << values;
+    EXPECT_THAT(result.errors, HasSubstr(name));
+  }
+}
+
+TEST_F(ChartTest, ConfigurationArrivesAsWrittenAndRestartsNoPod) {
+  const std::string values = R"(
+config:
+  rescanInterval: "0"
+  labels: {exclude: ["*.model", "{{ .Release.Name }}", "a: b\n---\n#c"]}
+  pools: [{name: edge, nodeSelector: {edge: "true"}, config: {slices: {publish: false}}}]
+nfdWorkerConfig:
+  sources: {pci: {deviceClassWhitelist: ["0200", "03"]}, custom: [{name: a, labelsTemplate: "{{ .x }}=1\n"}]})";
+  const Rendered configured(values);
+  const Value files = configured.Object("ConfigMap")["data"];
+  EXPECT_EQ(Yaml(files["config.yaml"].text()), Yaml(values)["config"]);
+  EXPECT_EQ(Yaml(files["nfd-worker.conf"].text()), Yaml(values)["nfdWorkerConfig"]);
+  EXPECT_EQ(configured.Object("DaemonSet"), Rendered("").Object("DaemonSet"));
+
+  const std::string text = "# As it was.\r\ncore:\r\n  labelSources: [pci]\r\n";
+  const Rendered verbatim(ToJson(Value::Map({{"nfdWorkerConfig", text}})));
+  EXPECT_EQ(verbatim.Object("ConfigMap")["data"]["nfd-worker.conf"].text(), text);
+}
+
+TEST_F(ChartTest, DaemonHasNoCapabilityAndNoWritableMount) {
+  const Value container = Rendered("").Container();
+  EXPECT_EQ(container["securityContext"]["capabilities"], Yaml("drop: [ALL]"));
+  EXPECT_FALSE(container["securityContext"].Has("privileged"));
+  ASSERT_THAT(container["volumeMounts"].items(), testing::Not(IsEmpty()));
+  for (const Value& mount : container["volumeMounts"].items())
+    EXPECT_TRUE(mount["readOnly"].is_true()) << ToJson(mount);
+}
+
+TEST_F(ChartTest, ClusterTooOldForThePolicyIsToldTheWayOut) {
+  EXPECT_THAT(Template("", "1.29.5-eks-1").errors,
+              AllOf(HasSubstr("1.30"), HasSubstr("admissionPolicy.enabled=false")));
+  EXPECT_EQ(Template("admissionPolicy: {enabled: false}", "1.29.5-eks-1").exit_code, 0);
+}
+
+TEST_F(ChartTest, GkeAloneGetsAQuotaForThePriorityClass) {
+  EXPECT_FALSE(Rendered("", "v1.33.1-gke.100").Object("ResourceQuota").is_null());
+  EXPECT_TRUE(Rendered("", "v1.33.1").Object("ResourceQuota").is_null());
+}
+
+TEST_F(ChartTest, MonitoringObjectsCarryTheShippedFilesAndFindTheDaemon) {
+  const Rendered chart(R"(
+monitoring: {podMonitor: {enabled: true, labels: {release: a}}, alerts: {enabled: true}, dashboard: {enabled: true}})");
+  const auto file = [](const std::string& name) { return Yaml(Must(ReadFile(Chart() + "/files/" + name, kMiB))); };
+  EXPECT_EQ(chart.Object("PrometheusRule")["spec"], file("alerts.yaml"));
+  EXPECT_EQ(Yaml(chart.Object("ConfigMap", "assay-dashboard")["data"]["assay.json"].text()), file("dashboard.json"));
+  const Value monitor = chart.Object("PodMonitor");
+  EXPECT_EQ(monitor["metadata"]["labels"]["release"].text(), "a");
+  EXPECT_EQ(monitor["spec"]["selector"], chart.Object("DaemonSet")["spec"]["selector"]);
+  EXPECT_EQ(monitor["spec"]["podMetricsEndpoints"].items().at(0)["port"],
+            chart.Container()["ports"].items().at(0)["name"]);
+}
+
+TEST_F(ChartTest, ReleaseCoversEveryLinuxNodeAndLeavesItsCrdsBehind) {
+  ControlPlane cluster;
+  cluster.StartControllers();
+  cluster.StartScheduler();
+  cluster.CreateNode("windows", {{"kubernetes.io/os", "windows"}});
+  cluster.CreateNode("tainted");
+  cluster.MergePatch("/api/v1/nodes/tainted", Yaml(R"(
+spec: {taints: [{key: feature.node.kubernetes.io/a, effect: NoExecute}, {key: assay.node/not-ready, effect: NoSchedule}]})"));
+  cluster.Helm({"install", "assay", Chart(), "--namespace=assay", "--create-namespace"});
+  std::vector<std::string> nodes;
+  Eventually([&] {
+    const Value pods = cluster.Get("/api/v1/namespaces/assay/pods");
+    nodes.clear();
+    for (const Value& pod : pods["items"].items()) nodes.push_back(pod["spec"]["nodeName"].text());
+    return nodes == std::vector<std::string>{"tainted"};
+  });
+  EXPECT_THAT(nodes, ElementsAre("tainted"));
+
+  for (const std::string name : {"assay-own-node", "assay-own-slices"}) {
+    Value status;
+    ASSERT_TRUE(Eventually([&] {
+      status = cluster.Get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/" + name)["status"];
+      return status.Has("typeChecking");
+    }));
+    EXPECT_EQ(ToJson(status["typeChecking"]), "{}");
+  }
+
+  const Value uid = cluster.Get(kRulesCrd)["metadata"]["uid"];
+  cluster.Helm({"upgrade", "assay", Chart(), "--namespace=assay", "--set=privileged=true"});
+  cluster.Helm({"uninstall", "assay", "--namespace=assay"});
+  EXPECT_FALSE(cluster.Find("/apis/apps/v1/namespaces/assay/daemonsets/assay"));
+  cluster.Helm({"install", "assay", Chart(), "--namespace=assay"});
+  cluster.Helm({"install", "second", Chart(), "--namespace=assay", "--set=config.instance=second"});
+  EXPECT_EQ(cluster.Get(kRulesCrd)["metadata"]["uid"], uid);
+}
+
+TEST_F(ChartTest, CrdOfNodeFeatureDiscoveryIsLeftAsItIs) {
+  const ControlPlane cluster;
+  const Value theirs = cluster.Create(kCrds, Yaml(R"(
+metadata: {name: nodefeaturerules.nfd.k8s-sigs.io}
+spec:
+  group: nfd.k8s-sigs.io
+  scope: Cluster
+  names: {kind: NodeFeatureRule, plural: nodefeaturerules}
+  versions:
+  - {name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, description: Theirs}}})"));
+  cluster.Helm({"install", "assay", Chart()});
+  cluster.Helm({"uninstall", "assay"});
+  const Value after = cluster.Get(kRulesCrd);
+  EXPECT_EQ(after["spec"], theirs["spec"]);
+  EXPECT_EQ(after["metadata"]["annotations"], theirs["metadata"]["annotations"]);
+  EXPECT_TRUE(cluster.Find(kFeaturesCrd));
+}
+
+}  // namespace
+}  // namespace assay::test
