@@ -4,13 +4,19 @@
 
 namespace assay::cli {
 
-Result<Inventory> ProbeWithWarnings(const Invocation& invocation, const StringSet& only) {
-  ASSAY_TRY(RequireMachine(invocation.host));
-  Inventory inventory;
-  for (const ProbeReport& report : ProbeMachine(invocation.host, {.nvml = invocation.config.nvml}, inventory, only)) {
+ProbeSettings ProbeSettingsOf(const Invocation& invocation) { return {.nvml = invocation.config.nvml}; }
+
+void WarnOfProblems(const std::vector<ProbeReport>& reports) {
+  for (const ProbeReport& report : reports) {
     if (!report.failure.empty()) LogWarning("the {} probe failed: {}", report.name, report.failure);
     for (const std::string& gap : report.gaps) LogWarning("{}: {}", report.name, gap);
   }
+}
+
+Result<Inventory> ProbeWithWarnings(const Invocation& invocation, const StringSet& only) {
+  ASSAY_TRY(RequireMachine(invocation.host));
+  Inventory inventory;
+  WarnOfProblems(ProbeMachine(invocation.host, ProbeSettingsOf(invocation), inventory, only));
   return inventory;
 }
 

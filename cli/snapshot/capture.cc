@@ -1,0 +1,190 @@
+#include "cli/snapshot/capture.h"
+
+#include <sys/utsname.h>
+
+#include <mutex>
+
+#include "cli/snapshot/scrubber.h"
+#include "probes/accelerators/nvml.h"
+#include "probes/cpu/cpuid.h"
+#include "probes/snapshot_format.h"
+#include "probes/topology/hwloc_layout.h"
+
+namespace assay::cli {
+namespace {
+
+constexpr size_t kMaxFileBytes = 32 * kMiB;
+constexpr size_t kMaxTotalBytes = 256 * kMiB;
+constexpr int kMaxLinkDepth = 40;
+
+using Type = ArchiveEntry::Type;
+
+class VisitedPaths : public HostFs::Observer {
+ public:
+  void Visit(std::string_view path) override {
+    const std::scoped_lock lock(mutex_);
+    paths_.emplace(path);
+  }
+  const StringSet& paths() const { return paths_; }
+
+ private:
+  std::mutex mutex_;
+  StringSet paths_;
+};
+
+// Copies paths with every directory and link that leads to them.
+class Copier {
+ public:
+  Copier(const HostFs& host, std::string_view host_name, Capture& capture)
+      : host_(&host), scrubber_(host_name), capture_(&capture) {}
+
+  void Copy(std::string_view path) {
+    const auto resolved = CopyRoute("", path, 0);
+    if (!resolved || resolved->empty() || !copied_.insert(*resolved).second) return;
+    const auto status = host_->Stat(*resolved);
+    if (status && S_ISDIR(status->st_mode)) {
+      CopyListing(*resolved);
+    } else if (status) {
+      CopyFile(*resolved, *status);
+    }
+  }
+
+  // A file that the machine does not have.
+  void Add(std::string_view path, std::string content) {
+    for (std::string_view parent = DirName(path); parent != "/"; parent = DirName(parent)) {
+      capture_->entries.try_emplace(std::string(parent), ArchiveEntry{Type::kDirectory});
+    }
+    capture_->entries.insert_or_assign(std::string(path), ArchiveEntry{Type::kFile, std::move(content)});
+  }
+
+  bool over_limit() const { return bytes_ > kMaxTotalBytes; }
+
+ private:
+  // Gives the path without links, where "" is the root. Nothing if it leads nowhere.
+  std::optional<std::string> CopyRoute(std::string at, std::string_view path, int depth) {
+    if (depth > kMaxLinkDepth) return std::nullopt;
+    if (path.starts_with('/')) at.clear();
+    for (const std::string_view name : Split(path, '/')) {
+      if (name == "..") at.resize(at.empty() ? 0 : at.rfind('/'));
+      if (name.empty() || name == "." || name == "..") continue;
+      const std::string next = fmt::format("{}/{}", at, name);
+      if (!steps_.contains(next)) {
+        // A loop of links ends at this placeholder.
+        steps_[next] = std::nullopt;
+        if (const auto target = CopyIfLink(next)) {
+          steps_[next] = CopyRoute(at, *target, depth + 1);
+        } else if (CopyIfDirectory(next) || host_->Exists(next)) {
+          steps_[next] = next;
+        }
+      }
+      if (!steps_[next]) return std::nullopt;
+      at = *steps_[next];
+    }
+    return at;
+  }
+
+  std::optional<std::string> CopyIfLink(const std::string& path) {
+    const auto target = host_->ReadLink(path);
+    if (!target) return std::nullopt;
+    // Made relative, so that no tool follows it out of the unpacked snapshot.
+    std::string relative = *target;
+    if (relative.starts_with('/')) {
+      relative.insert(0, ".");
+      for (size_t up = Split(path, '/').size(); up > 2; --up) relative.insert(0, "../");
+    }
+    capture_->entries[scrubber_.Name(path)] = {Type::kLink, scrubber_.Name(relative)};
+    return *target;
+  }
+
+  bool CopyIfDirectory(const std::string& path) {
+    const auto status = host_->Stat(path);
+    if (!status || !S_ISDIR(status->st_mode)) return false;
+    capture_->entries[scrubber_.Name(path)] = {Type::kDirectory};
+    return true;
+  }
+
+  // The kernel's directories are often listed for their names alone. Elsewhere, names may be private.
+  void CopyListing(const std::string& directory) {
+    if (!directory.starts_with("/sys/") && !directory.starts_with("/proc/driver/")) return;
+    for (const std::string& name : host_->List(directory).value_or(std::vector<std::string>())) {
+      const std::string path = fmt::format("{}/{}", directory, name);
+      if (!CopyIfLink(path)) CopyIfDirectory(path);
+    }
+  }
+
+  // Programs, sockets and device nodes become empty files: only that they exist matters.
+  void CopyFile(const std::string& path, const struct stat& status) {
+    if (Scrubber::Withholds(path)) {
+      capture_->withheld.push_back(scrubber_.Name(path));
+      return;
+    }
+    ArchiveEntry entry{.executable = S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) != 0};
+    if (S_ISREG(status.st_mode) && !over_limit()) {
+      const bool kernels = path.starts_with("/sys/") || path.starts_with("/proc/");
+      const auto text = entry.executable && !kernels ? std::string() : host_->Read(path, kMaxFileBytes);
+      if (!text && kernels) return;
+      // Some kernels end a text file with a NUL.
+      if (text && text->find('\0') >= text->size() - 1) {
+        entry.content = scrubber_.Content(path, *text);
+      } else if (text && kernels) {
+        entry.content = *text;
+      }
+    }
+    bytes_ += entry.content.size();
+    capture_->entries[scrubber_.Name(path)] = std::move(entry);
+  }
+
+  const HostFs* host_;
+  Scrubber scrubber_;
+  Capture* capture_;
+  // Where each path of one more component leads.
+  std::map<std::string, std::optional<std::string>> steps_;
+  StringSet copied_;
+  size_t bytes_ = 0;
+};
+
+std::string AnonymousNvmlAnswers(const HostFs& host, const NvmlSettings& settings, const Accelerators& devices) {
+  Gaps ignored;
+  std::string lines;
+  for (auto& [address, gpu] : NvmlAnswersFor(FactReader(host, ignored), settings, devices)) {
+    gpu.uuid.clear();
+    for (NvmlMig& mig : gpu.migs) mig.uuid.clear();
+    lines += ToJsonLine(gpu);
+  }
+  return lines;
+}
+
+}  // namespace
+
+Result<Capture> CaptureMachine(const HostFs& host, const ProbeSettings& settings) {
+  ASSAY_TRY(RequireMachine(host));
+  VisitedPaths visited;
+  Inventory inventory;
+  Capture capture{.reports = ProbeMachine(host.ObservedBy(visited), settings, inventory)};
+  for (const std::string& path : FilesReadByHwloc(host, inventory.topology.value.value_or(Topology())))
+    visited.Visit(path);
+  for (const std::string& path : FilesReadByLibpci(inventory.pci.value.value_or(PciBus()))) visited.Visit(path);
+  // Tells the copy that a function without a driver link really has no driver.
+  visited.Visit("/sys/bus/pci/drivers");
+
+  utsname system{};
+  const bool live = host.live() && uname(&system) == 0;
+  Copier copier(host, host.Attribute("/proc/sys/kernel/hostname").value_or(system.nodename), capture);
+  for (const std::string& path : visited.paths()) copier.Copy(path);
+  if (copier.over_limit())
+    return Invalid("root {}: its files exceed the limit of {} MiB", host.root(), kMaxTotalBytes / kMiB);
+
+  // What a live machine answers without a file.
+  if (live) {
+    copier.Add("/proc/sys/kernel/arch", fmt::format("{}\n", std::string_view(system.machine)));
+    copier.Add("/proc/hwloc-nofile-info", fmt::format("Architecture: {}\n", std::string_view(system.machine)));
+  }
+  if (const auto cpuid = Cpuid::Of(host)) copier.Add(kCpuidDumpPath, cpuid->ToDump());
+  const std::string nvml =
+      AnonymousNvmlAnswers(host, settings.nvml, inventory.accelerators.value.value_or(Accelerators()));
+  if (!nvml.empty()) copier.Add(kNvmlAnswersPath, nvml);
+  copier.Add(kSnapshotManifestPath, SnapshotManifest());
+  return capture;
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,131 @@
+#include "cli/snapshot/scrubber.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/file.h"
+
+namespace assay::cli {
+namespace {
+
+constexpr std::string_view kRedacted = "redacted";
+
+// An X is any hexadecimal digit. Interfaces are named enx and wlx after their MAC address.
+constexpr auto kIdentifierShapes = std::to_array<std::string_view>(
+    {"XXXXXXXX-XXXX-XXXX-XXXX-XXXXXXXXXXXX", "XX:XX:XX:XX:XX:XX", "enxXXXXXXXXXXXX", "wlxXXXXXXXXXXXX"});
+
+constexpr auto kWithheldNames = std::to_array<std::string_view>(
+    {"*serial", "*serial_num*", "*uuid", "*guid", "*address", "*asset_tag", "wwid", "eui", "ppin", "unique_id", "vpd*",
+     "hostname", "domainname", "machine-id", "boot_id", "*.key", "*.pem", "*token", "*kubeconfig"});
+
+constexpr auto kPrivateKeys = std::to_array<std::string_view>(
+    {"*serial*", "*uuid*", "*guid*", "*hostname*", "*host_name*", "unique_id", "hive_id", "*password*", "*username*",
+     "*token*", "*secret*", "auth", "authorization"});
+
+template <size_t kSize>
+bool MatchesAny(const std::array<std::string_view, kSize>& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [text](std::string_view pattern) { return MatchesWildcard(pattern, text); });
+}
+
+bool StartsWithShape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text.substr(0, shape.size()), shape, [](unsigned char c, unsigned char wanted) {
+    return wanted == 'X' ? std::isxdigit(c) != 0 : c == wanted;
+  });
+}
+
+std::string NumberInShape(std::string_view shape, size_t number) {
+  std::string text(shape);
+  for (size_t i = text.size(); i-- > 0;) {
+    if (text[i] != 'X') continue;
+    text[i] = std::string_view("0123456789abcdef")[number % 16];
+    number /= 16;
+  }
+  return text;
+}
+
+// "KEY: VALUE", "KEY = VALUE" or "KEY VALUE", whose key names something private.
+bool IsPrivateLine(std::string_view line) {
+  line = Trim(line, " \t#");
+  const size_t separator = line.find_first_of(":=");
+  const size_t end = separator != std::string_view::npos ? separator : line.find(' ');
+  // A kernel option such as CONFIG_SERIAL_8250, or the head of a table, holds no value of that kind.
+  if (end == std::string_view::npos || line.starts_with("CONFIG_") || line.starts_with('[')) return false;
+  return MatchesAny(kPrivateKeys, Lower(Trim(line.substr(0, end), " \t\"'")));
+}
+
+// Replaces what follows each `before`, up to one of `ends`.
+template <class Replace>
+void ReplaceAfter(std::string& text, std::string_view before, std::string_view ends, const Replace& replace) {
+  for (size_t at = text.find(before); at != std::string::npos; at = text.find(before, at)) {
+    at += before.size();
+    const std::string old = text.substr(at, text.find_first_of(ends, at) - at);
+    if (!old.empty()) text.replace(at, old.size(), replace(old));
+  }
+}
+
+bool IsIpAddress(std::string_view word) {
+  in6_addr parsed{};
+  return inet_pton(AF_INET, std::string(word.substr(0, word.find(':'))).c_str(), &parsed) == 1 ||
+         inet_pton(AF_INET6, std::string(word).c_str(), &parsed) == 1;
+}
+
+// What people write, in which a dotted number is an address. In the kernel's own files it is a version.
+bool IsHandWritten(std::string_view path) {
+  return path == "/proc/cmdline" ||
+         !(path.starts_with("/sys/") || path.starts_with("/proc/") || path.starts_with("/boot/") ||
+           path.ends_with("/os-release") || path.find("/lib/modules/") != std::string_view::npos);
+}
+
+}  // namespace
+
+bool Scrubber::Withholds(std::string_view path) { return MatchesAny(kWithheldNames, BaseName(path)); }
+
+std::string Scrubber::Name(std::string_view path) {
+  std::string text(path);
+  for (size_t at = 0; at < text.size(); ++at) {
+    for (const std::string_view shape : kIdentifierShapes) {
+      if (!StartsWithShape(std::string_view(text).substr(at), shape)) continue;
+      const auto stand_in = stand_ins_.emplace(text.substr(at, shape.size()), NumberInShape(shape, stand_ins_.size()));
+      text.replace(at, shape.size(), stand_in.first->second);
+      at += shape.size() - 1;
+      break;
+    }
+  }
+  return text;
+}
+
+std::string Scrubber::Address(std::string_view word) {
+  return stand_ins_.emplace(word, fmt::format("{}-{}", kRedacted, stand_ins_.size())).first->second;
+}
+
+std::string Scrubber::Content(std::string_view path, std::string_view text) {
+  std::vector<std::string_view> lines = Split(text, '\n');
+  std::erase_if(lines, IsPrivateLine);
+  std::string clean = Name(Join(lines, "\n"));
+  // IBM Z's /proc/cpuinfo has part of the serial number in the middle of a line.
+  ReplaceAfter(clean, "identification = ", ",\n", [](const std::string&) { return "000000"; });
+  if (path == "/proc/version") ReplaceAfter(clean, "@", ")", [](const std::string&) { return kRedacted; });
+  if (!IsHandWritten(path)) return clean;
+
+  // Servers, as URLs and a container runtime's tables of registries name them.
+  const auto address = [this](const std::string& old) { return Address(old); };
+  ReplaceAfter(clean, "://", "/\"' \n", address);
+  for (const std::string_view table : {"mirrors.\"", "configs.\"", "mirrors.'", "configs.'"}) {
+    ReplaceAfter(clean, table, "\"'\n", address);
+  }
+  std::string result;
+  const auto in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '.' || c == ':' || c == '-'; };
+  for (auto start = clean.begin(); start != clean.end();) {
+    const auto end = in_word(*start) ? std::find_if_not(start, clean.end(), in_word) : start + 1;
+    const std::string_view word(start, end);
+    const bool names_host = !host_name_.empty() && word.substr(0, word.find_first_of(".:")) == host_name_;
+    result += names_host || IsIpAddress(word) ? Address(word) : std::string(word);
+    start = end;
+  }
+  return result;
+}
+
+}  // namespace assay::cli

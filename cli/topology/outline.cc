@@ -1,0 +1,182 @@
+#include "cli/topology/outline.h"
+
+#include <algorithm>
+#include <array>
+
+namespace assay::cli {
+namespace {
+
+using Type = OutlinePart::Type;
+
+std::string Size(uint64_t bytes) {
+  constexpr std::array<std::string_view, 4> kUnits = {"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / kKiB;
+  size_t unit = 0;
+  for (; amount >= kKiB && unit + 1 < kUnits.size(); ++unit) amount /= kKiB;
+  return fmt::format("{:.{}g} {}", amount, amount < 999 ? 3 : 4, kUnits.at(unit));
+}
+
+std::string Counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Machines that deal CPUs out to their sockets in turn would fill a line: "0,2,...,110".
+std::string CpuList(const CpuSet& set) {
+  const std::vector<int> cpus = set.Members();
+  const bool strided = cpus.size() > 4 && cpus[1] - cpus[0] > 1 && std::ranges::adjacent_find(cpus, [&](int a, int b) {
+                                                                     return b - a != cpus[1] - cpus[0];
+                                                                   }) == cpus.end();
+  if (strided) return fmt::format("CPUs {},{},...,{}", cpus[0], cpus[1], cpus.back());
+  return fmt::format("CPU{} {}", cpus.size() == 1 ? "" : "s", set.ToString());
+}
+
+// Under the smallest part that has all its CPUs.
+OutlinePart& HolderOf(OutlinePart& root, const CpuSet& cpus) {
+  for (OutlinePart& child : root.children) {
+    if (child.type < Type::kCores && child.cpus.Contains(cpus)) return HolderOf(child, cpus);
+  }
+  return root;
+}
+
+void AddContainers(const Topology& topology, OutlinePart& machine) {
+  std::vector<OutlinePart> parts;
+  for (const Package& package : topology.packages) {
+    parts.push_back({Type::kPackage, fmt::format("Package {}", package.id), {}, package.cpus});
+  }
+  for (const NumaNode& node : topology.numa_nodes) {
+    OutlinePart& part =
+        parts.emplace_back(OutlinePart{Type::kNumaNode, fmt::format("NUMA node {}", node.id), {}, node.cpus});
+    if (node.memory_bytes) part.details.push_back(Size(*node.memory_bytes));
+    if (node.cpus.empty()) part.details.emplace_back("no CPUs");
+  }
+  // Inner caches are told with their cores.
+  for (const Cache& cache : topology.caches) {
+    const auto is_private = [&cache](const Core& core) { return core.cpus == cache.cpus; };
+    if (cache.level < 3 || std::ranges::any_of(topology.cores, is_private)) continue;
+    OutlinePart& part = parts.emplace_back(OutlinePart{Type::kCache, fmt::format("L{}", cache.level), {}, cache.cpus});
+    if (cache.bytes > 0) part.details.push_back(Size(cache.bytes));
+  }
+  std::ranges::stable_sort(parts, std::greater<>(), [](const OutlinePart& part) { return part.cpus.size(); });
+  for (OutlinePart& part : parts) {
+    (part.cpus.empty() ? machine : HolderOf(machine, part.cpus)).children.push_back(std::move(part));
+  }
+}
+
+std::vector<std::string> CoreDetails(const Topology& topology, const Core& core) {
+  std::vector<std::string> details = {Counted(static_cast<size_t>(core.cpus.size()), "thread")};
+  std::map<int, std::string> by_level;
+  for (const Cache& cache : topology.caches) {
+    if (cache.bytes == 0 || !cache.cpus.Contains(core.cpus) || (cache.level >= 3 && cache.cpus != core.cpus)) continue;
+    const std::string sharing = cache.cpus == core.cpus ? "" : fmt::format(" for {} CPUs", cache.cpus.size());
+    by_level[cache.level] = fmt::format("L{} {}{}", cache.level, Size(cache.bytes), sharing);
+  }
+  for (const auto& [level, text] : by_level) details.push_back(text);
+  return details;
+}
+
+void AddCores(const Topology& topology, OutlinePart& machine) {
+  for (const Core& core : topology.cores) {
+    OutlinePart group{Type::kCores, "core", CoreDetails(topology, core)};
+    if (topology.core_kinds.size() > 1) {
+      group.title = core.kind == CoreKind::kEfficiency ? "efficiency core" : "performance core";
+    }
+    const auto design =
+        std::ranges::find_if(topology.core_kinds, [&](const CpuSet& cpus) { return cpus.Contains(core.cpus); });
+    std::vector<OutlinePart>& siblings = HolderOf(machine, core.cpus).children;
+    auto like = std::ranges::find_if(siblings, [&](const OutlinePart& other) {
+      return other.type == Type::kCores && other.details == group.details &&
+             (design == topology.core_kinds.end() || design->Contains(other.cpus));
+    });
+    if (like == siblings.end()) like = siblings.insert(like, std::move(group));
+    like->cpus |= core.cpus;
+    like->cores.push_back(core);
+  }
+}
+
+// Orders the parts, and titles the groups of cores now that they are complete.
+void Finish(OutlinePart& part) {
+  if (part.type == Type::kCores) {
+    part.title = Counted(part.cores.size(), part.title);
+    if (part.cores.size() > 1) part.details[0] += " each";
+    part.details.insert(part.details.begin(), CpuList(part.cpus));
+  }
+  std::ranges::stable_sort(part.children, {}, [](const OutlinePart& child) {
+    return child.cpus.empty() ? CpuSet::kLimit : child.cpus.First();
+  });
+  for (OutlinePart& child : part.children) Finish(child);
+}
+
+OutlinePart DevicePart(const Accelerator& device) {
+  OutlinePart part{Type::kDevice, fmt::format("{} {}", Upper(ToString(device.kind)), device.pci_address)};
+  part.details.emplace_back(Trim(fmt::format("{} {}", device.vendor, device.product)));
+  if (device.memory_bytes) part.details.push_back(Size(*device.memory_bytes));
+  if (!device.driver.empty()) {
+    part.details.emplace_back(Trim(fmt::format("driver {} {}", device.driver, device.driver_version)));
+  }
+  std::map<std::string, size_t> partitions;
+  for (const Partition& partition : device.partitions) {
+    const bool is_function = partition.kind == PartitionKind::kVirtualFunction;
+    ++partitions[is_function ? "virtual function" : std::string(Trim(partition.profile + " partition"))];
+  }
+  for (const auto& [name, count] : partitions) part.details.push_back(Counted(count, name));
+  if (!device.access.unusable.empty()) part.details.push_back("unusable: " + device.access.unusable);
+  return part;
+}
+
+OutlinePart* FindPart(OutlinePart& root, std::string_view title) {
+  if (root.title == title) return &root;
+  for (OutlinePart& child : root.children) {
+    if (OutlinePart* found = FindPart(child, title)) return found;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> MachineDetails(const Inventory& inventory) {
+  std::vector<std::string> details;
+  if (const auto& cpu = inventory.cpu.value) {
+    if (!cpu->model.empty()) details.push_back(cpu->model);
+    details.push_back(cpu->variant.empty() ? cpu->arch : fmt::format("{}/{}", cpu->arch, cpu->variant));
+  }
+  if (const auto& topology = inventory.topology.value) {
+    if (!topology->cores.empty()) details.push_back(Counted(topology->cores.size(), "core"));
+    details.push_back(Counted(static_cast<size_t>(topology->online.size()), "thread"));
+    if (!topology->offline.empty()) details.push_back(CpuList(topology->offline) + " offline");
+  }
+  if (inventory.memory.value) details.push_back(fmt::format("{} GiB", inventory.memory.value->gib));
+  return details;
+}
+
+void Print(const OutlinePart& part, const std::string& indent, std::string& text) {
+  text += fmt::format("{}{}{}\n", part.title, part.details.empty() ? "" : ": ", part.Summary());
+  for (const OutlinePart& child : part.children) {
+    const bool last = &child == &part.children.back();
+    text += indent + (last ? "└─ " : "├─ ");
+    Print(child, indent + (last ? "   " : "│  "), text);
+  }
+}
+
+}  // namespace
+
+std::string OutlinePart::Summary() const { return Printable(Join(details, ", ")); }
+
+OutlinePart OutlineOf(const Inventory& inventory) {
+  OutlinePart machine{Type::kMachine, "Machine", MachineDetails(inventory)};
+  if (const auto& topology = inventory.topology.value) {
+    AddContainers(*topology, machine);
+    AddCores(*topology, machine);
+    Finish(machine);
+  }
+  for (const Accelerator& device : inventory.accelerators.value.value_or(Accelerators())) {
+    OutlinePart* node = device.numa_node ? FindPart(machine, fmt::format("NUMA node {}", *device.numa_node)) : nullptr;
+    (node != nullptr ? *node : machine).children.push_back(DevicePart(device));
+  }
+  return machine;
+}
+
+std::string OutlineAsText(const OutlinePart& machine) {
+  std::string text;
+  Print(machine, "", text);
+  return text;
+}
+
+}  // namespace assay::cli
