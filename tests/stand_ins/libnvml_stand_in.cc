@@ -1,0 +1,78 @@
+// NVIDIA's management library. A GPU's bus number chooses how it behaves, and STAND_IN_NVML_INIT how start-up does.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace {
+
+enum Bus : uintptr_t { kWithMig = 0x02, kHangs = 0x03, kCrashes = 0x04, kLost = 0x05, kMigDevice = 0x100 };
+constexpr uint64_t kMiB = uint64_t{1} << 20U;
+
+[[noreturn]] void Hang() {
+  while (true) pause();
+}
+
+int Put(std::string_view text, char* buffer, unsigned size) {
+  buffer[text.copy(buffer, size - 1)] = '\0';
+  return 0;
+}
+
+template <class T>
+int Put(T value, T* target) {
+  *target = value;
+  return 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(misc-use-internal-linkage): found by dlsym.
+extern "C" {
+
+int nvmlInit_v2() {
+  const char* choice = getenv("STAND_IN_NVML_INIT");  // NOLINT(concurrency-mt-unsafe): before any thread.
+  const std::string_view behaviour = choice == nullptr ? "" : choice;
+  if (behaviour == "hang") Hang();
+  if (behaviour == "crash") (void)raise(SIGSEGV);
+  (void)!write(STDOUT_FILENO, "chatter", 7);
+  return behaviour == "mismatch" ? 18 : 0;
+}
+
+const char* nvmlErrorString(int code) { return code == 18 ? "Driver/library version mismatch" : "GPU is lost"; }
+int nvmlSystemGetDriverVersion(char* buffer, unsigned size) { return Put("550.107.02", buffer, size); }
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, uintptr_t* device) {
+  *device = strtoul(address + 5, nullptr, 16);
+  if (*device == kHangs) Hang();
+  if (*device == kCrashes) (void)raise(SIGSEGV);
+  return *device == kLost ? 15 : 0;
+}
+
+int nvmlDeviceGetName(uintptr_t /*device*/, char* buffer, unsigned size) { return Put("Stand-in GPU", buffer, size); }
+int nvmlDeviceGetUUID(uintptr_t device, char* buffer, unsigned size) {
+  return Put(device == kMigDevice ? "MIG-1" : "GPU-1", buffer, size);
+}
+int nvmlDeviceGetMinorNumber(uintptr_t device, unsigned* minor) { return Put(static_cast<unsigned>(device), minor); }
+int nvmlDeviceGetMemoryInfo(uintptr_t /*device*/, uint64_t* total) { return Put(40960 * kMiB, total); }
+int nvmlDeviceGetCudaComputeCapability(uintptr_t /*device*/, int* major, int* minor) {
+  return Put(8, major) + Put(0, minor);
+}
+
+int nvmlDeviceGetMigMode(uintptr_t device, unsigned* current, unsigned* pending) {
+  return device == kWithMig ? Put(1U, current) + Put(1U, pending) : 3;
+}
+int nvmlDeviceGetMaxMigDeviceCount(uintptr_t /*device*/, unsigned* count) { return Put(7U, count); }
+int nvmlDeviceGetMigDeviceHandleByIndex(uintptr_t /*device*/, unsigned index, uintptr_t* mig) {
+  return index == 3 ? Put(uintptr_t{kMigDevice}, mig) : 6;
+}
+int nvmlDeviceGetGpuInstanceId(uintptr_t /*mig*/, unsigned* id) { return Put(9U, id); }
+int nvmlDeviceGetComputeInstanceId(uintptr_t /*mig*/, unsigned* id) { return Put(0U, id); }
+int nvmlDeviceGetAttributes_v2(uintptr_t /*mig*/, unsigned* attributes) {
+  return Put(1U, attributes + 6) + Put(1U, attributes + 7) +
+         Put(uint64_t{4864}, reinterpret_cast<uint64_t*>(attributes + 8));
+}
+}
+// NOLINTEND(misc-use-internal-linkage)
