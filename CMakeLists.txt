@@ -10,7 +10,7 @@ include(cmake/libraries.cmake)
 include(cmake/targets.cmake)
 
 # One target a folder. Its link list is all that it may touch.
-assay_library(base PUBLIC fmt::fmt-header-only tl::expected Threads::Threads
+assay_library(base PUBLIC fmt::fmt tl::expected Threads::Threads
               PRIVATE nlohmann_json::nlohmann_json PkgConfig::yaml)
 assay_library(rpc PUBLIC assay::base PkgConfig::protobuf PRIVATE PkgConfig::nghttp2)
 assay_library(probes PUBLIC assay::base
