@@ -5,11 +5,10 @@
 namespace assay {
 namespace {
 
-using templates::Datum;
 using templates::Dict;
 
 template <class Map>
-const typename Map::mapped_type* Find(const Map* map, std::string_view key) {
+const Map::mapped_type* Find(const Map* map, std::string_view key) {
   if (!map) return nullptr;
   const auto found = map->find(key);
   return found == map->end() ? nullptr : &found->second;
@@ -153,7 +152,10 @@ class TermMatcher {
     const bool doubts = feature_.doubtful && std::ranges::any_of(*feature_.doubtful, passes);
     match_.items_partial = match_.items_partial || feature_.partial || doubts;
     if (any || match_.outcome == Outcome::kError) return;
-    if (doubts) return Record(Outcome::kUnknown, "matchName depends on a rule that is undecided");
+    if (doubts) {
+      Record(Outcome::kUnknown, "matchName depends on a rule that is undecided");
+      return;
+    }
     const std::string all = Join(names, ", ");
     Record(Outcome::kMiss, fmt::format("no name is {} among [{}{}]", expression.Describe(),
                                        Printable(Truncate(all, 120)), all.size() > 120 ? "..." : ""));

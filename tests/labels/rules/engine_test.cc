@@ -368,8 +368,8 @@ TEST(RuleScale, CountsAThousandFunctionsAndFindsOneOptionInTenThousand) {
 std::vector<NodeFeature> NodeFeatures(const StringMap& bodies_by_metadata) {
   std::string text;
   for (const auto& [metadata, spec] : bodies_by_metadata) {
-    text += "---\nkind: NodeFeature\nmetadata: {labels: {nfd.node.kubernetes.io/node-name: gpu-7}, " + metadata +
-            "}\nspec: " + spec + "\n";
+    text += fmt::format("---\nkind: NodeFeature\nmetadata: {{labels: {{{}: gpu-7}}, {}}}\nspec: {}\n",
+                        kNodeFeatureNodeLabel, metadata, spec);
   }
   return Parse(text).node_features;
 }
