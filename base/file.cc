@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 
 namespace assay {
@@ -73,6 +74,12 @@ Status MakeDirectories(const std::string& path) {
   ASSAY_TRY(MakeDirectories(std::string(DirName(path))));
   if (mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return SystemFailure(path, errno);
   return {};
+}
+
+std::string AbsolutePath(const std::string& path) {
+  std::array<char, PATH_MAX> current{};
+  if (path.starts_with('/') || getcwd(current.data(), current.size()) == nullptr) return path;
+  return fmt::format("{}/{}", current.data(), path);
 }
 
 std::string_view BaseName(std::string_view path) { return path.substr(path.rfind('/') + 1); }

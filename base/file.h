@@ -44,6 +44,8 @@ Status ReplaceFile(const std::string& path, std::string_view bytes, unsigned mod
 
 Status MakeDirectories(const std::string& path);
 
+// Links are left as they are.
+std::string AbsolutePath(const std::string& path);
 std::string_view BaseName(std::string_view path);
 // "." for a bare name.
 std::string_view DirName(std::string_view path);
