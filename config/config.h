@@ -1,13 +1,44 @@
 #pragma once
 
-#include "probes/accelerators/nvml_settings.h"
-#include "probes/runtimes/settings.h"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+#include "labels/compose.h"
+#include "probes/machine.h"
 
 namespace assay {
 
+// The settings of one node.
 struct Config {
+  std::string instance;
+  std::optional<Milliseconds> rescan_interval;
+  std::string startup_taint;
+  bool publish_slices = true;
   NvmlSettings nvml;
   RuntimeSettings runtimes;
+  LabelSettings labels;
+
+  struct Nfd {
+    bool rules = true;
+    bool node_features = true;
+    bool adopt = true;
+    std::string features_directory{kFeaturesDirectory};
+    std::string rules_directory = "/etc/kubernetes/node-feature-discovery/custom.d";
+    Milliseconds grace_period = std::chrono::seconds(10);
+  } nfd;
+
+  // Zero for none.
+  Milliseconds RescanInterval() const { return rescan_interval.value_or(labels.worker.sleep_interval); }
+  // With its default labels off, NFD is taken to be still running.
+  bool AdoptsFromNfd() const { return nfd.adopt && labels.nfd_default_labels; }
+  ProbeSettings ForProbes(const std::string& node_name, NfdNeeds needs) const {
+    return {nvml, runtimes, {labels.worker, node_name, std::move(needs)}};
+  }
 };
+
+// Lays the keys that `document` has over `config`. The key `pools` is the caller's.
+Status ReadConfig(const Field& document, Config& config);
 
 }  // namespace assay

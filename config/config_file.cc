@@ -1,19 +1,92 @@
 #include "config/config_file.h"
 
+#include <algorithm>
+
+#include "base/names.h"
 #include "base/yaml.h"
+#include "labels/rules/read_rules.h"
 
 namespace assay {
+namespace {
 
-Result<Config> LoadConfig(const std::string& path) {
-  ASSAY_ASSIGN(const auto documents, ReadYamlFile(path));
-  Config config;
-  for (const Value& document : documents) {
-    const Field root(document, path);
-    ASSAY_TRY(root.AllowKeys({"nvml", "runtimes"}));
-    ASSAY_TRY(ReadNvmlSettings(root["nvml"], config.nvml));
-    ASSAY_TRY(ReadRuntimeSettings(root["runtimes"], config.runtimes));
+constexpr DocumentLimits kLimits = {.bytes = kMiB};
+constexpr size_t kMaxPools = 256;
+
+Status ReadWorkerFile(const std::string& path, ConfigFile& file) {
+  ASSAY_ASSIGN(const auto documents, ReadYamlFile(path, kLimits));
+  LabelSettings& settings = file.common.labels;
+  for (const Value& content : documents) {
+    const Field document(content, path);
+    ASSAY_ASSIGN(const auto warnings, ReadWorkerSettings(document, settings.worker));
+    file.warnings.insert(file.warnings.end(), warnings.begin(), warnings.end());
+    if (RuleSet rules = ReadWorkerRules(document); !rules.rules.empty() || !rules.error.empty()) {
+      settings.worker_rules = std::move(rules);
+    }
   }
-  return config;
+  if (settings.worker.label_white_list.empty()) return {};
+  auto pattern = Pattern::Compile(settings.worker.label_white_list);
+  if (!pattern) return Within(path + ": core.labelWhiteList", pattern.error());
+  settings.worker_white_list = *std::move(pattern);
+  return {};
+}
+
+Result<Pool> ReadPool(const Field& field, const Config& common) {
+  Pool pool{.config = common};
+  ASSAY_TRY(field.AllowKeys({"name", "nodeSelector", "config"}));
+  ASSAY_TRY(field["name"].Require());
+  ASSAY_TRY(field["name"].Read(pool.name));
+  ASSAY_TRY(field["nodeSelector"].Require());
+  ASSAY_TRY(field["nodeSelector"].Read(pool.node_selector));
+  for (const auto& [key, value] : pool.node_selector) {
+    if (!IsQualifiedName(key) || !IsLabelValue(value)) return field["nodeSelector"][key].Reject("is not a valid label");
+  }
+  for (const std::string_view key : {"pools", "instance"}) {
+    if (field["config"][key].present())
+      return field["config"][key].Reject("cannot be set for a pool; move it to the top");
+  }
+  ASSAY_TRY(ReadConfig(field["config"], pool.config));
+  return pool;
+}
+
+Status ReadOwnFile(const std::string& path, ConfigFile& file) {
+  ASSAY_ASSIGN(const auto documents, ReadYamlFile(path, kLimits));
+  for (const Value& content : documents) ASSAY_TRY(ReadConfig(Field(content, path), file.common));
+  for (const Value& content : documents) {
+    ASSAY_ASSIGN(const auto pools, Field(content, path)["pools"].Items());
+    for (const Field& field : pools) {
+      if (file.pools.size() == kMaxPools)
+        return field.Reject(fmt::format("more than the limit of {} pools", kMaxPools));
+      ASSAY_ASSIGN(Pool pool, ReadPool(field, file.common));
+      file.pools.push_back(std::move(pool));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Flag> ConfigPaths::Flags() {
+  return {{"config", "FILE", "assay's configuration"},
+          {"nfd-config", "FILE", "Node Feature Discovery's worker configuration"},
+          {"rules", "PATH", "a file or folder of rules, beside those of the host and the cluster; may be repeated"}};
+}
+
+ConfigPaths ConfigPaths::From(const Arguments& arguments) {
+  return {arguments.Get("config"), arguments.Get("nfd-config"), arguments.GetAll("rules")};
+}
+
+const Config& ConfigFile::ForNode(const StringMap& node_labels) const {
+  const auto pool = std::ranges::find_if(pools, [&node_labels](const Pool& candidate) {
+    return std::ranges::includes(node_labels, candidate.node_selector);
+  });
+  return pool == pools.end() ? common : pool->config;
+}
+
+Result<ConfigFile> LoadConfig(const ConfigPaths& paths) {
+  ConfigFile file;
+  if (paths.nfd_worker) ASSAY_TRY(ReadWorkerFile(*paths.nfd_worker, file));
+  if (paths.config) ASSAY_TRY(ReadOwnFile(*paths.config, file));
+  return file;
 }
 
 }  // namespace assay

@@ -1,11 +1,43 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "base/flags.h"
 #include "config/config.h"
 
 namespace assay {
 
-Result<Config> LoadConfig(const std::string& path);
+// The files that the command line names. They are this process's own, not the host's.
+struct ConfigPaths {
+  std::optional<std::string> config;
+  std::optional<std::string> nfd_worker;
+  // Files or folders.
+  std::vector<std::string> rules;
+
+  static std::vector<Flag> Flags();
+  static ConfigPaths From(const Arguments& arguments);
+};
+
+struct Pool {
+  std::string name;
+  StringMap node_selector;
+  // The common settings with the pool's laid over them.
+  Config config;
+};
+
+struct ConfigFile {
+  Config common;
+  std::vector<Pool> pools;
+  // What NFD's worker would have ignored.
+  std::vector<std::string> warnings;
+
+  // The first pool that selects a Node with these labels, or the common settings.
+  const Config& ForNode(const StringMap& node_labels) const;
+};
+
+// Later documents of a file are laid over earlier ones. With no path, the defaults.
+Result<ConfigFile> LoadConfig(const ConfigPaths& paths);
 
 }  // namespace assay

@@ -11,6 +11,9 @@ namespace assay {
 
 constexpr std::string_view kDomain = "assay.node";
 
+// The origin of keys taken over from NFD, until something of ours asks for them.
+constexpr std::string_view kAdoptedOrigin = "adopted";
+
 // An origin says where an output comes from: "topology", "nfd/kernel", "file/gfd", "rule/OBJECT/RULE". It is recorded
 // on the Node beside the key, so that even a daemon that has just started knows what a failing origin had published.
 struct Entry {

@@ -3,9 +3,11 @@
 #include "base/value.h"
 #include "probes/accelerators/accelerator.h"
 #include "probes/cpu/cpu.h"
+#include "probes/features.h"
 #include "probes/memory/memory.h"
 #include "probes/pci/pci.h"
 #include "probes/probed.h"
+#include "probes/runtimes/runtime.h"
 #include "probes/topology/topology.h"
 
 namespace assay {
@@ -17,6 +19,9 @@ struct Inventory {
   Probed<MachineMemory> memory;
   Probed<PciBus> pci;
   Probed<Accelerators> accelerators;
+  Probed<Runtime> runtimes;
+  // By source. The probe of the source "cpu" is named "nfd/cpu".
+  std::map<std::string, Probed<Features>, std::less<>> nfd;
 
   bool operator==(const Inventory&) const = default;
 };

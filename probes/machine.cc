@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "probes/accelerators/accelerator_probe.h"
 #include "probes/cpu/cpuid.h"
@@ -17,21 +18,47 @@ struct ProbeInput {
   const Inventory& inventory;
 };
 
-// Runs a probe and stores its outcome in its member of the inventory.
-template <auto kMember, auto kProbe>
-void Run(const ProbeInput& input, Inventory& inventory, ProbeReport& report) {
-  Gaps gaps;
-  auto result = [&] {
-    if constexpr (std::is_invocable_v<decltype(kProbe), const HostFs&, Gaps&>) {
-      return kProbe(input.host, gaps);
-    } else {
-      return kProbe(input, gaps);
-    }
-  }();
-  auto& probed = inventory.*kMember;
-  probed.Update(std::move(result), std::move(gaps));
-  report.failure = probed.failure;
-  report.gaps = probed.gaps;
+struct Probe {
+  std::string name;
+  // The udev subsystems whose events make it stale.
+  std::vector<std::string_view> subsystems;
+  // An earlier probe whose result it reads.
+  std::string_view builds_on;
+  // Stores the outcome in the inventory, and gives the gaps.
+  std::function<Gaps(const ProbeInput&, Inventory&)> run;
+  std::function<std::string(const Inventory&)> failure;
+};
+
+// `probe` takes the host or the whole input, and the gaps.
+template <class T, class Function>
+Probe Row(std::string name, Probed<T> Inventory::* member, Function probe, std::string_view subsystems,
+          std::string_view builds_on = {}) {
+  const auto run = [member, probe](const ProbeInput& input, Inventory& inventory) {
+    Gaps gaps;
+    Result<T> result = [&] {
+      if constexpr (std::is_invocable_v<Function, const HostFs&, Gaps&>) {
+        return probe(input.host, gaps);
+      } else {
+        return probe(input, gaps);
+      }
+    }();
+    (inventory.*member).Update(std::move(result), gaps);
+    return gaps;
+  };
+  return {std::move(name), Words(subsystems), builds_on, run,
+          [member](const Inventory& inventory) { return (inventory.*member).failure; }};
+}
+
+// NFD's sources never fail as a whole: each feature that cannot be read is marked unknown.
+Probe Row(const NfdSource& source) {
+  const auto run = [name = source.name](const ProbeInput& input, Inventory& inventory) {
+    Gaps gaps;
+    Features features = ProbeNfdSource(name, input.host, input.settings.nfd, gaps);
+    inventory.nfd[std::string(name)].Update(std::move(features), gaps);
+    return gaps;
+  };
+  return {
+      fmt::format("nfd/{}", source.name), source.subsystems, {}, run, [](const Inventory&) { return std::string(); }};
 }
 
 Result<Accelerators> AcceleratorsOfBus(const ProbeInput& input, Gaps& gaps) {
@@ -39,56 +66,77 @@ Result<Accelerators> AcceleratorsOfBus(const ProbeInput& input, Gaps& gaps) {
                            input.inventory.accelerators.value.value_or(Accelerators()), gaps);
 }
 
-struct Probe {
-  std::string_view name;
-  void (*run)(const ProbeInput&, Inventory&, ProbeReport&);
-  // The udev subsystems whose events make it stale, separated by spaces.
-  std::string_view subsystems;
-  // An earlier probe whose result it reads.
-  std::string_view builds_on = {};
-};
+Result<Runtime> ConfiguredRuntime(const ProbeInput& input, Gaps& gaps) {
+  return ProbeRuntime(input.host, input.settings.runtimes, gaps);
+}
 
-constexpr auto kProbes = std::to_array<Probe>({
-    {"cpu", Run<&Inventory::cpu, ProbeCpu>, "cpu"},
-    {"topology", Run<&Inventory::topology, ProbeTopology>, "cpu node memory"},
-    {"memory", Run<&Inventory::memory, ProbeMemory>, "memory"},
-    {"pci", Run<&Inventory::pci, ProbePci>, "pci"},
-    {"accelerators", Run<&Inventory::accelerators, AcceleratorsOfBus>,
-     "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device vfio module", "pci"},
-});
+const std::vector<Probe>& Probes() {
+  static const std::vector<Probe> kProbes = [] {
+    std::vector<Probe> probes = {
+        Row("cpu", &Inventory::cpu, ProbeCpu, "cpu"),
+        Row("topology", &Inventory::topology, ProbeTopology, "cpu node memory"),
+        Row("memory", &Inventory::memory, ProbeMemory, "memory"),
+        Row("pci", &Inventory::pci, ProbePci, "pci"),
+        Row("accelerators", &Inventory::accelerators, AcceleratorsOfBus,
+            "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device vfio module",
+            "pci"),
+        Row("runtimes", &Inventory::runtimes, ConfiguredRuntime, ""),
+    };
+    for (const NfdSource& source : NfdSources()) probes.push_back(Row(source));
+    return probes;
+  }();
+  return kProbes;
+}
 
 }  // namespace
 
 std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& settings, Inventory& inventory,
                                       const StringSet& only) {
   std::vector<ProbeReport> reports;
-  for (const Probe& probe : kProbes) {
+  for (const Probe& probe : Probes()) {
     const bool basis_ran = std::ranges::count(reports, probe.builds_on, &ProbeReport::name) != 0;
     if (!only.empty() && !only.contains(probe.name) && !basis_ran) continue;
-    ProbeReport& report = reports.emplace_back(ProbeReport{.name = std::string(probe.name)});
     const auto start = SteadyClock::now();
-    probe.run({host, settings, inventory}, inventory, report);
-    report.duration = SteadyClock::now() - start;
+    Gaps gaps = probe.run({host, settings, inventory}, inventory);
+    reports.push_back({probe.name, SteadyClock::now() - start, probe.failure(inventory), std::move(gaps)});
   }
   return reports;
 }
 
 StringSet ProbesAffectedBy(std::string_view subsystem) {
   StringSet names;
-  for (const Probe& probe : kProbes) {
-    if (std::ranges::count(Words(probe.subsystems), subsystem) != 0 || names.contains(probe.builds_on)) {
-      names.emplace(probe.name);
-    }
+  for (const Probe& probe : Probes()) {
+    if (std::ranges::count(probe.subsystems, subsystem) != 0 || names.contains(probe.builds_on))
+      names.insert(probe.name);
+  }
+  return names;
+}
+
+StringSet ProbesAffectedBy(const ProbeSettings& before, const ProbeSettings& after) {
+  StringSet names;
+  if (before.nvml != after.nvml) names.emplace("accelerators");
+  if (before.runtimes != after.runtimes) names.emplace("runtimes");
+  for (const Probe& probe : Probes()) {
+    if (probe.name.starts_with("nfd/") && before.nfd != after.nfd) names.insert(probe.name);
   }
   return names;
 }
 
 StringSet WatchedSubsystems() {
   StringSet subsystems;
-  for (const Probe& probe : kProbes) {
-    for (const std::string_view subsystem : Words(probe.subsystems)) subsystems.emplace(subsystem);
+  for (const Probe& probe : Probes()) {
+    for (const std::string_view subsystem : probe.subsystems) subsystems.emplace(subsystem);
   }
   return subsystems;
+}
+
+std::vector<ProbeReport> FailedProbes(const Inventory& inventory) {
+  std::vector<ProbeReport> reports;
+  for (const Probe& probe : Probes()) {
+    std::string failure = probe.failure(inventory);
+    if (!failure.empty()) reports.push_back({.name = probe.name, .failure = std::move(failure)});
+  }
+  return reports;
 }
 
 Status RequireMachine(const HostFs& host) {

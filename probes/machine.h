@@ -8,11 +8,14 @@
 #include "base/host_fs.h"
 #include "probes/accelerators/nvml_settings.h"
 #include "probes/inventory.h"
+#include "probes/nfd/sources.h"
 
 namespace assay {
 
 struct ProbeSettings {
   NvmlSettings nvml;
+  RuntimeSettings runtimes;
+  NfdProbeRequest nfd;
 
   bool operator==(const ProbeSettings&) const = default;
 };
@@ -33,8 +36,13 @@ std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& s
 // The probes that an event of a udev subsystem makes stale. Mind that an empty `only` means all.
 StringSet ProbesAffectedBy(std::string_view subsystem);
 
+// Those that a change of settings makes stale.
+StringSet ProbesAffectedBy(const ProbeSettings& before, const ProbeSettings& after);
 // Every udev subsystem that some probe cares about.
 StringSet WatchedSubsystems();
+
+// A report, without its duration, on each probe whose last run failed.
+std::vector<ProbeReport> FailedProbes(const Inventory& inventory);
 
 // An error for a root that holds no machine, such as an empty directory or a snapshot that is still packed.
 Status RequireMachine(const HostFs& host);

@@ -34,6 +34,8 @@ struct NodeGoal {
   // The key of a taint to lift once ready.
   std::string startup_taint;
   bool adopt_from_nfd = false;
+
+  bool operator==(const NodeGoal&) const = default;
 };
 
 struct NodePlan {

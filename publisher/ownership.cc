@@ -1,6 +1,9 @@
 #include "publisher/ownership.h"
 
+#include <array>
+
 #include "base/json.h"
+#include "labels/desired.h"
 
 namespace assay {
 namespace {

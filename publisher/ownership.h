@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <map>
 #include <string>
 #include <string_view>
 
@@ -9,9 +7,6 @@
 #include "base/text.h"
 
 namespace assay {
-
-// The origin of keys taken over from NFD, until something of ours asks for them.
-constexpr std::string_view kAdoptedOrigin = "adopted";
 
 // The keys that an instance of assay has put on a Node, each with its origin. Taints go by "KEY:Effect".
 struct Ownership {

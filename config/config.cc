@@ -1,0 +1,67 @@
+#include "config/config.h"
+
+#include "base/names.h"
+
+namespace assay {
+namespace {
+
+// What is left of 63 characters after "AssayReady.".
+constexpr size_t kMaxInstanceName = 52;
+
+Status ReadHostPath(const Field& field, std::string& path) {
+  ASSAY_TRY(field.Read(path));
+  if (!path.empty() && !path.starts_with('/'))
+    return field.Reject("must be an absolute path on the host, or empty for none");
+  return {};
+}
+
+Status ReadNfd(const Field& field, Config& config) {
+  ASSAY_TRY(field.AllowKeys(
+      {"labels", "rules", "nodeFeatures", "adopt", "featuresDir", "rulesDir", "gracePeriod", "master"}));
+  ASSAY_TRY(field["labels"].Read(config.labels.nfd_default_labels));
+  ASSAY_TRY(field["rules"].Read(config.nfd.rules));
+  ASSAY_TRY(field["nodeFeatures"].Read(config.nfd.node_features));
+  ASSAY_TRY(field["adopt"].Read(config.nfd.adopt));
+  ASSAY_TRY(ReadHostPath(field["featuresDir"], config.nfd.features_directory));
+  ASSAY_TRY(ReadHostPath(field["rulesDir"], config.nfd.rules_directory));
+  ASSAY_TRY(field["gracePeriod"].Read(config.nfd.grace_period));
+  if (field["master"].present()) {
+    ASSAY_ASSIGN(config.labels.policy, ReadPublishPolicy(field["master"]));
+  }
+  return {};
+}
+
+Status ReadRescanInterval(const Field& field, std::optional<Milliseconds>& interval) {
+  if (!field.present()) return {};
+  ASSAY_TRY(field.Read(interval.emplace()));
+  if (interval->count() > 0 && *interval < Milliseconds(100))
+    return field.Reject("must be 100ms or more, or 0 for none");
+  return {};
+}
+
+}  // namespace
+
+Status ReadConfig(const Field& document, Config& config) {
+  ASSAY_TRY(document.AllowKeys(
+      {"instance", "rescanInterval", "startupTaint", "labels", "slices", "nvml", "runtimes", "nfd", "pools"}));
+  ASSAY_TRY(document["instance"].Read(config.instance));
+  if (!config.instance.empty() && (!IsDnsLabel(config.instance) || config.instance.size() > kMaxInstanceName)) {
+    return document["instance"].Reject(
+        fmt::format("must be at most {} lower-case letters, digits and dashes", kMaxInstanceName));
+  }
+  ASSAY_TRY(ReadRescanInterval(document["rescanInterval"], config.rescan_interval));
+  ASSAY_TRY(document["startupTaint"].Read(config.startup_taint));
+  if (!config.startup_taint.empty() && !IsQualifiedName(config.startup_taint)) {
+    return document["startupTaint"].Reject("must be a taint's key alone, such as assay.node/starting");
+  }
+  ASSAY_TRY(document["labels"].AllowKeys({"include", "exclude"}));
+  ASSAY_TRY(document["labels"]["include"].Read(config.labels.include));
+  ASSAY_TRY(document["labels"]["exclude"].Read(config.labels.exclude));
+  ASSAY_TRY(document["slices"].AllowKeys({"publish"}));
+  ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
+  ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));
+  ASSAY_TRY(ReadRuntimeSettings(document["runtimes"], config.runtimes));
+  return ReadNfd(document["nfd"], config);
+}
+
+}  // namespace assay

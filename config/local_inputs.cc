@@ -1,0 +1,124 @@
+#include "config/local_inputs.h"
+
+#include <algorithm>
+
+#include "labels/rules/rule_file.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kMaxRuleFiles = 1024;
+// As in NFD's custom.d, where each subfolder is a mounted ConfigMap.
+constexpr int kFolderLevels = 2;
+
+struct Found {
+  std::vector<std::string> files;
+  std::vector<std::string> folders;
+  std::vector<std::string> faults;
+};
+
+void Find(const HostFs& from, const std::string& path, int levels, Found& found) {
+  const auto status = from.Stat(path);
+  if (status && !S_ISDIR(status->st_mode)) {
+    found.files.push_back(path);
+    return;
+  }
+  if (levels == 0) return;
+  found.folders.push_back(path);
+  const auto names = from.List(path);
+  if (!names && !names.error().not_found()) found.faults.push_back(names.error().message);
+  for (const std::string& name : names.value_or(std::vector<std::string>())) {
+    if (!name.starts_with('.') && !name.ends_with('~')) Find(from, fmt::format("{}/{}", path, name), levels - 1, found);
+  }
+}
+
+Found FindAll(const HostFs& from, const std::vector<std::string>& paths) {
+  Found found;
+  for (const std::string& path : paths) {
+    if (!path.empty()) Find(from, path, kFolderLevels, found);
+  }
+  if (found.files.size() > kMaxRuleFiles) {
+    found.faults.push_back(fmt::format("{}: more than the limit of {} rule files", Join(paths, ", "), kMaxRuleFiles));
+    found.files.resize(kMaxRuleFiles);
+  }
+  return found;
+}
+
+std::vector<std::string> PathsOf(Found found) {
+  std::ranges::move(found.folders, std::back_inserter(found.files));
+  return std::move(found.files);
+}
+
+// Origins of its own let a broken file hold back its own labels, and no others.
+std::string OriginOf(std::string_view path) { return fmt::format("rulefile/{}", BaseName(path)); }
+
+}  // namespace
+
+Result<LocalInputReader> LocalInputReader::Open(HostFs host, const std::vector<std::string>& own_rules) {
+  ASSAY_ASSIGN(HostFs own, HostFs::Open("/"));
+  LocalInputReader reader(std::move(host), std::move(own));
+  for (const std::string& path : own_rules) {
+    reader.own_rules_.push_back(AbsolutePath(path));
+    const auto status = reader.own_.Stat(reader.own_rules_.back());
+    if (!status) return Within("--rules", status.error());
+  }
+  return reader;
+}
+
+void LocalInputReader::ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous,
+                                 LocalInputs& inputs) {
+  const std::string origin = OriginOf(path);
+  const auto earlier = previous.find(path);
+  const std::vector<RuleSet> before = earlier == previous.end() ? std::vector<RuleSet>() : earlier->second;
+  auto file = from.Read(path, DocumentLimits().bytes).and_then([&path](const std::string& text) {
+    return ParseRuleFile(text, path);
+  });
+  if (!file && file.error().not_found()) return;
+  Desired& faults = inputs.rule_faults;
+  if (!file) {
+    faults.problems.push_back({origin, file.error().message});
+    faults.undecided.insert(origin + "/*");
+    last_good_[path] = before;
+    return;
+  }
+  for (const std::string& note : file->skipped) faults.problems.push_back({origin, note});
+  if (!file->node_features.empty()) {
+    faults.problems.push_back(
+        {origin, path + ": a NodeFeature counts only in the cluster; use features.d on the node"});
+  }
+  for (RuleSet& set : file->sets) {
+    for (Rule& rule : set.rules) rule.origin = origin + rule.origin.substr(rule.origin.find('/'));
+    if (!set.error.empty()) faults.undecided.insert(origin + "/*");
+    const auto same = std::ranges::find(before, set.name, &RuleSet::name);
+    last_good_[path].push_back(same == before.end() ? std::move(set) : KeepLastGood(*same, std::move(set)));
+  }
+}
+
+LocalInputs LocalInputReader::Read(const Config& config, WallClock::time_point now) {
+  LocalInputs inputs;
+  if (!config.nfd.features_directory.empty())
+    inputs.features = ScanLocalFiles(host_, config.nfd.features_directory, now);
+  const RulesByFile previous = std::exchange(last_good_, {});
+  for (const auto& [from, paths] :
+       {std::pair(&host_, std::vector{config.nfd.rules_directory}), std::pair(&own_, own_rules_)}) {
+    const Found found = FindAll(*from, paths);
+    for (const std::string& path : found.files) {
+      if (last_good_.contains(path)) continue;
+      ReadRules(*from, path, previous, inputs);
+      std::ranges::copy(last_good_[path], std::back_inserter(inputs.rules));
+    }
+    for (const std::string& fault : found.faults) {
+      inputs.rule_faults.problems.push_back({"rulefile", fault});
+      inputs.rule_faults.undecided.insert("rulefile/*");
+    }
+  }
+  return inputs;
+}
+
+std::vector<std::string> LocalInputReader::HostPaths(const Config& config) const {
+  return PathsOf(FindAll(host_, {config.nfd.features_directory, config.nfd.rules_directory}));
+}
+
+std::vector<std::string> LocalInputReader::OwnPaths() const { return PathsOf(FindAll(own_, own_rules_)); }
+
+}  // namespace assay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/host_fs.h"
+#include "config/config.h"
+
+namespace assay {
+
+// Reads features.d and the rule files. Between reads it remembers rules, so that one that turns invalid goes on.
+class LocalInputReader {
+ public:
+  // `own_rules` are files or folders of this process's own file system, and must exist.
+  static Result<LocalInputReader> Open(HostFs host, const std::vector<std::string>& own_rules);
+
+  LocalInputs Read(const Config& config, WallClock::time_point now);
+
+  const HostFs& host() const { return host_; }
+  const HostFs& own() const { return own_; }
+  // The files and folders whose change calls for another read, in each of the two.
+  std::vector<std::string> HostPaths(const Config& config) const;
+  std::vector<std::string> OwnPaths() const;
+
+ private:
+  using RulesByFile = std::map<std::string, std::vector<RuleSet>>;
+
+  LocalInputReader(HostFs host, HostFs own) : host_(std::move(host)), own_(std::move(own)) {}
+  void ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous, LocalInputs& inputs);
+
+  HostFs host_;
+  HostFs own_;
+  std::vector<std::string> own_rules_;
+  RulesByFile last_good_;
+};
+
+}  // namespace assay

@@ -1,0 +1,109 @@
+#include "labels/compose.h"
+
+#include <algorithm>
+
+#include "labels/hardware/hardware_labels.h"
+#include "labels/nfd/default_labels.h"
+#include "labels/nfd/local_labels.h"
+#include "labels/own_features.h"
+#include "labels/rules/evaluate.h"
+#include "labels/rules/needs.h"
+#include "labels/runtimes/runtime_labels.h"
+
+namespace assay {
+namespace {
+
+bool MatchesAny(const std::vector<std::string>& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [text](const std::string& pattern) { return MatchesWildcard(pattern, text); });
+}
+
+std::vector<RuleSet> SetsOfKind(RuleSet::Kind kind, const std::vector<RuleSet>& sets) {
+  std::vector<RuleSet> chosen;
+  std::ranges::copy_if(sets, std::back_inserter(chosen), [kind](const RuleSet& set) { return set.kind == kind; });
+  return chosen;
+}
+
+// What NFD's worker does: default labels, its own rules, then features.d.
+Desired WorkerOutput(const Features& features, const LocalInputs& local, const LabelSettings& settings) {
+  Desired desired = settings.nfd_default_labels ? NfdDefaultLabels(features, settings.worker) : Desired();
+  if (settings.worker.label_sources.contains("custom")) {
+    std::vector<RuleSet> sets = SetsOfKind(RuleSet::Kind::kCustom, local.rules);
+    sets.insert(sets.begin(), settings.worker_rules);
+    desired.Merge(EvaluateRules(sets, features, settings.policy).desired);
+  }
+  desired.Merge(LocalLabels(local.features, settings.worker));
+  if (settings.worker_white_list) KeepWhiteListed(desired.labels, *settings.worker_white_list);
+  return desired;
+}
+
+// What NFD's master does: NodeFeature objects, then NodeFeatureRule objects.
+Desired MasterOutput(Features features, const LocalInputs& local, const ClusterInputs& cluster,
+                     const LabelSettings& settings) {
+  const auto withheld = [&settings](const auto& feature) {
+    return MatchesAny(settings.worker.no_publish_features, feature.first);
+  };
+  std::erase_if(features.flags, withheld);
+  std::erase_if(features.attributes, withheld);
+  std::erase_if(features.instances, withheld);
+  Desired reported = MergeNodeFeatures(cluster.node_features, features, settings.policy);
+  std::vector<RuleSet> sets = SetsOfKind(RuleSet::Kind::kObject, local.rules);
+  sets.insert(sets.end(), cluster.rules.begin(), cluster.rules.end());
+  Desired desired = EvaluateRules(sets, features, settings.policy, std::move(reported)).desired;
+  // A rule may match on a NodeFeature, or on another rule, that has yet to come.
+  if (cluster.pending()) desired.undecided.insert({"rule/*", "rulefile/*"});
+  if (cluster.node_feature_listing == Listing::kPending) desired.undecided.insert("nodefeature/*");
+  return desired;
+}
+
+Desired NfdOutput(const Features& features, const LocalInputs& local, const ClusterInputs& cluster,
+                  const LabelSettings& settings) {
+  if (settings.worker.no_publish || settings.policy.no_publish) {
+    return {.undecided = {"nfd/*", "custom/*", "file/*", "rule/*", "rulefile/*", "nodefeature/*",
+                          std::string(kAdoptedOrigin)}};
+  }
+  Desired desired = WorkerOutput(features, local, settings);
+  desired.Merge(local.rule_faults);
+  AddDefaultNamespace(desired.labels, settings.policy);
+  Desired master = MasterOutput(features, local, cluster, settings);
+  AddDefaultNamespace(master.labels, settings.policy);
+  desired.Merge(std::move(master));
+
+  // NFD's record does not say where a key came from, so any open question may be about it.
+  if (!desired.undecided.empty()) desired.undecided.emplace(kAdoptedOrigin);
+  // A 404 never means that all were deleted: during an upgrade it may come from one API server of several.
+  if (cluster.rule_listing == Listing::kNotServed) desired.undecided.insert("rule/*");
+  if (cluster.node_feature_listing == Listing::kNotServed) desired.undecided.insert("nodefeature/*");
+  return Admit(std::move(desired), settings.policy);
+}
+
+}  // namespace
+
+NfdNeeds NeedsOf(const LabelSettings& settings, const LocalInputs& local, const ClusterInputs& cluster) {
+  NfdNeeds needs = settings.nfd_default_labels ? NfdDefaultLabelNeeds(settings.worker) : NfdNeeds();
+  AddNeeds(settings.worker_rules, needs);
+  for (const RuleSet& set : local.rules) AddNeeds(set, needs);
+  for (const RuleSet& set : cluster.rules) AddNeeds(set, needs);
+  for (const NodeFeature& object : cluster.node_features) AddNeeds(object, needs);
+  return needs;
+}
+
+Features FeaturesOf(const Inventory& inventory, const LocalFiles& local, const LabelSettings& settings) {
+  Features features = OwnFeatures(inventory);
+  for (const auto& [source, probed] : inventory.nfd) features.Merge(probed.value.value_or(Features()));
+  features.Merge(LocalFeatures(local, settings.worker));
+  return features;
+}
+
+Desired Compose(const Inventory& inventory, const LocalInputs& local, const ClusterInputs& cluster,
+                const LabelSettings& settings) {
+  Desired desired = NfdOutput(FeaturesOf(inventory, local.features, settings), local, cluster, settings);
+  desired.Merge(HardwareLabels(inventory));
+  desired.Merge(RuntimeLabels(inventory.runtimes));
+  std::erase_if(desired.labels, [&settings](const auto& label) {
+    return (!settings.include.empty() && !MatchesAny(settings.include, label.first)) ||
+           MatchesAny(settings.exclude, label.first);
+  });
+  return desired;
+}
+
+}  // namespace assay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "kube/client.h"
+#include "labels/compose.h"
+
+namespace assay {
+
+// NFD's custom resources: every rule, and the NodeFeature objects of one node alone.
+kube::Collection RuleCollection();
+kube::Collection NodeFeaturesOf(const std::string& node);
+RuleSet ParseRuleObject(const Value& object);
+NodeFeature ParseNodeFeatureObject(const Value& object);
+
+// Fills in the labels of each object's namespace, if the policy asks for them. Where they cannot be had, what that
+// object published stays as it is.
+void AddNamespaceLabels(kube::Client& client, const PublishPolicy& policy, std::vector<NodeFeature>& objects);
+
+struct ClusterInputChoice {
+  bool rules = true;
+  bool node_features = true;
+};
+
+// One look, for a run that does not watch.
+Result<ClusterInputs> ListClusterInputs(kube::Client& client, const std::string& node, ClusterInputChoice choice,
+                                        const PublishPolicy& policy);
+
+}  // namespace assay

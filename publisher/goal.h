@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "config/config.h"
+#include "config/local_inputs.h"
+#include "kube/node.h"
+#include "publisher/node_plan.h"
+#include "publisher/slices.h"
+
+namespace assay {
+
+// All that a node should have in the cluster.
+struct Goal {
+  NodeGoal node;
+  // Nothing leaves the slices as they are.
+  std::optional<std::vector<SliceDevice>> devices;
+};
+
+std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory);
+
+Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInputs& local, const ClusterInputs& cluster);
+
+// Reads the cluster's rules and the machine once. What a running daemon alone can know is left undecided.
+Result<Goal> SurveyOnce(kube::Client& client, const kube::Node& node, const Config& config, LocalInputReader& local);
+
+}  // namespace assay

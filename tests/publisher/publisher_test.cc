@@ -1,0 +1,148 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "base/json.h"
+#include "base/names.h"
+#include "publisher/node_patch.h"
+#include "publisher/node_plan.h"
+#include "publisher/slices.h"
+#include "tests/support/run.h"
+
+namespace assay::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+kube::Node Apply(const kube::Node& node, const NodeGoal& goal) {
+  return PlanNode(node, goal, {}, WallClock::now()).target;
+}
+
+NodeGoal Labels(Entries labels, StringSet undecided = {}) {
+  return {.desired = {.labels = std::move(labels), .undecided = std::move(undecided)}};
+}
+
+TEST(NodePlan, RemovesOnlyWhatItOwnsAndKnowsToBeGone) {
+  kube::Node node{.labels = {{"theirs", "1"}}};
+  node = Apply(node, Labels({{"a", {"1", "pci"}}, {"b", {"1", "rule/x/y"}}, {"c", {"1", "cpu"}}}));
+  node = Apply(node, Labels({}, {"pci", "rule/*"}));
+  EXPECT_EQ(node.labels, (StringMap{{"theirs", "1"}, {"a", "1"}, {"b", "1"}}));
+  EXPECT_EQ(Apply(node, {}), (kube::Node{.labels = {{"theirs", "1"}}}));
+}
+
+TEST(NodePlan, AnOverrideStaysWhileItsOriginCannotAnswer) {
+  const kube::Node node = Apply({}, Labels({{"a", {"override", "rule/x/y"}}}));
+  EXPECT_EQ(Apply(node, Labels({{"a", {"default", "nfd/cpu"}}}, {"rule/*"})), node);
+  EXPECT_EQ(Apply(node, Labels({{"a", {"default", "nfd/cpu"}}})).labels.at("a"), "default");
+}
+
+TEST(NodePlan, LeavesAnothersKeyAloneAndSaysSo) {
+  const kube::Node node{.labels = {{"x.io/differs", "theirs"}, {"x.io/equal", "1"}}};
+  const NodePlan plan =
+      PlanNode(node, Labels({{"x.io/differs", {"ours", "file/f"}}, {"x.io/equal", {"1", "file/f"}}}), {}, {});
+  EXPECT_EQ(plan.target, node);
+  ASSERT_EQ(plan.conflicts.size(), 1U);
+  EXPECT_THAT(plan.conflicts[0].message, HasSubstr("label x.io/differs is \"theirs\", set by someone else"));
+}
+
+TEST(NodePlan, RecoversFromALostOrDamagedRecord) {
+  const NodeGoal goal = Labels({{"assay.node/a", {"1", "cpu"}}, {"x.io/b", {"1", "file/f"}}});
+  const NodePlan first = PlanNode({}, goal, {}, {});
+  kube::Node damaged = first.target;
+  damaged.annotations["assay.node/owned"] = "{\"vers";
+  EXPECT_EQ(Apply(damaged, goal), first.target);
+  damaged.annotations.clear();
+  EXPECT_EQ(PlanNode(damaged, goal, first.owned, {}).target, first.target);
+  EXPECT_EQ(PlanNode(damaged, goal, {}, {}).owned.labels, (StringMap{{"assay.node/a", "cpu"}}));
+}
+
+TEST(Ownership, VersionOneKeepsItsSpellingAndLaterVersionsOpen) {
+  const Ownership owned{.labels = {{"a", "cpu"}, {"b", "cpu"}}, .taints = {{"t:NoSchedule", "rule/x/y"}}};
+  EXPECT_EQ(FormatOwnership(owned),
+            R"({"version":1,"labels":{"cpu":["a","b"]},"taints":{"rule/x/y":["t:NoSchedule"]}})");
+  EXPECT_EQ(Must(ParseOwnership(
+                R"({"version":2,"new":1,"labels":{"cpu":["a","b"]},"taints":{"rule/x/y":["t:NoSchedule"]}})")),
+            owned);
+}
+
+TEST(NodePlan, AdoptsWhatNfdListsAndDisarmsItsPrune) {
+  const kube::Node node{
+      .labels = {{"feature.node.kubernetes.io/kept", "old"}, {"x.io/stale", "1"}, {"x.io/unlisted", "1"}},
+      .annotations = {{"nfd.node.kubernetes.io/feature-labels", "kept,x.io/stale"},
+                      {"nfd.node.kubernetes.io/taints", "x.io/t=v:NoSchedule"}},
+      .taints = {{"x.io/t", "v", "NoSchedule"}}};
+  NodeGoal goal = Labels({{"feature.node.kubernetes.io/kept", {"new", "nfd/cpu"}}}, {"adopted"});
+  goal.adopt_from_nfd = true;
+  const kube::Node waiting = Apply(node, goal);
+  EXPECT_EQ(waiting.labels,
+            (StringMap{{"feature.node.kubernetes.io/kept", "new"}, {"x.io/stale", "1"}, {"x.io/unlisted", "1"}}));
+  EXPECT_EQ(waiting.taints, node.taints);
+  EXPECT_THAT(waiting.annotations, ElementsAre(testing::Key("assay.node/owned")));
+  goal.desired.undecided.clear();
+  const kube::Node settled = Apply(waiting, goal);
+  EXPECT_EQ(settled.labels, (StringMap{{"feature.node.kubernetes.io/kept", "new"}, {"x.io/unlisted", "1"}}));
+  EXPECT_THAT(settled.taints, IsEmpty());
+}
+
+TEST(NodePlan, TheStartupTaintGoesOnlyWhenReadyAndWaitingNeverUnreadies) {
+  const kube::Node node{.taints = {{"start", "", "NoSchedule"}, {"other", "", "NoSchedule"}}};
+  const auto in_state = [](Readiness::State state) {
+    return NodeGoal{.readiness = Readiness{state, "m"}, .startup_taint = "start"};
+  };
+  EXPECT_EQ(Apply(node, in_state(Readiness::State::kWaiting)).taints, node.taints);
+  EXPECT_EQ(Apply(node, in_state(Readiness::State::kFailing)).taints, node.taints);
+  const kube::Node ready = Apply(node, in_state(Readiness::State::kReady));
+  EXPECT_THAT(ready.taints, ElementsAre(node.taints[1]));
+  EXPECT_EQ(Apply(ready, in_state(Readiness::State::kWaiting)), ready);
+  EXPECT_EQ(Apply(ready, in_state(Readiness::State::kFailing)).conditions.at(0).reason, "ProbeFailed");
+}
+
+TEST(NodePatch, ATaintStaysRecordedUntilTheWriteThatRemovesIt) {
+  const kube::Node node =
+      Apply({}, {.desired = {.taints = {{"t:NoSchedule", {"", "rule/x/y"}}}}, .readiness = Readiness()});
+  const auto patch = NextPatch(node, Apply(node, {}), "");
+  EXPECT_EQ(patch->subresource, "status");
+  EXPECT_FALSE(patch->body["metadata"].Has("annotations")) << ToJson(patch->body);
+}
+
+TEST(NodePlan, AnyHistorySettlesInOneStepAndPrunesToTheStart) {
+  std::mt19937 random(1);
+  const auto pick = [&random](std::string_view stem) { return fmt::format("{}{}", stem, random() % 4); };
+  for (int round = 0; round < 200; ++round) {
+    const kube::Node start{
+        .labels = {{pick("k"), pick("")}}, .taints = {{pick("k"), pick(""), "NoSchedule"}}, .capacity = {{"cpu", "1"}}};
+    kube::Node node = start;
+    for (int step = 0; step < 8; ++step) {
+      NodeGoal goal{
+          .instance = step % 2 == 0 ? "" : "second", .desired = {.undecided = {pick("o")}}, .readiness = Readiness()};
+      for (Entries* entries : {&goal.desired.labels, &goal.desired.annotations, &goal.desired.resources}) {
+        (*entries)[pick("k")] = {pick(""), pick("o")};
+      }
+      goal.desired.taints[pick("k") + ":NoSchedule"] = {pick(""), pick("o")};
+      node = Apply(node, goal);
+      ASSERT_EQ(Apply(node, goal), node);
+    }
+    ASSERT_EQ(Apply(Apply(node, {}), {.instance = "second"}), start);
+  }
+}
+
+TEST(Slices, ALargePoolIsSplitAndComparedByValue) {
+  std::vector<SliceDevice> devices;
+  devices.reserve(300);
+  for (int i = 0; i < 300; ++i)
+    devices.push_back({fmt::format("d-{}", i), {{"n", int64_t{i}}}, {{"memory", "1024Mi"}}});
+  const std::vector<Slice> wanted = MakeSlices(std::string(253, 'n'), "uid", devices);
+  ASSERT_EQ(wanted.size(), 3U);
+  EXPECT_TRUE(IsDnsSubdomain(wanted[2].name));
+  std::vector<Slice> published(3);
+  std::ranges::transform(wanted, published.begin(), [](const Slice& slice) { return ParseSlice(ToValue(slice)); });
+  published[0].devices[0].capacities["memory"] = "1Gi";
+  EXPECT_TRUE(SamePool(published, wanted));
+  published[1].generation = 7;
+  EXPECT_FALSE(SamePool(published, wanted));
+}
+
+}  // namespace
+}  // namespace assay::test
