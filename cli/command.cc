@@ -5,22 +5,24 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/log.h"
+#include "base/names.h"
 #include "base/version.h"
 #include "base/yaml.h"
-#include "config/config_file.h"
 
 namespace assay::cli {
 namespace {
 
 std::vector<Flag> FlagsOf(const Command& command) {
   std::vector<Flag> flags = command.flags;
-  flags.insert(flags.end(),
-               {{"output", "FORMAT", command.draws_svg ? "text, json, yaml or svg" : "text, json or yaml", 'o'},
-                {"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"},
-                {"config", "FILE", "the daemon's configuration"},
-                {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
-                {"help", "", "show this help", 'h'},
-                {"version", "", "show the version"}});
+  flags.push_back({"output", "FORMAT", command.draws_svg ? "text, json, yaml or svg" : "text, json or yaml", 'o'});
+  flags.push_back({"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
+  std::ranges::copy(ConfigPaths::Flags(), std::back_inserter(flags));
+  flags.insert(flags.end(), {{"pool", "NAME", "use the settings of this pool of the configuration"},
+                             {"node-name", "NAME", "the Node; $NODE_NAME by default"},
+                             {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
+                             {"help", "", "show this help", 'h'},
+                             {"version", "", "show the version"}});
   return flags;
 }
 
@@ -66,6 +68,13 @@ Result<Format> ChooseFormat(const Command& command, const std::string& name) {
               command.draws_svg ? ", yaml or svg" : " or yaml");
 }
 
+Result<Config> ChoosePool(const ConfigFile& file, const std::optional<std::string>& name) {
+  if (!name) return file.common;
+  const auto pool = std::ranges::find(file.pools, *name, &Pool::name);
+  if (pool == file.pools.end()) return Invalid("--pool: the configuration has no pool named {}", Quoted(*name));
+  return pool->config;
+}
+
 std::string VersionLine() { return fmt::format("assay {}\n", Version()); }
 
 Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, const std::vector<std::string>& words) {
@@ -95,17 +104,34 @@ Result<std::string> Dispatch(std::vector<std::string> words) {
   }
   ASSAY_ASSIGN(const Format format, ChooseFormat(*command, arguments.Get("output").value_or("text")));
   ASSAY_ASSIGN(HostFs host, HostFs::Open(arguments.Get("root").value_or("/")));
-  Config config;
-  if (const auto path = arguments.Get("config")) {
-    ASSAY_ASSIGN(config, LoadConfig(*path));
+  ASSAY_ASSIGN(ConfigFile file, LoadConfig(ConfigPaths::From(arguments)));
+  for (const std::string& warning : file.warnings) LogWarning("{}", warning);
+  ASSAY_ASSIGN(Config config, ChoosePool(file, arguments.Get("pool")));
+  const Invocation invocation{std::move(arguments), format, std::move(host), std::move(file), std::move(config)};
+  if (const auto name = invocation.GivenNodeName(); name && !IsDnsSubdomain(*name)) {
+    return Fail(Error::Kind::kUsage, "--node-name {} is not a Node's name; see kubectl get nodes", Quoted(*name));
   }
-  return command->run({std::move(arguments), format, std::move(host), std::move(config)});
+  return command->run(invocation);
 }
 
 }  // namespace
 
+std::optional<std::string> Invocation::GivenNodeName() const {
+  return arguments.Has("node-name") ? arguments.Get("node-name") : Environment("NODE_NAME");
+}
+
+std::string Invocation::NodeName() const {
+  const std::string host_name = Lower(host.Attribute("/proc/sys/kernel/hostname").value_or(""));
+  return GivenNodeName().value_or(IsDnsSubdomain(host_name) ? host_name : "node");
+}
+
 std::string Serialize(const Value& value, Format format) {
   return format == Format::kJson ? ToPrettyJson(value) : ToYaml(value);
+}
+
+Failure FailAfter(std::string_view output, std::string_view message) {
+  const Status written = WriteAll(STDOUT_FILENO, output, "standard output");
+  return written ? Invalid("{}", message) : Failure(written.error());
 }
 
 Status Run(const std::vector<std::string>& words) {

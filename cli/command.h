@@ -8,7 +8,7 @@
 #include "base/host_fs.h"
 #include "base/result.h"
 #include "base/value.h"
-#include "config/config.h"
+#include "config/config_file.h"
 
 namespace assay::cli {
 
@@ -19,7 +19,14 @@ struct Invocation {
   Arguments arguments;
   Format format;
   HostFs host;
+  ConfigFile config_file;
+  // Of the pool named by --pool, or the common settings.
   Config config;
+
+  // From --node-name or $NODE_NAME.
+  std::optional<std::string> GivenNodeName() const;
+  // That, or else the machine's host name.
+  std::string NodeName() const;
 };
 
 struct Command {
@@ -40,6 +47,9 @@ std::vector<Command> AllCommands();
 
 // As JSON if that was asked for, otherwise as YAML.
 std::string Serialize(const Value& value, Format format);
+
+// For a command that has a report to show and must still exit with 1.
+Failure FailAfter(std::string_view output, std::string_view message);
 
 // Everything after the program's name.
 Status Run(const std::vector<std::string>& words);

@@ -1,10 +1,20 @@
 #include "cli/probing.h"
 
 #include "base/log.h"
+#include "config/local_inputs.h"
 
 namespace assay::cli {
+namespace {
 
-ProbeSettings ProbeSettingsOf(const Invocation& invocation) { return {.nvml = invocation.config.nvml}; }
+Result<Inventory> Probe(const Invocation& invocation, NfdNeeds needs, const StringSet& only) {
+  ASSAY_TRY(RequireMachine(invocation.host));
+  Inventory inventory;
+  const ProbeSettings settings = invocation.config.ForProbes(invocation.NodeName(), std::move(needs));
+  WarnOfProblems(ProbeMachine(invocation.host, settings, inventory, only));
+  return inventory;
+}
+
+}  // namespace
 
 void WarnOfProblems(const std::vector<ProbeReport>& reports) {
   for (const ProbeReport& report : reports) {
@@ -14,10 +24,15 @@ void WarnOfProblems(const std::vector<ProbeReport>& reports) {
 }
 
 Result<Inventory> ProbeWithWarnings(const Invocation& invocation, const StringSet& only) {
-  ASSAY_TRY(RequireMachine(invocation.host));
-  Inventory inventory;
-  WarnOfProblems(ProbeMachine(invocation.host, ProbeSettingsOf(invocation), inventory, only));
-  return inventory;
+  return Probe(invocation, {}, only);
+}
+
+Result<Survey> SurveyMachine(const Invocation& invocation, NfdNeeds needs) {
+  ASSAY_ASSIGN(auto reader, LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules")));
+  LocalInputs local = reader.Read(invocation.config, WallClock::now());
+  needs.Merge(NeedsOf(invocation.config.labels, local, {}));
+  ASSAY_ASSIGN(Inventory inventory, Probe(invocation, std::move(needs), {}));
+  return Survey{std::move(inventory), std::move(local)};
 }
 
 }  // namespace assay::cli

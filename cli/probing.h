@@ -1,16 +1,22 @@
 #pragma once
 
 #include "cli/command.h"
+#include "labels/compose.h"
 #include "probes/machine.h"
 
 namespace assay::cli {
 
-ProbeSettings ProbeSettingsOf(const Invocation& invocation);
-
-// One warning for each failure and gap.
 void WarnOfProblems(const std::vector<ProbeReport>& reports);
 
-// Probes the machine under --root. A root that holds none is an error.
-Result<Inventory> ProbeWithWarnings(const Invocation& invocation, const StringSet& only = {});
+// Runs these probes on the machine under --root, with a warning for each failure and gap.
+Result<Inventory> ProbeWithWarnings(const Invocation& invocation, const StringSet& only);
+
+struct Survey {
+  Inventory inventory;
+  LocalInputs local;
+};
+
+// The same with every probe, features.d and the rule files. It reads what those need, and `needs` as well.
+Result<Survey> SurveyMachine(const Invocation& invocation, NfdNeeds needs = {});
 
 }  // namespace assay::cli

@@ -1,12 +1,14 @@
+#include "base/log.h"
 #include "cli/probing.h"
-#include "labels/hardware/hardware_labels.h"
 
 namespace assay::cli {
 namespace {
 
 Result<std::string> ShowLabels(const Invocation& invocation) {
-  ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation));
-  const StringMap labels = ValuesOf(HardwareLabels(inventory).labels);
+  ASSAY_ASSIGN(const Survey survey, SurveyMachine(invocation));
+  const Desired desired = Compose(survey.inventory, survey.local, {}, invocation.config.labels);
+  for (const Problem& problem : desired.problems) LogWarning("{}: {}", problem.origin, problem.message);
+  const StringMap labels = ValuesOf(desired.labels);
   if (invocation.format != Format::kText) return Serialize(labels, invocation.format);
   std::string text;
   for (const auto& [key, value] : labels) text += fmt::format("{}={}\n", key, value);

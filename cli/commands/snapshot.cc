@@ -26,7 +26,10 @@ Result<std::string> TakeSnapshot(const Invocation& invocation) {
   if (to_output && isatty(STDOUT_FILENO) != 0) {
     return Fail(Error::Kind::kUsage, "a snapshot is a .tar.gz archive; give -f FILE, or redirect standard output");
   }
-  ASSAY_ASSIGN(const Capture capture, CaptureMachine(invocation.host, ProbeSettingsOf(invocation)));
+  // A container runtime's files are left out: they can hold the addresses and passwords of registries.
+  const ProbeSettings settings{
+      .nvml = invocation.config.nvml, .runtimes = {.enabled = false}, .nfd = {.needs = NfdNeeds::Everything()}};
+  ASSAY_ASSIGN(const Capture capture, CaptureMachine(invocation.host, settings));
   WarnOfProblems(capture.reports);
   ASSAY_ASSIGN(std::string archive, PackTarGz(capture.entries));
   if (to_output) return archive;

@@ -1,0 +1,31 @@
+#include "base/log.h"
+#include "cli/cluster.h"
+#include "publisher/publish_once.h"
+
+namespace assay::cli {
+namespace {
+
+// Needs no right to write, unlike the API server's dry run.
+Result<std::string> ShowDiff(const Invocation& invocation) {
+  ASSAY_TRY(RequireMachine(invocation.host));
+  ASSAY_ASSIGN(auto local, LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules")));
+  ASSAY_ASSIGN(const auto client, Connect(invocation));
+  const auto node = kube::GetNode(*client, invocation.NodeName());
+  if (!node && node.error().not_found()) return Invalid("there is no Node {}; give --node-name", invocation.NodeName());
+  ASSAY_TRY(node);
+  const Config& config =
+      invocation.arguments.Has("pool") ? invocation.config : invocation.config_file.ForNode(node->labels);
+  ASSAY_ASSIGN(const Goal goal, SurveyOnce(*client, *node, config, local));
+  ASSAY_ASSIGN(const Published changes, Foresee(*client, *node, goal));
+
+  for (const Problem& problem : changes.problems) LogWarning("{}: {}", problem.origin, problem.message);
+  if (invocation.format != Format::kText) return Serialize(ToValue(changes), invocation.format);
+  const std::string text = changes.Describe();
+  return text.empty() ? "no changes\n" : text;
+}
+
+}  // namespace
+
+Command DiffCommand() { return {"diff", "show what installing or reconfiguring would change on a Node", ShowDiff}; }
+
+}  // namespace assay::cli

@@ -1,0 +1,57 @@
+#include <array>
+
+#include "cli/cluster.h"
+#include "cli/doctor/check.h"
+
+namespace assay::cli {
+namespace {
+
+struct Check {
+  std::string_view name;
+  Result<doctor::Findings> (*run)(const doctor::Cluster&);
+};
+
+constexpr auto kChecks = std::to_array<Check>({
+    {"daemons", doctor::CheckDaemons},
+    {"nodes", doctor::CheckNodes},
+    {"problems", doctor::CheckReportedProblems},
+    {"admission-policy", doctor::CheckAdmissionPolicy},
+    {"slices", doctor::CheckSlices},
+    {"rules", doctor::CheckRules},
+    {"nfd", doctor::CheckNfd},
+    {"runtime-classes", doctor::CheckRuntimeClasses},
+});
+
+Result<std::string> Diagnose(const Invocation& invocation) {
+  ASSAY_ASSIGN(const auto client, Connect(invocation));
+  ASSAY_ASSIGN(auto nodes, client->ListAll(kube::AllNodes(), kube::ParseNode));
+  const doctor::Cluster cluster{*client, std::move(nodes), invocation.config.instance};
+
+  std::string text;
+  Value list = Value::List();
+  size_t errors = 0;
+  for (const Check& check : kChecks) {
+    auto findings = check.run(cluster);
+    if (!findings)
+      findings = {{false, "not checked: " + findings.error().message, "run it as a user who may read that"}};
+    if (findings->empty()) text += fmt::format("ok       {}\n", check.name);
+    for (const doctor::Finding& finding : *findings) {
+      const std::string_view severity = finding.is_error ? "error" : "warning";
+      errors += finding.is_error ? 1 : 0;
+      text += fmt::format("{:8} {}: {}\n         cure: {}\n", severity, check.name, Printable(finding.problem),
+                          finding.cure);
+      list.Append(Value::Map(
+          {{"check", check.name}, {"severity", severity}, {"problem", finding.problem}, {"cure", finding.cure}}));
+    }
+  }
+  if (invocation.format != Format::kText) text = Serialize(Value::Map({{"findings", list}}), invocation.format);
+  if (errors > 0)
+    return FailAfter(text, fmt::format("the installation has {} error{}", errors, errors == 1 ? "" : "s"));
+  return text;
+}
+
+}  // namespace
+
+Command DoctorCommand() { return {"doctor", "find what is wrong with an installation, and the cure", Diagnose}; }
+
+}  // namespace assay::cli

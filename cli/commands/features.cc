@@ -1,0 +1,38 @@
+#include "cli/probing.h"
+
+namespace assay::cli {
+namespace {
+
+std::string ToText(const Features& features) {
+  std::map<std::string, std::vector<std::string>> lines;
+  for (const auto& [name, flags] : features.flags) lines[name].assign(flags.begin(), flags.end());
+  const auto pairs = [](const StringMap& elements) {
+    std::vector<std::string> texts;
+    for (const auto& [key, value] : elements) texts.push_back(fmt::format("{}={}", key, value));
+    return texts;
+  };
+  for (const auto& [name, elements] : features.attributes)
+    std::ranges::move(pairs(elements), std::back_inserter(lines[name]));
+  for (const auto& [name, instances] : features.instances) {
+    std::vector<std::string>& listed = lines[name];
+    for (const StringMap& instance : instances) listed.push_back("- " + Join(pairs(instance), " "));
+  }
+  std::string text;
+  for (const auto& [name, elements] : lines) {
+    text += Printable(name) + (elements.empty() ? " (empty)\n" : "\n");
+    for (const std::string& element : elements) text += fmt::format("  {}\n", Printable(element));
+  }
+  return text;
+}
+
+Result<std::string> ShowFeatures(const Invocation& invocation) {
+  ASSAY_ASSIGN(const Survey survey, SurveyMachine(invocation, NfdNeeds::Everything()));
+  const Features features = FeaturesOf(survey.inventory, survey.local.features, invocation.config.labels);
+  return invocation.format == Format::kText ? ToText(features) : Serialize(ToValue(features), invocation.format);
+}
+
+}  // namespace
+
+Command FeaturesCommand() { return {"features", "show what rules can match", ShowFeatures}; }
+
+}  // namespace assay::cli

@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "base/names.h"
+#include "cli/cluster.h"
+#include "kube/node.h"
+#include "labels/runtimes/runtime_labels.h"
+#include "publisher/ownership.h"
+
+namespace assay::cli {
+namespace {
+
+// Nodes of which assay says the same.
+struct Group {
+  StringMap labels;
+  // The status of AssayReady; empty without one.
+  std::string ready;
+  std::vector<std::string> nodes;
+
+  std::string Fact(std::string_view name) const {
+    const auto found = labels.find(fmt::format("{}/{}", kDomain, name));
+    return found == labels.end() ? "-" : found->second;
+  }
+};
+
+std::vector<Group> GroupAlike(const std::vector<kube::Node>& nodes, std::string_view instance) {
+  std::map<std::pair<StringMap, std::string>, std::vector<std::string>> names;
+  for (const kube::Node& node : nodes) {
+    StringMap labels = node.labels;
+    std::erase_if(labels, [](const auto& label) { return !InDomain(KeyPrefix(label.first), kDomain); });
+    names[{labels, node.FindCondition(ConditionType(instance)).value_or(kube::Condition()).status}].push_back(
+        node.name);
+  }
+  std::vector<Group> groups;
+  groups.reserve(names.size());
+  for (auto& [key, members] : names) groups.push_back({key.first, key.second, std::move(members)});
+  std::ranges::stable_sort(groups, std::greater(), [](const Group& group) { return group.nodes.size(); });
+  return groups;
+}
+
+std::string OrDash(const std::vector<std::string>& items) { return items.empty() ? "-" : Join(items, ","); }
+
+std::string Devices(const Group& group) {
+  std::vector<std::string> devices;
+  for (const auto& [key, count] : group.labels) {
+    const std::vector<std::string_view> parts = Split(BaseName(key), '.');
+    if (KeyPrefix(key) != kDomain || parts.size() != 3 || parts[2] != "count") continue;
+    const std::string product = group.Fact(fmt::format("{}.{}.product", parts[0], parts[1]));
+    devices.push_back(fmt::format("{}x{}", count, product != "-" ? product : fmt::format("{}-{}", parts[1], parts[0])));
+  }
+  return OrDash(devices);
+}
+
+std::string Handlers(const Group& group) {
+  std::vector<std::string> handlers;
+  for (const auto& [key, value] : group.labels) {
+    if (key.starts_with(kHandlerLabelPrefix)) handlers.emplace_back(BaseName(key));
+  }
+  return OrDash(handlers);
+}
+
+Result<std::string> ShowNodes(const Invocation& invocation) {
+  ASSAY_ASSIGN(const auto client, Connect(invocation));
+  ASSAY_ASSIGN(const auto nodes, client->ListAll(kube::AllNodes(), kube::ParseNode));
+  std::vector<std::vector<std::string>> rows = {
+      {"COUNT", "READY", "ARCH", "CPU", "CORES", "NUMA", "GIB", "DEVICES", "HANDLERS", "NODES"}};
+  Value groups = Value::List();
+  for (const Group& group : GroupAlike(nodes, invocation.config.instance)) {
+    rows.push_back({std::to_string(group.nodes.size()), group.ready.empty() ? "-" : group.ready, group.Fact("cpu.arch"),
+                    group.Fact("cpu.microarch"), group.Fact("cpu.cores"), group.Fact("numa.nodes"),
+                    group.Fact("memory.gib"), Devices(group), Handlers(group), SomeOf(group.nodes)});
+    groups.Append(Value::Map({{"nodes", group.nodes}, {"ready", group.ready == "True"}, {"labels", group.labels}}));
+  }
+  if (invocation.format == Format::kText) return FormatTable(rows);
+  return Serialize(Value::Map({{"groups", groups}}), invocation.format);
+}
+
+}  // namespace
+
+Command NodesCommand() { return {"nodes", "show the cluster's hardware and handlers, like nodes grouped", ShowNodes}; }
+
+}  // namespace assay::cli

@@ -1,0 +1,69 @@
+#include <algorithm>
+
+#include "base/log.h"
+#include "cli/probing.h"
+#include "cli/rule_report.h"
+#include "labels/rules/needs.h"
+#include "labels/rules/rule_file.h"
+
+namespace assay::cli {
+namespace {
+
+Result<RuleFile> ReadRuleFiles(const std::vector<std::string>& paths) {
+  if (paths.empty()) return Fail(Error::Kind::kUsage, "which rules? Give -f FILE");
+  RuleFile all;
+  for (const std::string& path : paths) {
+    ASSAY_ASSIGN(const std::string text, ReadFile(path == "-" ? "/dev/stdin" : path, DocumentLimits().bytes));
+    ASSAY_ASSIGN(RuleFile file, ParseRuleFile(text, path));
+    for (const std::string& note : file.skipped) LogWarning("{}", note);
+    std::ranges::move(file.sets, std::back_inserter(all.sets));
+    std::ranges::move(file.node_features, std::back_inserter(all.node_features));
+  }
+  if (all.sets.empty() && all.node_features.empty()) {
+    return Invalid("{}: no rules; expected a NodeFeatureRule or a list of rules", Join(paths, ", "));
+  }
+  return all;
+}
+
+Result<Features> FeaturesFor(const Invocation& invocation, const RuleFile& rules) {
+  if (const auto path = invocation.arguments.Get("features")) return ReadFeatureFile(*path);
+  NfdNeeds needs;
+  for (const RuleSet& set : rules.sets) AddNeeds(set, needs);
+  for (const NodeFeature& object : rules.node_features) AddNeeds(object, needs);
+  ASSAY_ASSIGN(const Survey survey, SurveyMachine(invocation, needs));
+  return FeaturesOf(survey.inventory, survey.local.features, invocation.config.labels);
+}
+
+Result<std::string> TestRules(const Invocation& invocation) {
+  ASSAY_ASSIGN(const RuleFile rules, ReadRuleFiles(invocation.arguments.GetAll("file")));
+  ASSAY_ASSIGN(Features features, FeaturesFor(invocation, rules));
+  PublishPolicy policy = invocation.config.labels.policy;
+  // Whoever tests a rule with a taint wants to see it.
+  const bool taints_were_off = !std::exchange(policy.enable_taints, true);
+  Desired reported = MergeNodeFeatures(rules.node_features, features, policy);
+  Evaluation evaluation = EvaluateRules(rules.sets, features, policy, std::move(reported));
+  evaluation.desired = Admit(std::move(evaluation.desired), policy);
+
+  for (const Problem& problem : evaluation.desired.problems) LogWarning("{}: {}", problem.origin, problem.message);
+  if (taints_were_off && !evaluation.desired.taints.empty()) {
+    LogWarning("the daemon sets taints only with nfd.master.enableTaints: true");
+  }
+  std::string report = invocation.format == Format::kText ? RuleReportText(evaluation)
+                                                          : Serialize(RuleReportValue(evaluation), invocation.format);
+  const bool faulty = std::ranges::count(evaluation.trace, RuleTrace::Verdict::kFailed, &RuleTrace::verdict) > 0 ||
+                      std::ranges::any_of(rules.sets, [](const RuleSet& set) { return !set.Errors().empty(); });
+  if (faulty) return FailAfter(report, "some rules are invalid or failed; the warnings above say where");
+  return report;
+}
+
+}  // namespace
+
+Command RulesTestCommand() {
+  return {"rules test",
+          "show what rules give, and why a rule does not match",
+          TestRules,
+          {{"file", "FILE", "the rules, or - for standard input; may be repeated", 'f'},
+           {"features", "FILE", "match a NodeFeature or the output of `assay features`, in place of a machine"}}};
+}
+
+}  // namespace assay::cli
