@@ -1,0 +1,67 @@
+#include "daemonset/cluster_source.h"
+
+#include "publisher/cluster_inputs.h"
+
+namespace assay::daemon {
+namespace {
+
+constexpr std::chrono::minutes kNamespaceLifetime(10);
+
+Listing ToListing(kube::SyncState state) {
+  if (state == kube::SyncState::kSynced) return Listing::kComplete;
+  return state == kube::SyncState::kMissing ? Listing::kNotServed : Listing::kPending;
+}
+
+}  // namespace
+
+ClusterSource::ClusterSource(kube::Client& client, std::string node_name, const Wakeup& changed)
+    : client_(client), node_name_(std::move(node_name)), changed_(changed) {}
+
+template <class T>
+typename kube::Mirror<T>::Snapshot ClusterSource::Look(bool wanted, std::optional<kube::Mirror<T>>& mirror,
+                                                       kube::Collection collection, T (*parse)(const Value&)) {
+  if (!wanted) {
+    mirror.reset();
+    return {.state = kube::SyncState::kSynced};
+  }
+  if (!mirror) mirror.emplace(client_, std::move(collection), parse, [this] { changed_.Raise(); });
+  return mirror->Get();
+}
+
+ClusterInputs ClusterSource::Refresh(const Config& config) {
+  const auto rules = Look(config.nfd.rules, rules_, RuleCollection(), ParseRuleObject);
+  const auto reports =
+      Look(config.nfd.node_features, node_features_, NodeFeaturesOf(node_name_), ParseNodeFeatureObject);
+  starting_ = rules.state == kube::SyncState::kStarting || reports.state == kube::SyncState::kStarting;
+
+  ClusterInputs inputs{.rule_listing = ToListing(rules.state), .node_feature_listing = ToListing(reports.state)};
+  const std::map<std::string, RuleSet> previous = std::exchange(last_good_, {});
+  for (const auto& [name, set] : rules.objects) {
+    const auto earlier = previous.find(name);
+    inputs.rules.push_back(last_good_[name] = earlier == previous.end() ? *set : KeepLastGood(earlier->second, *set));
+  }
+  for (const auto& [name, object] : reports.objects) inputs.node_features.push_back(*object);
+  AddNamespaces(config.labels.policy, inputs.node_features);
+  return inputs;
+}
+
+// Asked for now and then: a watch on every namespace from every node would cost far more.
+void ClusterSource::AddNamespaces(const PublishPolicy& policy, std::vector<NodeFeature>& objects) {
+  if (objects.empty() || !policy.node_feature_namespaces.NeedsLabels()) {
+    namespaces_due_.reset();
+    namespace_labels_.clear();
+    return;
+  }
+  const bool all_known = std::ranges::all_of(
+      objects, [this](const NodeFeature& object) { return namespace_labels_.contains(object.namespace_name); });
+  if (all_known && !IsDue(namespaces_due_)) {
+    for (NodeFeature& object : objects) object.namespace_labels = namespace_labels_[object.namespace_name];
+    return;
+  }
+  AddNamespaceLabels(client_, policy, objects);
+  namespace_labels_.clear();
+  for (const NodeFeature& object : objects) namespace_labels_[object.namespace_name] = object.namespace_labels;
+  namespaces_due_ = After(kNamespaceLifetime);
+}
+
+}  // namespace assay::daemon

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "config/config.h"
+#include "daemonset/deadline.h"
+#include "kube/mirror.h"
+
+namespace assay::daemon {
+
+// The cluster's rules and this node's NodeFeature objects, each watched only while the configuration wants it.
+class ClusterSource {
+ public:
+  ClusterSource(kube::Client& client, std::string node_name, const Wakeup& changed);
+
+  ClusterInputs Refresh(const Config& config);
+  // Whether a first list is still under way, and worth a short wait before anything is published.
+  bool starting() const { return starting_ && !IsDue(start_by_); }
+  Deadline deadline() const { return Earliest({starting() ? start_by_ : Deadline(), namespaces_due_}); }
+
+ private:
+  template <class T>
+  typename kube::Mirror<T>::Snapshot Look(bool wanted, std::optional<kube::Mirror<T>>& mirror,
+                                          kube::Collection collection, T (*parse)(const Value&));
+  void AddNamespaces(const PublishPolicy& policy, std::vector<NodeFeature>& objects);
+
+  kube::Client& client_;
+  const std::string node_name_;
+  const Wakeup& changed_;
+  std::optional<kube::Mirror<RuleSet>> rules_;
+  std::optional<kube::Mirror<NodeFeature>> node_features_;
+  std::map<std::string, RuleSet> last_good_;
+  std::map<std::string, std::optional<StringMap>> namespace_labels_;
+  Deadline namespaces_due_;
+  bool starting_ = true;
+  const Deadline start_by_ = After(std::chrono::seconds(2));
+};
+
+}  // namespace assay::daemon

@@ -1,0 +1,70 @@
+#include "daemonset/config_source.h"
+
+#include "base/log.h"
+#include "labels/rules/rule.h"
+
+namespace assay::daemon {
+namespace {
+
+constexpr std::chrono::seconds kWriterPatience(2);
+
+}  // namespace
+
+ConfigSource::ConfigSource(ConfigPaths paths, ConfigFile first, HostFs own_files)
+    : paths_(std::move(paths)),
+      watcher_(std::move(own_files)),
+      file_(std::make_shared<const ConfigFile>(std::move(first))) {
+  for (const auto& path : {paths_.config, paths_.nfd_worker}) {
+    if (path) files_.push_back(AbsolutePath(*path));
+  }
+  // The files may have changed between their first reading and the start of the watch.
+  if (!files_.empty()) ReloadNow();
+}
+
+ConfigSource::Contents ConfigSource::WatchAndRead() {
+  if (const Status watching = watcher_.Watch(files_); !watching) {
+    LogWarning("{}; send SIGHUP to reload the configuration", watching.error().message);
+  }
+  Contents contents;
+  for (const std::string& path : files_) {
+    auto text = ReadFile(path, DocumentLimits().bytes);
+    contents.push_back(text ? std::optional(*std::move(text)) : std::nullopt);
+  }
+  return contents;
+}
+
+void ConfigSource::Refresh() {
+  if (watcher_.TakeChange()) reload_at_ = Earliest({reload_at_, After(kSettleTime)});
+  if (!IsDue(reload_at_)) return;
+  reload_at_.reset();
+  Contents contents = WatchAndRead();
+  if (contents == contents_) return;
+  const bool first = contents_.empty();
+  // An empty file is valid and means the defaults, but it is far more often one that is about to be written.
+  const bool unfinished = std::ranges::any_of(contents, [](const auto& text) { return !text || text->empty(); });
+  if (unfinished && !first && !std::exchange(waited_for_writer_, true)) {
+    reload_at_ = After(kWriterPatience);
+    return;
+  }
+  waited_for_writer_ = false;
+  contents_ = std::move(contents);
+
+  auto loaded = LoadConfig(paths_);
+  if (loaded && loaded->common.instance != file_->common.instance) {
+    loaded =
+        Invalid("{}: instance: cannot change while the daemon runs; prune and restart it", paths_.config.value_or(""));
+  }
+  error_ = loaded ? "" : loaded.error().message + "; the last good configuration stays in use";
+  if (!loaded) return;
+  const auto keep_rules = [this](Config& config) {
+    config.labels.worker_rules = KeepLastGood(file_->common.labels.worker_rules, std::move(config.labels.worker_rules));
+  };
+  keep_rules(loaded->common);
+  for (Pool& pool : loaded->pools) keep_rules(pool.config);
+  file_ = std::make_shared<const ConfigFile>(*std::move(loaded));
+  if (first) return;
+  LogInfo("reloaded {}", Join(files_, " and "));
+  for (const std::string& warning : file_->warnings) LogWarning("{}", warning);
+}
+
+}  // namespace assay::daemon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "base/path_watcher.h"
+#include "config/config_file.h"
+#include "daemonset/deadline.h"
+
+namespace assay::daemon {
+
+// The configuration, read again whenever one of its files changes. A bad one leaves the last good one in use.
+class ConfigSource {
+ public:
+  ConfigSource(ConfigPaths paths, ConfigFile first, HostFs own_files);
+
+  // Does what is due. Call it when fd() is readable or deadline() has come.
+  void Refresh();
+  void ReloadNow() { reload_at_ = SteadyClock::now(); }
+  int fd() const { return watcher_.fd(); }
+  Deadline deadline() const { return reload_at_; }
+
+  // A new object after each reload.
+  const std::shared_ptr<const ConfigFile>& file() const { return file_; }
+  // Why the files as they are now are not in use; empty if they are.
+  const std::string& error() const { return error_; }
+
+ private:
+  // Nothing for a file that cannot be read.
+  using Contents = std::vector<std::optional<std::string>>;
+
+  Contents WatchAndRead();
+
+  const ConfigPaths paths_;
+  std::vector<std::string> files_;
+  PathWatcher watcher_;
+  std::shared_ptr<const ConfigFile> file_;
+  std::string error_;
+  Contents contents_;
+  bool waited_for_writer_ = false;
+  Deadline reload_at_;
+};
+
+}  // namespace assay::daemon

@@ -1,0 +1,109 @@
+#include "daemonset/daemon.h"
+
+#include <malloc.h>
+#include <poll.h>
+
+#include "base/log.h"
+#include "base/version.h"
+#include "daemonset/daemon_metrics.h"
+#include "metrics/server.h"
+
+namespace assay::daemon {
+
+Daemon::Daemon(Setup setup, const Signals& signals)
+    : options_(std::move(setup.options)),
+      signals_(signals),
+      host_(setup.local.host()),
+      client_(std::move(setup.connection), {.dry_run = options_.dry_run,
+                                            .cancel = &signals.stop,
+                                            .on_request =
+                                                [this](std::string_view verb, std::string_view resource, int status) {
+                                                  registry_.Add(kApiRequests, {{"verb", std::string(verb)},
+                                                                               {"resource", std::string(resource)},
+                                                                               {"code", std::to_string(status)}});
+                                                }}),
+      events_(client_, options_.node_name),
+      problems_(registry_, events_),
+      config_source_(options_.paths, std::move(setup.config), setup.local.own()),
+      local_source_(std::move(setup.local)),
+      cluster_source_(client_, options_.node_name, changed_),
+      scanner_(host_, registry_, changed_),
+      reconciler_(client_, options_.node_name, registry_, changed_) {
+  registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
+}
+
+Status Daemon::Run() {
+  std::unique_ptr<metrics::Server> server;
+  if (!options_.listen.empty()) {
+    ASSAY_ASSIGN(server, metrics::Server::Start(
+                             options_.listen, registry_, [this] { return Healthy(); }, [this] { return Ready(); }));
+  }
+  LogInfo("assayd {} for Node {}{}", Version(), options_.node_name,
+          server ? fmt::format(", serving metrics on port {}", server->port()) : "");
+  while (!signals_.stop.raised()) {
+    liveness_.BeginWork();
+    Pass();
+    liveness_.EndWork();
+    Sleep();
+  }
+  LogInfo("stopping; what is published stays");
+  return {};
+}
+
+void Daemon::Pass() {
+  changed_.Take();
+  if (signals_.reload.Take()) {
+    config_source_.ReloadNow();
+    local_source_.RereadNow();
+    scanner_.RescanNow();
+  }
+  config_source_.Refresh();
+  registry_.Set(kConfigValid, {}, config_source_.error().empty() ? 1 : 0);
+  const std::shared_ptr<const kube::Node> node = reconciler_.node();
+  const Config& config = config_source_.file()->ForNode(node ? node->labels : StringMap());
+  if (&config != config_) local_source_.RereadNow();
+  config_file_ = config_source_.file();
+  config_ = &config;
+
+  const LocalInputs& local = local_source_.Refresh(config);
+  const ClusterInputs cluster = cluster_source_.Refresh(config);
+  const auto inventory = scanner_.Latest(config.ForProbes(options_.node_name, NeedsOf(config.labels, local, cluster)),
+                                         config.RescanInterval());
+  // A goal made without the Node may be another pool's, and must not be published when the Node appears.
+  if (!node) goal_.reset();
+  std::optional<Goal> fresh;
+  if (inventory && !cluster_source_.starting()) fresh = MakeGoal(config, *inventory, local, cluster);
+  if (fresh && node) goal_ = fresh;
+  if (goal_) reconciler_.Reconcile(*node, *goal_);
+
+  if (!fresh) return;
+  std::vector<Problem> problems = std::move(fresh->node.desired.problems);
+  problems.insert(problems.end(), reconciler_.conflicts().begin(), reconciler_.conflicts().end());
+  if (!config_source_.error().empty()) problems.push_back({"config", config_source_.error()});
+  problems_.Report(problems, node.get());
+}
+
+void Daemon::Sleep() {
+  // A pass over a large machine leaves megabytes of freed heap behind.
+  malloc_trim(0);
+  std::vector<pollfd> sources;
+  for (const int fd : {signals_.stop.fd(), signals_.reload.fd(), changed_.fd(), config_source_.fd(),
+                       local_source_.fds()[0], local_source_.fds()[1]}) {
+    sources.push_back({fd, POLLIN, 0});
+  }
+  poll(sources.data(), sources.size(),
+       PollTimeout(Earliest(
+           {config_source_.deadline(), local_source_.deadline(), cluster_source_.deadline(), reconciler_.deadline()})));
+}
+
+Status Daemon::Healthy() const {
+  ASSAY_TRY(liveness_.Check("publishing"));
+  return scanner_.Check();
+}
+
+Status Daemon::Ready() const {
+  if (!reconciler_.has_published()) return Unavailable("Node {} has not been published yet", options_.node_name);
+  return {};
+}
+
+}  // namespace assay::daemon

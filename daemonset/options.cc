@@ -1,0 +1,43 @@
+#include "daemonset/options.h"
+
+#include "base/names.h"
+#include "base/version.h"
+
+namespace assay::daemon {
+
+Result<Options> ParseOptions(const std::vector<std::string>& words) {
+  std::vector<Flag> flags = ConfigPaths::Flags();
+  flags.insert(flags.end(),
+               {{"node-name", "NAME", "the Node to write; $NODE_NAME by default"},
+                {"root", "DIR", "where the host's files are; / by default"},
+                {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
+                {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
+                {"oneshot", "", "publish once, print the changes and exit"},
+                {"dry-run", "", "have the API server check each write and store none"},
+                {"help", "", "show this help", 'h'},
+                {"version", "", "show the version"}});
+  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, flags));
+  if (arguments.Has("version")) return Options{.message = fmt::format("assayd {}\n", Version())};
+  if (arguments.Has("help")) {
+    return Options{
+        .message = "usage: assayd [FLAGS]\n\nFinds out what this machine is and keeps that published on its Node.\n\n" +
+                   DescribeFlags(flags)};
+  }
+  if (!arguments.operands().empty()) {
+    return Fail(Error::Kind::kUsage, "unexpected argument {}; see --help", Quoted(arguments.operands().front()));
+  }
+  Options options{.node_name = arguments.Get("node-name").value_or(Environment("NODE_NAME").value_or("")),
+                  .paths = ConfigPaths::From(arguments),
+                  .kubeconfig = arguments.Get("kubeconfig"),
+                  .oneshot = arguments.Has("oneshot"),
+                  .dry_run = arguments.Has("dry-run")};
+  options.root = arguments.Get("root").value_or(options.root);
+  options.listen = arguments.Get("listen").value_or(options.listen);
+  if (!options.node_name.empty() && !IsDnsSubdomain(options.node_name)) {
+    return Fail(Error::Kind::kUsage, "--node-name {} is not a Node's name; see kubectl get nodes",
+                Quoted(options.node_name));
+  }
+  return options;
+}
+
+}  // namespace assay::daemon

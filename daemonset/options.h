@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config_file.h"
+
+namespace assay::daemon {
+
+// The command line of assayd.
+struct Options {
+  std::string node_name;
+  std::string root = "/";
+  ConfigPaths paths;
+  std::optional<std::string> kubeconfig;
+  // Empty for no HTTP server.
+  std::string listen = ":8080";
+  bool oneshot = false;
+  bool dry_run = false;
+  // The help or the version, to print in place of running.
+  std::string message;
+};
+
+Result<Options> ParseOptions(const std::vector<std::string>& words);
+
+}  // namespace assay::daemon

@@ -1,0 +1,36 @@
+#include "daemonset/problem_reporter.h"
+
+#include "base/log.h"
+#include "daemonset/daemon_metrics.h"
+
+namespace assay::daemon {
+namespace {
+
+// One bad rule is the same fault on every node of a cluster, so these stay small.
+constexpr size_t kMaxNewLines = 100;
+constexpr size_t kMaxNewEvents = 10;
+constexpr size_t kMaxOrigins = 100;
+
+}  // namespace
+
+void ProblemReporter::Report(const std::vector<Problem>& problems, const kube::Node* node) {
+  const std::set<Problem> current(problems.begin(), problems.end());
+  metrics::Samples counts;
+  size_t lines = 0;
+  size_t events = 0;
+  for (const Problem& problem : current) {
+    const metrics::Labels origin = {{"origin", problem.origin}};
+    ++counts[counts.size() < kMaxOrigins || counts.contains(origin) ? origin : metrics::Labels{{"origin", "others"}}];
+    const std::string text = fmt::format("{}: {}", problem.origin, problem.message);
+    if (!logged_.contains(problem) && ++lines <= kMaxNewLines) LogWarning("{}", text);
+    if (node != nullptr && !recorded_.contains(problem) && ++events <= kMaxNewEvents) {
+      events_.Record({.subject = {"Node", "", node->name, node->uid}, .reason = "AssayProblem", .note = text});
+    }
+  }
+  if (lines > kMaxNewLines) LogWarning("and {} more problems", lines - kMaxNewLines);
+  registry_.SetAll(kProblems, counts);
+  logged_ = current;
+  if (node != nullptr) recorded_ = current;
+}
+
+}  // namespace assay::daemon

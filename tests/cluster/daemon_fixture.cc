@@ -1,0 +1,106 @@
+#include "tests/cluster/daemon_fixture.h"
+
+#include "probes/nfd/local_files.h"
+
+namespace assay::test {
+
+void DaemonTest::SetUp() {
+  REQUIRE_CLUSTER();
+  static int serial = 0;
+  cluster_ = &ControlPlane::Shared();
+  if (serial == 0) cluster_->InstallCrds();
+  node_ = fmt::format("daemon-{}", ++serial);
+  cluster_->CreateNode(node_);
+  WriteMadeUpMachine(machine_);
+}
+
+void DaemonTest::TearDown() {
+  daemon_.reset();
+  if (cluster_ == nullptr) return;
+  for (const std::string& path : made_) cluster_->Delete(path);
+  cluster_->Delete(NodePath());
+}
+
+RunningDaemon& DaemonTest::Start(const std::string& kubeconfig) {
+  daemon_.reset();
+  daemon_ = std::make_unique<RunningDaemon>(node_, machine_.root(),
+                                            kubeconfig.empty() ? cluster_->DaemonKubeconfig(node_) : kubeconfig,
+                                            std::vector<std::string>{"--config", config_path_});
+  return *daemon_;
+}
+
+RunningDaemon& DaemonTest::StartReady(const std::string& kubeconfig) {
+  Start(kubeconfig).AwaitReady();
+  return *daemon_;
+}
+
+void DaemonTest::WriteFeatures(std::string_view file, std::string_view content) const {
+  machine_.Write(fmt::format("{}/{}", kFeaturesDirectory, file), content);
+}
+
+void DaemonTest::Put(const std::string& collection, const Value& object) {
+  const std::string path = collection + "/" + object["metadata"]["name"].text();
+  made_.insert(path).second ? cluster_->Create(collection, object) : cluster_->MergePatch(path, object);
+}
+
+void DaemonTest::ApplyRules(const std::string& name, std::string_view rules) {
+  Value object = Yaml(
+      fmt::format("{{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeatureRule, metadata: {{name: {}}}}}", name));
+  object.At("spec").At("rules") = Yaml(rules);
+  Put(kRulesPath, object);
+}
+
+void DaemonTest::ApplyNodeFeature(const std::string& name, std::string_view spec) {
+  Value object =
+      Yaml(fmt::format("{{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeature, "
+                       "metadata: {{name: {}, labels: {{nfd.node.kubernetes.io/node-name: {}}}}}}}",
+                       name, node_));
+  object.At("spec") = Yaml(spec);
+  Put(kNodeFeaturesPath, object);
+}
+
+ProcessResult DaemonTest::Assay(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.end(), {"--kubeconfig", cluster_->kubeconfig(), "--node-name", node_, "--root",
+                                     machine_.root(), "--config", config_path_});
+  return RunAssay(std::move(arguments));
+}
+
+testing::AssertionResult DaemonTest::LabelBecomes(const std::string& key,
+                                                  const std::optional<std::string>& value) const {
+  std::optional<std::string> seen;
+  const bool reached = Eventually([&] {
+    const StringMap labels = Labels();
+    seen = labels.contains(key) ? std::optional(labels.at(key)) : std::nullopt;
+    return seen == value;
+  });
+  return reached ? testing::AssertionSuccess()
+                 : testing::AssertionFailure() << key << " is " << seen.value_or("absent");
+}
+
+Value DaemonTest::ReadyCondition() const {
+  const Value node = Node();
+  for (const Value& condition : node["status"]["conditions"].items()) {
+    if (condition["type"].text() == "AssayReady") return condition;
+  }
+  return Value();
+}
+
+std::vector<Value> DaemonTest::Slices() const {
+  return cluster_->Get(fmt::format("{}?fieldSelector=spec.nodeName={}", kSlicesPath, node_))["items"].items();
+}
+
+size_t DaemonTest::Writes() const {
+  return static_cast<size_t>(std::ranges::count_if(
+      cluster_->WritesOf(node_), [](const AuditRecord& write) { return write.resource != "events"; }));
+}
+
+// Problems are counted at the end of a pass, and a bad reload is one that changes nothing else.
+void DaemonTest::AwaitAnotherPass() const {
+  const std::string good = files_.Read("assay.yaml");
+  for (const double problems : {1, 0}) {
+    Configure(problems == 1 ? "broken: true" : good);
+    ASSERT_TRUE(Eventually([&] { return daemon_->Metric(R"(assay_problems{origin="config")") == problems; }));
+  }
+}
+
+}  // namespace assay::test
