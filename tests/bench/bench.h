@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace assay::bench {
+
+struct Figure {
+  std::string name;
+  double value = 0;
+  std::string unit;
+  // The most that it may be, or with `at_least` the least. Nothing for a baseline.
+  std::optional<double> target;
+  bool at_least = false;
+
+  bool met() const { return !target || (at_least ? value >= *target : value <= *target); }
+};
+using Figures = std::vector<Figure>;
+
+double MillisecondsOf(const std::function<void()>& work);
+// `share` is from 0 to 1.
+double Percentile(std::vector<double> samples, double share);
+
+// The suites; main.cc lists them. Failures are thrown.
+Figures MeasureDaemon();
+
+}  // namespace assay::bench
