@@ -21,9 +21,9 @@ constexpr auto kWithheldNames = std::to_array<std::string_view>(
     {"*serial", "*serial_num*", "*uuid", "*guid", "*address", "*asset_tag", "wwid", "eui", "ppin", "unique_id", "vpd*",
      "hostname", "domainname", "machine-id", "boot_id", "*.key", "*.pem", "*token", "*kubeconfig"});
 
-constexpr auto kPrivateKeys = std::to_array<std::string_view>(
-    {"*serial*", "*uuid*", "*guid*", "*hostname*", "*host_name*", "unique_id", "hive_id", "*password*", "*username*",
-     "*token*", "*secret*", "auth", "authorization"});
+constexpr auto kPrivateKeys =
+    std::to_array<std::string_view>({"*serial*", "*uuid*", "*guid*", "*hostname*", "*host_name*", "*password*",
+                                     "*username*", "*token*", "*secret*", "auth", "authorization"});
 
 template <size_t kSize>
 bool MatchesAny(const std::array<std::string_view, kSize>& patterns, std::string_view text) {
@@ -46,14 +46,19 @@ std::string NumberInShape(std::string_view shape, size_t number) {
   return text;
 }
 
-// "KEY: VALUE", "KEY = VALUE" or "KEY VALUE", whose key names something private.
+// Whether a "KEY: VALUE" or "KEY = VALUE" anywhere in the line has a key that names something private.
 bool IsPrivateLine(std::string_view line) {
-  line = Trim(line, " \t#");
-  const size_t separator = line.find_first_of(":=");
-  const size_t end = separator != std::string_view::npos ? separator : line.find(' ');
+  line = Trim(line);
+  // AMD's compute driver separates with a space.
+  if (line.starts_with("unique_id ") || line.starts_with("hive_id ")) return true;
   // A kernel option such as CONFIG_SERIAL_8250, or the head of a table, holds no value of that kind.
-  if (end == std::string_view::npos || line.starts_with("CONFIG_") || line.starts_with('[')) return false;
-  return MatchesAny(kPrivateKeys, Lower(Trim(line.substr(0, end), " \t\"'")));
+  if (line.starts_with("CONFIG_") || line.starts_with('[')) return false;
+  for (size_t start = 0, end = 0; (end = line.find_first_of(":=", start)) != std::string_view::npos; start = end + 1) {
+    std::string_view key = line.substr(start, end - start);
+    if (start > 0) key = key.substr(key.find_last_of("{,") + 1);
+    if (MatchesAny(kPrivateKeys, Lower(Trim(key, " \t#{\"'")))) return true;
+  }
+  return false;
 }
 
 // Replaces what follows each `before`, up to one of `ends`.
@@ -74,9 +79,9 @@ bool IsIpAddress(std::string_view word) {
 
 // What people write, in which a dotted number is an address. In the kernel's own files it is a version.
 bool IsHandWritten(std::string_view path) {
-  return path == "/proc/cmdline" ||
-         !(path.starts_with("/sys/") || path.starts_with("/proc/") || path.starts_with("/boot/") ||
-           path.ends_with("/os-release") || path.find("/lib/modules/") != std::string_view::npos);
+  constexpr auto kGenerated =
+      std::to_array<std::string_view>({"/sys/*", "/proc/*", "/boot/*", "*/os-release", "*/lib/modules/*"});
+  return path == "/proc/cmdline" || !MatchesAny(kGenerated, path);
 }
 
 }  // namespace
@@ -102,9 +107,10 @@ std::string Scrubber::Address(std::string_view word) {
 }
 
 std::string Scrubber::Content(std::string_view path, std::string_view text) {
-  std::vector<std::string_view> lines = Split(text, '\n');
+  const std::string_view separator = path == "/proc/cmdline" ? " " : "\n";
+  std::vector<std::string_view> lines = Split(text, separator[0]);
   std::erase_if(lines, IsPrivateLine);
-  std::string clean = Name(Join(lines, "\n"));
+  std::string clean = Name(Join(lines, separator));
   // IBM Z's /proc/cpuinfo has part of the serial number in the middle of a line.
   ReplaceAfter(clean, "identification = ", ",\n", [](const std::string&) { return "000000"; });
   if (path == "/proc/version") ReplaceAfter(clean, "@", ")", [](const std::string&) { return kRedacted; });

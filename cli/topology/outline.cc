@@ -40,6 +40,7 @@ OutlinePart& HolderOf(OutlinePart& root, const CpuSet& cpus) {
 
 void AddContainers(const Topology& topology, OutlinePart& machine) {
   std::vector<OutlinePart> parts;
+  parts.reserve(topology.packages.size() + topology.numa_nodes.size());
   for (const Package& package : topology.packages) {
     parts.push_back({Type::kPackage, fmt::format("Package {}", package.id), {}, package.cpus});
   }

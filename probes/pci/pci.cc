@@ -38,7 +38,7 @@ std::optional<Location> ParseAddress(std::string_view address) {
 
 // libpci's own handler exits when a device vanishes, and a replacement must not return.
 // NOLINTBEGIN(cert-dcl50-cpp,modernize-avoid-variadic-functions,readability-non-const-parameter): libpci's types.
-[[noreturn]] void ThrowLibpciError(char* format, ...) { throw std::runtime_error(format); }
+[[gnu::noreturn]] void ThrowLibpciError(char* format, ...) { throw std::runtime_error(format); }
 void IgnoreLibpciMessage(char* /*format*/, ...) {}
 // NOLINTEND(cert-dcl50-cpp,modernize-avoid-variadic-functions,readability-non-const-parameter)
 

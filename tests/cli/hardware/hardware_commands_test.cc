@@ -142,6 +142,10 @@ TEST(SnapshotScrubber, RemovesSecretsAndAddressesButNotVersions) {
   EXPECT_EQ(scrubber.Content("/proc/cpuinfo", "processor 0: identification = 4729E7,  machine = 2964\n"),
             "processor 0: identification = 000000,  machine = 2964\n");
   EXPECT_EQ(scrubber.Name("/sys/class/net/enx00e04c680001"), "/sys/class/net/enx000000000004");
+  EXPECT_EQ(scrubber.Content("/etc/runtime.toml", "a = 1\nb = { c = 2, token = 'x' }\n"), "a = 1\n");
+  EXPECT_EQ(scrubber.Content("/proc/cmdline", "ro rd.iscsi.password=x quiet\n"), "ro quiet\n");
+  EXPECT_EQ(scrubber.Content("/proc/modules", "usbserial 57344 1\n"), "usbserial 57344 1\n");
+  EXPECT_EQ(scrubber.Content("/sys/class/kfd/properties", "unique_id 164\nnum_xcc 1\n"), "num_xcc 1\n");
   EXPECT_TRUE(cli::Scrubber::Withholds("/sys/class/dmi/id/product_serial"));
 }
 

@@ -43,6 +43,7 @@ void ExpectTopology(const Topology& topology, const Value& expected) {
     EXPECT_TRUE(facts[key] == expected[key]) << key << " is " << ToJson(facts[key]);
   }
   std::vector<std::string> kinds;
+  kinds.reserve(topology.core_kinds.size());
   for (const CpuSet& cpus : topology.core_kinds) kinds.push_back(cpus.ToString());
   if (expected.Has("core_kinds")) {
     EXPECT_EQ(kinds, expected["core_kinds"]["cpus"].ToStrings());

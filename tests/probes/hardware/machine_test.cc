@@ -1,8 +1,13 @@
 #include <gmock/gmock.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <future>
 #include <random>
 
 #include "base/json.h"
@@ -253,11 +258,37 @@ TEST(PciProductNames, ComeFromTheVendorsOwnSection) {
   EXPECT_EQ(FindPciProduct(ids, 0x8086, 2), "");
 }
 
-TEST(Hotplug, DrainsWithoutBlocking) {
-  auto monitor = HotplugMonitor::Open({"no-such-subsystem"});
-  if (!monitor) GTEST_SKIP() << monitor.error().message;
-  EXPECT_GE(monitor->fd(), 0);
-  EXPECT_THAT(monitor->Drain().subsystems, IsEmpty());
+// The kernel announces each new name of an interface, to the namespace that holds it.
+void RenameLoopback(int times) {
+  const Descriptor handle(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  for (int i = 0; i < 2 * times; ++i) {
+    ifreq request{};
+    std::string_view(i % 2 == 0 ? "lo" : "other").copy(request.ifr_name, IFNAMSIZ);
+    std::string_view(i % 2 == 0 ? "other" : "lo").copy(request.ifr_newname, IFNAMSIZ);
+    ASSERT_EQ(ioctl(handle.get(), SIOCSIFNAME, &request), 0);
+  }
+}
+
+// False without the right to make a network namespace. It must have a thread to itself.
+bool ExpectEventsInOwnNamespace() {
+  if (unshare(CLONE_NEWNET) != 0) return false;
+  HotplugMonitor wanted = Must(HotplugMonitor::Open({"net"}));
+  HotplugMonitor other = Must(HotplugMonitor::Open({"no-such-subsystem"}));
+  RenameLoopback(1);
+  const HotplugEvents events = wanted.Drain();
+  EXPECT_THAT(events.subsystems, ElementsAre("net"));
+  EXPECT_FALSE(events.lost);
+  EXPECT_THAT(other.Drain().subsystems, IsEmpty());
+
+  const int tiny = 1;
+  EXPECT_EQ(setsockopt(wanted.fd(), SOL_SOCKET, SO_RCVBUF, &tiny, sizeof tiny), 0);
+  RenameLoopback(10);
+  EXPECT_TRUE(wanted.Drain().lost);
+  return true;
+}
+
+TEST(Hotplug, ReportsTheKernelsEventsAndTheirLoss) {
+  if (!std::async(std::launch::async, ExpectEventsInOwnNamespace).get()) GTEST_SKIP() << "needs CAP_SYS_ADMIN";
 }
 
 }  // namespace
