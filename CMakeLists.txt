@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(assay VERSION 0.1.0 LANGUAGES CXX)
 
 option(ASSAY_TESTS "Build the tests and benchmarks" ON)
+option(ASSAY_UNITY "Compile each directory as one unit; turn it off for quicker small rebuilds and for clangd" ON)
 set(ASSAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(GNUInstallDirs)

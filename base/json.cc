@@ -7,9 +7,9 @@ namespace {
 
 using Json = nlohmann::json;
 
-class TreeBuilder final : public Json::json_sax_t {
+class JsonTreeBuilder final : public Json::json_sax_t {
  public:
-  explicit TreeBuilder(const DocumentLimits& limits) : limits_(limits) {}
+  explicit JsonTreeBuilder(const DocumentLimits& limits) : limits_(limits) {}
 
   Value TakeRoot() { return std::move(root_); }
   const std::string& error() const { return error_; }
@@ -112,7 +112,7 @@ void Write(const Value& value, std::optional<size_t> depth, std::string& out) {
 
 Result<Value> ParseJson(std::string_view text, std::string_view origin, const DocumentLimits& limits) {
   if (text.size() > limits.bytes) return Invalid("{}: larger than the limit of {} bytes", origin, limits.bytes);
-  TreeBuilder builder(limits);
+  JsonTreeBuilder builder(limits);
   if (!Json::sax_parse(text, &builder)) return Invalid("{}: {}", origin, builder.error());
   return builder.TakeRoot();
 }

@@ -9,7 +9,7 @@
 namespace assay {
 namespace {
 
-constexpr int kMaxLinks = 40;
+constexpr int kMaxFollowedLinks = 40;
 constexpr uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVE;
 // Not IN_MODIFY: a file that is still being written is better not read.
 constexpr uint32_t kContentEvents = IN_CLOSE_WRITE | IN_ATTRIB;
@@ -61,7 +61,7 @@ Status PathWatcher::Watch(const std::vector<std::string>& paths) {
   Interests interests;
   Status status;
   for (const std::string& path : paths) {
-    if (Status followed = Follow(path, kMaxLinks, interests); !followed) status = std::move(followed);
+    if (Status followed = Follow(path, kMaxFollowedLinks, interests); !followed) status = std::move(followed);
   }
   for (const auto& [id, interest] : interests_) {
     if (!interests.contains(id)) inotify_rm_watch(fd(), id);

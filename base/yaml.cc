@@ -31,9 +31,9 @@ Value PlainScalar(const std::string& text) {
 
 // Builds from the parser's events, since the library's own tree shares aliases and so cannot bound them.
 // Errors are thrown: there is no other way to stop the parser.
-class TreeBuilder final : public YAML::EventHandler {
+class YamlTreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(const DocumentLimits& limits) : limits_(limits) {}
+  explicit YamlTreeBuilder(const DocumentLimits& limits) : limits_(limits) {}
 
   std::vector<Value> TakeDocuments() { return std::move(documents_); }
 
@@ -207,7 +207,7 @@ void Emit(const Value& value, YAML::Emitter& out) {
 Result<std::vector<Value>> ParseYaml(std::string_view text, std::string_view origin, const DocumentLimits& limits) {
   if (text.size() > limits.bytes) return Invalid("{}: larger than the limit of {} bytes", origin, limits.bytes);
   std::istringstream stream{std::string(text)};
-  TreeBuilder builder(limits);
+  YamlTreeBuilder builder(limits);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {

@@ -13,6 +13,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fsta
                     -ffunction-sections -fdata-sections)
 # GCC 12 reports overlaps inside std::string that cannot happen (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# It takes a source that a unit includes for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--as-needed LINKER:--gc-sections)
 
 if(ASSAY_SANITIZE)

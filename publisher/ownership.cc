@@ -11,16 +11,16 @@ namespace {
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kNfdTaintsKey = "nfd.node.kubernetes.io/taints";
 
-struct Section {
+struct RecordSection {
   StringMap Ownership::* keys;
   std::string_view name;
   std::string_view nfd_name;
 };
 
-constexpr std::array<Section, 4> kSections = {{{&Ownership::labels, "labels", "feature-labels"},
-                                               {&Ownership::annotations, "annotations", "feature-annotations"},
-                                               {&Ownership::resources, "resources", "extended-resources"},
-                                               {&Ownership::taints, "taints", "taints"}}};
+constexpr std::array<RecordSection, 4> kSections = {{{&Ownership::labels, "labels", "feature-labels"},
+                                                     {&Ownership::annotations, "annotations", "feature-annotations"},
+                                                     {&Ownership::resources, "resources", "extended-resources"},
+                                                     {&Ownership::taints, "taints", "taints"}}};
 
 std::string WithInstance(std::string_view name, std::string_view instance) {
   return instance.empty() ? std::string(name) : fmt::format("{}.{}", name, instance);
@@ -42,7 +42,7 @@ std::string FromNfdSpelling(std::string_view entry, bool is_taint) {
 }  // namespace
 
 void Ownership::Include(Ownership other) {
-  for (const Section& section : kSections) (this->*section.keys).merge(other.*section.keys);
+  for (const RecordSection& section : kSections) (this->*section.keys).merge(other.*section.keys);
 }
 
 std::string OwnershipKey(std::string_view instance) { return WithInstance("assay.node/owned", instance); }
@@ -51,7 +51,7 @@ std::string ConditionType(std::string_view instance) { return WithInstance("Assa
 
 std::string FormatOwnership(const Ownership& ownership) {
   Value record = Value::Map({{"version", kFormatVersion}});
-  for (const Section& section : kSections) {
+  for (const RecordSection& section : kSections) {
     std::map<std::string_view, Value> by_origin;
     for (const auto& [key, origin] : ownership.*section.keys) by_origin[origin].Append(key);
     std::vector<Value::Member> members;
@@ -66,7 +66,7 @@ Result<Ownership> ParseOwnership(std::string_view text) {
   ASSAY_ASSIGN(const Value record, ParseJson(text, "the ownership record"));
   if (record["version"].integer().value_or(0) < kFormatVersion) return Invalid("the ownership record has no version");
   Ownership ownership;
-  for (const Section& section : kSections) {
+  for (const RecordSection& section : kSections) {
     for (const auto& [origin, keys] : record[section.name].members()) {
       for (const Value& key : keys.items()) (ownership.*section.keys)[key.text()] = origin;
     }
@@ -87,7 +87,7 @@ Ownership OwnedByOtherInstances(const StringMap& annotations, std::string_view i
 
 Ownership OwnedByNfd(const StringMap& annotations, std::string_view instance) {
   Ownership ownership;
-  for (const Section& section : kSections) {
+  for (const RecordSection& section : kSections) {
     const auto list = annotations.find(NfdKey(section.nfd_name, instance));
     if (list == annotations.end()) continue;
     for (const std::string_view entry : Split(list->second, ',')) {
@@ -100,7 +100,7 @@ Ownership OwnedByNfd(const StringMap& annotations, std::string_view instance) {
 
 StringSet NfdOwnershipKeys(std::string_view instance) {
   StringSet keys = {NfdKey("master.version", instance), NfdKey("worker.version", instance)};
-  for (const Section& section : kSections) keys.insert(NfdKey(section.nfd_name, instance));
+  for (const RecordSection& section : kSections) keys.insert(NfdKey(section.nfd_name, instance));
   return keys;
 }
 

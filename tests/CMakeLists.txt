@@ -5,10 +5,11 @@ add_compile_options(-U_FORTIFY_SOURCE -O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc lab/*.cc)
+assay_units(sources ${sources})
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC assay::kube GTest::gmock)
-set_source_files_properties(support/paths.cc PROPERTIES COMPILE_DEFINITIONS
-  "ASSAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";ASSAY_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+target_compile_definitions(test_support PRIVATE
+  ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 # Stand-ins for a host's programs and libraries: stand_ins/NAME.cc is a program, stand_ins/libNAME.cc a library.
 add_custom_target(stand_ins ALL)
@@ -34,6 +35,7 @@ function(assay_tests folder tier)
   if(NOT sources)
     return()
   endif()
+  assay_units(sources ${sources})
   add_executable(${folder}_test ${sources})
   target_link_libraries(${folder}_test PRIVATE test_support GTest::gmock_main ${ARGN})
   add_dependencies(${folder}_test stand_ins)
@@ -68,6 +70,7 @@ add_executable(hwloc-load EXCLUDE_FROM_ALL bench/baselines/hwloc_load.cc)
 target_link_libraries(hwloc-load PRIVATE PkgConfig::hwloc)
 
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cc)
+assay_units(sources ${sources})
 add_executable(assay-bench ${sources})
 target_link_libraries(assay-bench PRIVATE test_support assay::daemonset)
 add_dependencies(assay-bench assay assayd stand_ins hwloc-load)

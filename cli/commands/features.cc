@@ -3,7 +3,7 @@
 namespace assay::cli {
 namespace {
 
-std::string ToText(const Features& features) {
+std::string FeatureListing(const Features& features) {
   std::map<std::string, std::vector<std::string>> lines;
   for (const auto& [name, flags] : features.flags) lines[name].assign(flags.begin(), flags.end());
   const auto pairs = [](const StringMap& elements) {
@@ -28,7 +28,8 @@ std::string ToText(const Features& features) {
 Result<std::string> ShowFeatures(const Invocation& invocation) {
   ASSAY_ASSIGN(const Survey survey, SurveyMachine(invocation, NfdNeeds::Everything()));
   const Features features = FeaturesOf(survey.inventory, survey.local.features, invocation.config.labels);
-  return invocation.format == Format::kText ? ToText(features) : Serialize(ToValue(features), invocation.format);
+  return invocation.format == Format::kText ? FeatureListing(features)
+                                            : Serialize(ToValue(features), invocation.format);
 }
 
 }  // namespace

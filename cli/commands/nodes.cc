@@ -50,7 +50,7 @@ std::string Devices(const Group& group) {
   return OrDash(devices);
 }
 
-std::string Handlers(const Group& group) {
+std::string HandlersOf(const Group& group) {
   std::vector<std::string> handlers;
   for (const auto& [key, value] : group.labels) {
     if (key.starts_with(kHandlerLabelPrefix)) handlers.emplace_back(BaseName(key));
@@ -67,7 +67,7 @@ Result<std::string> ShowNodes(const Invocation& invocation) {
   for (const Group& group : GroupAlike(nodes, invocation.config.instance)) {
     rows.push_back({std::to_string(group.nodes.size()), group.ready.empty() ? "-" : group.ready, group.Fact("cpu.arch"),
                     group.Fact("cpu.microarch"), group.Fact("cpu.cores"), group.Fact("numa.nodes"),
-                    group.Fact("memory.gib"), Devices(group), Handlers(group), SomeOf(group.nodes)});
+                    group.Fact("memory.gib"), Devices(group), HandlersOf(group), SomeOf(group.nodes)});
     groups.Append(Value::Map({{"nodes", group.nodes}, {"ready", group.ready == "True"}, {"labels", group.labels}}));
   }
   if (invocation.format == Format::kText) return FormatTable(rows);

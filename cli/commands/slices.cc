@@ -14,7 +14,7 @@ std::string Attribute(const SliceDevice& device, std::string_view name) {
   return text != nullptr ? *text : "-";
 }
 
-std::string ToText(const std::vector<Slice>& slices) {
+std::string DeviceTable(const std::vector<Slice>& slices) {
   if (slices.empty()) return "no devices to offer\n";
   std::vector<std::vector<std::string>> rows = {{"DEVICE", "KIND", "VENDOR", "PRODUCT", "DRIVER", "NUMA", "MEMORY"}};
   for (const Slice& slice : slices) {
@@ -33,7 +33,7 @@ Result<std::string> ShowSlices(const Invocation& invocation) {
   ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {"pci", "topology", "accelerators"}));
   const auto devices = OfferedDevices(invocation.config, inventory);
   const std::vector<Slice> slices = MakeSlices(invocation.NodeName(), "", devices.value_or(std::vector<SliceDevice>()));
-  if (invocation.format == Format::kText) return ToText(slices);
+  if (invocation.format == Format::kText) return DeviceTable(slices);
   Value items = Value::List();
   for (const Slice& slice : slices) items.Append(ToValue(slice));
   return Serialize(Value::Map({{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}}), invocation.format);

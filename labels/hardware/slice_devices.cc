@@ -34,7 +34,7 @@ void SetMemory(SliceDevice& device, std::optional<uint64_t> bytes) {
 }
 
 // What a device and its partitions have in common.
-SliceDevice Common(const Accelerator& source) {
+SliceDevice SharedAttributes(const Accelerator& source) {
   SliceDevice device{.name = fmt::format("{}-{}", ToString(source.kind), source.pci_address)};
   std::ranges::replace_if(device.name, [](char c) { return c == ':' || c == '.'; }, '-');
   SetText(device, "kind", ToString(source.kind));
@@ -56,14 +56,14 @@ SliceDevice Common(const Accelerator& source) {
 }
 
 SliceDevice Whole(const Accelerator& source) {
-  SliceDevice device = Common(source);
+  SliceDevice device = SharedAttributes(source);
   SetText(device, "partition", "none");
   SetMemory(device, source.memory_bytes);
   return device;
 }
 
 SliceDevice Part(const Accelerator& source, const Partition& partition) {
-  SliceDevice device = Common(source);
+  SliceDevice device = SharedAttributes(source);
   device.name += "-" + partition.id;
   SetText(device, "partition", ToString(partition.kind));
   SetText(device, "profile", partition.profile);

@@ -97,7 +97,7 @@ Datum FirstThatIs(bool truth, const Call& call, const Datum& otherwise) {
   return found == call.arguments.end() ? otherwise : *found;
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kBuiltInFunctions = std::to_array<Function>({
     {"and", "aa*", [](const Call& c) -> Answer { return FirstThatIs(false, c, c.arguments.back()); }, true},
     {"or", "aa*", [](const Call& c) -> Answer { return FirstThatIs(true, c, c.arguments.back()); }, true},
     {"not", "a", [](const Call& c) -> Answer { return !c[0].IsTrue(); }, true},
@@ -125,6 +125,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> BuiltInFunctions() { return kFunctions; }
+std::span<const Function> BuiltInFunctions() { return kBuiltInFunctions; }
 
 }  // namespace assay::templates

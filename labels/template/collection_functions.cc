@@ -126,7 +126,7 @@ Answer Dig(const Call& call) {
   return *part;
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kCollectionFunctions = std::to_array<Function>({
     {"list", "a*", [](const Call& c) -> Answer { return List(c.arguments.begin(), c.arguments.end()); }},
     {"first", "l", [](const Call& c) -> Answer { return c[0].IsTrue() ? c.Items(0).front() : Datum(); }, true},
     {"last", "l", [](const Call& c) -> Answer { return c[0].IsTrue() ? c.Items(0).back() : Datum(); }, true},
@@ -158,6 +158,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> CollectionFunctions() { return kFunctions; }
+std::span<const Function> CollectionFunctions() { return kCollectionFunctions; }
 
 }  // namespace assay::templates

@@ -63,7 +63,7 @@ Answer Round(const Call& call) {
   return std::round(ToReal(call[0]) * scale) / scale;
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kNumberFunctions = std::to_array<Function>({
     {"atoi", "s", [](const Call& c) -> Answer { return ParseDecimal(c.Text(0)).value_or(0); }},
     {"int", "a", [](const Call& c) -> Answer { return ToInteger(c[0]); }},
     {"int64", "a", [](const Call& c) -> Answer { return ToInteger(c[0]); }},
@@ -89,6 +89,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> NumberFunctions() { return kFunctions; }
+std::span<const Function> NumberFunctions() { return kNumberFunctions; }
 
 }  // namespace assay::templates

@@ -121,7 +121,7 @@ Answer QuoteMeta(const Call& call) {
   return text;
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kPatternFunctions = std::to_array<Function>({
     {"regexMatch", "ss", Match},
     {"regexFind", "ss", Find},
     {"regexFindAll", "ssi", FindAll},
@@ -133,6 +133,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> PatternFunctions() { return kFunctions; }
+std::span<const Function> PatternFunctions() { return kPatternFunctions; }
 
 }  // namespace assay::templates

@@ -140,7 +140,7 @@ Answer Decode(const Call& call) {
   return *std::move(bytes);
 }
 
-constexpr auto kFunctions = std::to_array<Function>({
+constexpr auto kStringFunctions = std::to_array<Function>({
     {"lower", "s", [](const Call& c) -> Answer { return Lower(c.Text(0)); }},
     {"upper", "s", [](const Call& c) -> Answer { return Upper(c.Text(0)); }},
     {"title", "s", Title},
@@ -174,6 +174,6 @@ constexpr auto kFunctions = std::to_array<Function>({
 
 }  // namespace
 
-std::span<const Function> StringFunctions() { return kFunctions; }
+std::span<const Function> StringFunctions() { return kStringFunctions; }
 
 }  // namespace assay::templates

@@ -33,7 +33,7 @@ Error OnHost(Error error, const std::string& local, const std::string& socket) {
   return error;
 }
 
-Result<CriAnswer> Ask(rpc::CriClient& client, const std::string& socket, Gaps& gaps) {
+Result<CriAnswer> AskRuntime(rpc::CriClient& client, const std::string& socket, Gaps& gaps) {
   ASSAY_ASSIGN(const rpc::CriVersion version, client.GetVersion());
   ASSAY_ASSIGN(rpc::CriStatus status, client.GetStatus());
   CriAnswer answer{Printable(version.name), Printable(WithoutV(version.version)), {}, std::move(status.handlers)};
@@ -60,7 +60,7 @@ Result<std::optional<CriAnswer>> AskRuntime(const HostFs& host, const std::strin
   rpc::CriClient client(*local, timeout);
   if (const Status connected = client.Connect(); !connected)
     return unreachable(OnHost(connected.error(), *local, socket));
-  auto answer = Ask(client, socket, gaps);
+  auto answer = AskRuntime(client, socket, gaps);
   if (!answer) return Failure(OnHost(answer.error(), *local, socket));
   return *std::move(answer);
 }

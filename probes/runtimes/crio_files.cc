@@ -20,7 +20,7 @@ Status Walk(const HostFs& host, const std::string& path, size_t& budget, std::ve
 }
 
 // A later table for a handler replaces the earlier one.
-Status ReadHandler(const Field& field, const std::string& name, const std::string& path, CrioFiles& files) {
+Status ReadCrioHandler(const Field& field, const std::string& name, const std::string& path, CrioFiles& files) {
   std::string type;
   std::string program;
   std::string config_file;
@@ -45,7 +45,7 @@ Status ReadOne(const HostFs& host, const std::string& path, CrioFiles& files) {
   ASSAY_TRY(crio["runtime"]["default_runtime"].Read(files.declared.default_handler));
   if (const Field nri = crio["nri"]["enable_nri"]; nri.present()) ASSAY_TRY(nri.Read(files.declared.nri.emplace()));
   ASSAY_ASSIGN(const auto handlers, crio["runtime"]["runtimes"].Members());
-  for (const auto& [name, field] : handlers) ASSAY_TRY(ReadHandler(field, name, path, files));
+  for (const auto& [name, field] : handlers) ASSAY_TRY(ReadCrioHandler(field, name, path, files));
   return {};
 }
 

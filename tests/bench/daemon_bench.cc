@@ -6,7 +6,7 @@
 #include "kube/node.h"
 #include "tests/bench/bench.h"
 #include "tests/lab/control_plane.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 #include "tests/support/running_daemon.h"
@@ -153,11 +153,10 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
 }
 
 void MeasureLargeMachine(test::ControlPlane& cluster, Figures& figures) {
-  const test::Tree machine;
-  test::WriteMadeUpMachine(machine, {.numa_nodes = 16, .cores_per_node = 16});
+  const test::FakeMachine machine(16, 16);
   for (int i = 0; i < 1000; ++i) {
-    test::AddPciFunction(machine, fmt::format("0000:{:02x}:{:02x}.{}", 1 + i / 256, i / 8 % 32, i % 8), "8086", "1889",
-                         "020000", "iavf");
+    machine.AddFunction(
+        {fmt::format("0000:{:02x}:{:02x}.{}", 1 + i / 256, i / 8 % 32, i % 8), 0x0200, 0x8086, 0x1889, "iavf"});
   }
   const test::RunningDaemon daemon(kNode, machine.root(), cluster.DaemonKubeconfig(kNode));
   daemon.AwaitReady();

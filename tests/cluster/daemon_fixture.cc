@@ -11,7 +11,6 @@ void DaemonTest::SetUp() {
   if (serial == 0) cluster_->InstallCrds();
   node_ = fmt::format("daemon-{}", ++serial);
   cluster_->CreateNode(node_);
-  WriteMadeUpMachine(machine_);
 }
 
 void DaemonTest::TearDown() {

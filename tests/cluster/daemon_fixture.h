@@ -6,7 +6,7 @@
 #include <string>
 
 #include "tests/lab/control_plane.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
 #include "tests/support/running_daemon.h"
 
@@ -47,7 +47,7 @@ class DaemonTest : public testing::Test {
 
   ControlPlane* cluster_ = nullptr;
   std::string node_;
-  Tree machine_;
+  FakeMachine machine_;
   Tree files_;
   std::string config_path_ = files_.Write("assay.yaml", "nfd: {gracePeriod: 0}");
   std::unique_ptr<RunningDaemon> daemon_;

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/wakeup.h"
+#include "kube/node.h"
 #include "probes/nfd/local_files.h"
 #include "tests/cluster/daemon_fixture.h"
 #include "tests/cluster/fault_proxy.h"
@@ -148,9 +149,11 @@ TEST_F(Faults, AThousandWatchesThatEndUnderLoadLeaveItFlat) {
     return std::nullopt;
   });
   StartBehindProxy();
-  ExpectFlat([this](int round) {
+  kube::Client client(Must(kube::LoadKubeconfig({cluster_->kubeconfig()})));
+  ExpectFlat([&](int round) {
     const int opened = faults_;
-    cluster_->MergePatch(NodePath(), Yaml(fmt::format("{{metadata: {{annotations: {{round: '{}'}}}}}}", round)));
+    const Value patch = Yaml(fmt::format("metadata: {{annotations: {{round: '{}'}}}}", round));
+    Must(client.Call({.verb = "patch", .collection = kube::AllNodes(), .name = node_, .body = patch}));
     ASSERT_TRUE(Eventually([&] { return faults_ > opened; }));
   });
 }
@@ -161,9 +164,8 @@ TEST(Outage, TheDaemonOutlastsTheApiServerAndMissingApis) {
   ControlPlane cluster({.feature_gates = "DynamicResourceAllocation=false",
                         .api_server_flags = {"--runtime-config=resource.k8s.io/v1=false"}});
   cluster.CreateNode("n");
-  const Tree machine;
-  WriteMadeUpMachine(machine);
-  AddMadeUpGpu(machine, "0000:01:00.0", 0);
+  const FakeMachine machine;
+  machine.AddNvidiaGpu("0000:01:00.0", 0);
   const RunningDaemon daemon("n", machine.root(), cluster.DaemonKubeconfig("n"));
   const auto has_label = [&cluster](const char* key) {
     return Eventually([&] { return cluster.GetNode("n")["metadata"]["labels"].Has(key); }, std::chrono::minutes(2));

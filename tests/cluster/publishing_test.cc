@@ -62,7 +62,7 @@ TEST_F(Publishing, TheApiServerAcceptsEveryCorpusMachineAndStoresItUnchanged) {
 }
 
 TEST_F(Publishing, WhatIsDeletedOrChangedByHandReturns) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   StartReady();
   EXPECT_EQ(ReadyCondition()["status"].text(), "True");
   cluster_->MergePatch(NodePath(),
@@ -80,7 +80,7 @@ TEST_F(Publishing, WhatIsDeletedOrChangedByHandReturns) {
 }
 
 TEST_F(Publishing, NeitherStoppingNorStartingWrites) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   WriteFeatures("f", "x.io/file=1");
   ApplyRules("restart", "[{name: r, labels: {x.io/rule: '1'}, extendedResources: {x.io/r: 1024Mi}}]");
   Configure("{}");
@@ -108,7 +108,7 @@ TEST_F(Publishing, AnIdleDaemonSendsNothingAndSeesNoOtherNode) {
 }
 
 TEST_F(Publishing, ARecreatedNodeGetsItsLabelsAndOwnsItsSlicesAndADeletedOneLeavesNothing) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   cluster_->StartControllers();
   StartReady(cluster_->kubeconfig());
   cluster_->Delete(NodePath());
@@ -125,7 +125,7 @@ TEST_F(Publishing, ARecreatedNodeGetsItsLabelsAndOwnsItsSlicesAndADeletedOneLeav
 }
 
 TEST_F(Publishing, PruneRemovesExactlyWhatWasPublished) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   Configure("nfd: {master: {enableTaints: true}}");
   ApplyRules(
       "prune",
@@ -151,7 +151,7 @@ TEST_F(Publishing, PruneRemovesExactlyWhatWasPublished) {
 }
 
 TEST_F(Publishing, ADryRunIsCheckedByTheServerAndStoresNothing) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   const Value before = Node();
   const ProcessResult result = RunAssayd({"--oneshot", "--dry-run", "--node-name", node_, "--root", machine_.root(),
                                           "--kubeconfig", cluster_->DaemonKubeconfig(node_)});
@@ -177,20 +177,20 @@ TEST_F(Publishing, TwoInstancesWriteOnceEach) {
 
 TEST_F(Publishing, ADriverThatComesLateIsPickedUpAndARemovedCardLeaves) {
   Configure("rescanInterval: 100ms");
-  AddPciFunction(machine_, "0000:01:00.0", "10de", "1eb8", "030200");
+  machine_.AddFunction({"0000:01:00.0", 0x0302, 0x10DE, 0x20B0});
   StartReady();
   EXPECT_EQ(Labels().at("assay.node/gpu.count"), "1");
   EXPECT_FALSE(Labels().contains("assay.node/gpu.nvidia.driver-major"));
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   EXPECT_TRUE(LabelBecomes("assay.node/gpu.nvidia.driver-major", "550"));
   EXPECT_TRUE(Eventually([this] { return Slices().size() == 1; }));
-  RemovePciFunction(machine_, "0000:01:00.0");
+  machine_.RemoveFunction("0000:01:00.0");
   EXPECT_TRUE(LabelBecomes("assay.node/gpu.count", std::nullopt));
   EXPECT_TRUE(Eventually([this] { return Slices().empty(); }));
 }
 
 TEST_F(Publishing, AProbeThatFailsAfterARestartRemovesNothingAndHoldsTheStartupTaint) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   Configure("{startupTaint: assay.node/starting, nfd: {gracePeriod: 0}}");
   StartReady();
   ASSERT_TRUE(Eventually([this] { return !Slices().empty(); }));
@@ -209,7 +209,7 @@ TEST_F(Publishing, AProbeThatFailsAfterARestartRemovesNothingAndHoldsTheStartupT
   EXPECT_GE(daemon_->Metric(R"(assay_probe_failures_total{probe="pci")"), 1);
 
   machine_.Remove("sys/bus/pci/devices");
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   EXPECT_TRUE(Eventually([this] { return Node()["spec"]["taints"].items().empty(); }));
   EXPECT_EQ(ReadyCondition()["status"].text(), "True");
 }

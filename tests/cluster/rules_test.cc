@@ -49,7 +49,7 @@ class NodeHistory {
 using ClusterRules = DaemonTest;
 
 TEST_F(ClusterRules, ANodeIsTakenOverFromNfdWithNoLabelEverAbsent) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   Configure("nfd: {gracePeriod: 0, master: {enableTaints: true}}");
   WriteFeatures("gfd", "nvidia.com/gpu.count=1\n");
   ApplyNodeFeature("vendor", "{labels: {x.io/reported: 'yes'}}");
@@ -96,14 +96,14 @@ TEST_F(ClusterRules, ANodeIsTakenOverFromNfdWithNoLabelEverAbsent) {
 }
 
 TEST_F(ClusterRules, DiffListsWhatANewWorkerConfigurationWouldRemove) {
-  AddMadeUpGpu(machine_, "0000:01:00.0", 0);
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
   StartReady();
   ASSERT_TRUE(Eventually([this] { return !Slices().empty(); }));
   EXPECT_EQ(
       Assay({"diff", "--nfd-config", files_.Write("worker", "sources: {pci: {deviceLabelFields: [vendor, device]}}")})
           .output,
       "- label feature.node.kubernetes.io/pci-0302_10de.present=true\n"
-      "+ label feature.node.kubernetes.io/pci-10de_1eb8.present=true\n");
+      "+ label feature.node.kubernetes.io/pci-10de_20b0.present=true\n");
 }
 
 TEST_F(ClusterRules, ApplyingChangingAndDeletingARuleEachShowWithNoRescan) {

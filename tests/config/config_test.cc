@@ -2,7 +2,7 @@
 
 #include "config/config_file.h"
 #include "config/local_inputs.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
 
 namespace assay::test {
@@ -24,7 +24,7 @@ class ConfigTest : public testing::Test {
     return Compose(inventory, local, cluster, config.labels);
   }
 
-  Tree tree_;
+  FakeMachine tree_;
 };
 
 TEST_F(ConfigTest, APoolIsLaidOverTheCommonSettings) {
@@ -53,8 +53,7 @@ TEST_F(ConfigTest, EachFaultIsNamed) {
 }
 
 TEST_F(ConfigTest, RulesMatchAssaysOwnFacts) {
-  WriteMadeUpMachine(tree_);
-  AddMadeUpGpu(tree_, "0000:01:00.0", 0);
+  tree_.AddNvidiaGpu("0000:01:00.0", 0);
   const std::string rules = tree_.Write("rules.yaml", R"(
 kind: NodeFeatureRule
 apiVersion: nfd.k8s-sigs.io/v1alpha1
@@ -70,11 +69,10 @@ spec:
 )");
   LocalInputReader reader = Must(LocalInputReader::Open(tree_.Host(), {rules}));
   const Desired desired = Labels(reader, Must(Load("labels: {include: [x.io/*]}")).common);
-  EXPECT_EQ(ValuesOf(desired.labels), (StringMap{{"x.io/cores", "8"}, {"x.io/gpu-on-0", "true"}}));
+  EXPECT_EQ(ValuesOf(desired.labels), (StringMap{{"x.io/cores", "8"}, {"x.io/gpu-on-1", "true"}}));
 }
 
 TEST_F(ConfigTest, ABrokenRuleFileKeepsItsOwnLabelsAndHoldsBackNoOthers) {
-  WriteMadeUpMachine(tree_);
   const std::string path = Config().nfd.rules_directory + "/sub/mine.yaml";
   tree_.Write(path, "- {name: a, labels: {x.io/a: '1'}}");
   LocalInputReader reader = Must(LocalInputReader::Open(tree_.Host(), {}));
@@ -94,7 +92,6 @@ TEST_F(ConfigTest, ABrokenRuleFileKeepsItsOwnLabelsAndHoldsBackNoOthers) {
 }
 
 TEST_F(ConfigTest, FilesCannotWriteAssaysOrKubernetesLabels) {
-  WriteMadeUpMachine(tree_);
   tree_.Write(
       Config().nfd.features_directory + "/f",
       "assay.node/cpu.cores=99\nruntime.assay.node/x\nnode-role.kubernetes.io/x\nnvidia.com/gpu.count=1\nplain\n");

@@ -4,7 +4,7 @@
 
 #include "daemonset/daemon_metrics.h"
 #include "daemonset/write_pacer.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
 #include "tests/support/running_daemon.h"
 
@@ -16,9 +16,7 @@ using testing::HasSubstr;
 // A daemon whose API server is away: the port is held, and nothing listens on it.
 class DaemonWithoutCluster : public testing::Test {
  protected:
-  DaemonWithoutCluster() { WriteMadeUpMachine(machine_); }
-
-  Tree machine_;
+  FakeMachine machine_;
   Tree files_;
   LoopbackPort silent_;
   std::string kubeconfig_ =

@@ -169,7 +169,7 @@ TEST_F(RuntimeFiles, ADamagedFileGivesHandlersOrAnErrorThatNamesIt) {
   const std::string whole =
       "version = 2\nimports = ['*.d/*']\n" + Table(2, "a") + "options = {BinaryName = \"r\\u0075nc\"}\n";
   constexpr std::string_view kAlphabet = "[]{}.,='\"\\#\n *-1a\xC3";
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): must repeat.
+  std::mt19937 random(1);
   for (int round = 0; round < 1000; ++round) {
     std::string text = whole;
     for (int i = 0; i <= round % 3; ++i) text[random() % text.size()] = kAlphabet[random() % kAlphabet.size()];

@@ -235,7 +235,7 @@ TEST_F(ProgramVersions, APackageCountsOnlyIfItOwnsTheFileAndHasItsName) {
 TEST_F(ProgramVersions, ADamagedProgramGivesItsVersionOrNone) {
   const std::string whole = GoProgram({"1.2.3\0"s});
   const size_t text = whole.find("1.2.3");
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): must repeat.
+  std::mt19937 random(1);
   for (int round = 0; round < 1000; ++round) {
     std::string bytes = whole;
     for (int i = 0; i < 4; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());

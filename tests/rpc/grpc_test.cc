@@ -103,7 +103,7 @@ TEST_F(Grpc, OnlyTheOwnerMayConnectAndOtherFilesAreNotReplaced) {
 }
 
 TEST_F(Grpc, TheServerOutlivesGarbage) {
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): must repeat.
+  std::mt19937 random(1);
   for (int round = 0; round < 100; ++round) {
     std::string bytes = round % 4 == 0 ? "" : "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + std::string("\0\0\0\4\0\0\0\0\0", 9);
     for (int i = 0; i < 200; ++i) bytes.push_back(static_cast<char>(random() % 2 == 0 ? 0 : random() % 10));

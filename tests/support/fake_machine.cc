@@ -55,6 +55,7 @@ FakeMachine::FakeMachine(int nodes, int cores_per_node, int threads) {
     }
     const std::string directory = fmt::format("/sys/devices/system/node/node{}/", node);
     WriteSet(*this, directory + "cpulist", directory + "cpumap", package);
+    Link(fmt::format("/sys/bus/node/devices/node{}", node), "../../.." + directory.substr(4));
     Write(directory + "meminfo", fmt::format("Node {} MemTotal:  {} kB\n", node, kNodeKib));
     std::vector<std::string_view> distances(static_cast<size_t>(nodes), "21");
     distances[static_cast<size_t>(node)] = "10";
@@ -63,6 +64,7 @@ FakeMachine::FakeMachine(int nodes, int cores_per_node, int threads) {
   Write("/sys/devices/system/cpu/online", fmt::format("0-{}\n", cores * threads - 1));
   Write("/sys/devices/system/node/online", fmt::format("0-{}\n", nodes - 1));
   Write("/proc/meminfo", fmt::format("MemTotal:       {} kB\n", nodes * kNodeKib));
+  Write("/proc/sys/kernel/osrelease", "6.1.0-1-amd64\n");
   Write("/proc/sys/kernel/arch", "x86_64\n");
   Write("/proc/cpuinfo",
         "processor\t: 0\nvendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: 106\nmodel name\t: Made-up  CPU\n"
@@ -76,6 +78,7 @@ std::string FakeMachine::AddFunction(const Function& function) const {
   Write(directory + "/class", fmt::format("0x{:04x}00\n", function.class_id));
   Write(directory + "/vendor", fmt::format("0x{:04x}\n", function.vendor));
   Write(directory + "/device", fmt::format("0x{:04x}\n", function.device));
+  for (const char* name : {"/subsystem_vendor", "/subsystem_device"}) Write(directory + name, "0x0000\n");
   Write(directory + "/numa_node", fmt::format("{}\n", function.numa_node));
   Link("/sys/bus/pci/devices/" + function.address, "../../.." + directory.substr(4));
   if (!function.driver.empty()) Bind(function.address, function.driver);
@@ -86,6 +89,12 @@ std::string FakeMachine::AddVirtualFunction(const Function& function, std::strin
   std::string directory = AddFunction(function);
   Link(directory + "/physfn", "../../.." + FunctionDirectory(parent_address).substr(4));
   return directory;
+}
+
+void FakeMachine::RemoveFunction(const std::string& address) const {
+  Remove("/sys/bus/pci/devices/" + address);
+  Remove(FunctionDirectory(address));
+  Remove("/proc/driver/nvidia/gpus/" + address);
 }
 
 void FakeMachine::Bind(std::string_view address, std::string_view driver) const {

@@ -24,6 +24,7 @@ class FakeMachine : public Tree {
   // Both give the function's directory.
   std::string AddFunction(const Function& function) const;
   std::string AddVirtualFunction(const Function& function, std::string_view parent_address) const;
+  void RemoveFunction(const std::string& address) const;
   void Bind(std::string_view address, std::string_view driver) const;
   // An A100 under the nvidia driver, with its entry in procfs.
   void AddNvidiaGpu(const std::string& address, int minor) const;

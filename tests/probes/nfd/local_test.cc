@@ -67,7 +67,7 @@ TEST(LocalFile, WayOfSavingMakesNoDifferenceAndOnlyExpiryChangesTheResult) {
   const std::array<std::string, 12> pieces = {"a",          "a=1",       "b=",          "c=x=y",         "=",
                                               "",           "# +",       "# +no-label", "# +no-feature", ExpiresAt(-5),
                                               ExpiresAt(5), ExpiresAt(8)};
-  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): repeatable.
+  std::mt19937 random(3);
   for (int round = 0; round < 500; ++round) {
     std::vector<std::string_view> lines(random() % 12);
     for (std::string_view& line : lines) line = Trim(pieces.at(random() % pieces.size()));
@@ -81,7 +81,7 @@ TEST(LocalFile, WayOfSavingMakesNoDifferenceAndOnlyExpiryChangesTheResult) {
 }
 
 TEST(LocalFile, RandomBytesGiveOneLineProblemsAndKeysFromTheText) {
-  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): repeatable.
+  std::mt19937 random(4);
   for (int round = 0; round < 300; ++round) {
     std::string text;
     while (random() % 100 != 0) text += random() % 9 == 0 ? "\n# +" : std::string(1, static_cast<char>(random()));

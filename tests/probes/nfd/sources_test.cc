@@ -109,7 +109,7 @@ TEST_F(NfdSourcesTest, KernelConfigIsReadOnlyAsFarAsNeeded) {
 }
 
 TEST_F(NfdSourcesTest, StreamedLinesAreTheLinesOfTheFile) {
-  std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp): repeatable.
+  std::mt19937 random(7);
   for (int round = 0; round < 20; ++round) {
     std::vector<std::string> lines(1 + random() % 30);
     for (std::string& line : lines) line.assign(1 + random() % 5000, static_cast<char>('a' + random() % 26));
