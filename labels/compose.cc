@@ -64,6 +64,7 @@ Desired NfdOutput(const Features& features, const LocalInputs& local, const Clus
   Desired desired = WorkerOutput(features, local, settings);
   desired.Merge(local.rule_faults);
   AddDefaultNamespace(desired.labels, settings.policy);
+  AddDefaultNamespace(desired.retracted, settings.policy);
   Desired master = MasterOutput(features, local, cluster, settings);
   AddDefaultNamespace(master.labels, settings.policy);
   desired.Merge(std::move(master));

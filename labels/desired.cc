@@ -5,7 +5,8 @@
 namespace assay {
 
 void Desired::Merge(Desired later) {
-  for (const auto entries : {&Desired::labels, &Desired::annotations, &Desired::resources, &Desired::taints}) {
+  for (const auto entries :
+       {&Desired::labels, &Desired::annotations, &Desired::resources, &Desired::taints, &Desired::retracted}) {
     (later.*entries).merge(this->*entries);
     this->*entries = std::move(later.*entries);
   }

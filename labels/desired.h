@@ -41,6 +41,8 @@ struct Desired {
   Entries taints;
   // Origins that could not give a full answer, by name or "*" pattern. What they published earlier stays.
   StringSet undecided;
+  // Labels that their origin has taken back in so many words, which go even while it is undecided.
+  Entries retracted;
   std::vector<Problem> problems;
 
   // On equal keys, `later` wins.

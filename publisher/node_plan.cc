@@ -48,6 +48,12 @@ class Planner {
     return (record_lost_ || InDomain(KeyPrefix(key), kDomain)) && !(of_others_.*section.owned).contains(key);
   }
 
+  bool IsInDoubt(const std::string& key, const std::string& origin) const {
+    const auto retracted = goal_.desired.retracted.find(key);
+    if (retracted != goal_.desired.retracted.end() && retracted->second.origin == origin) return false;
+    return goal_.desired.IsUndecided(origin);
+  }
+
   void Reconcile(const Section& section, StringMap& values) {
     const Entries& wanted = goal_.desired.*section.wanted;
     const StringMap& before = before_.*section.owned;
@@ -57,7 +63,7 @@ class Planner {
       // An origin that cannot answer may have been overriding the one that now asks for the key.
       const bool taken_over =
           replacement != wanted.end() && (replacement->second.origin == origin || origin == kAdoptedOrigin);
-      if (goal_.desired.IsUndecided(origin) && !taken_over && values.contains(key)) {
+      if (IsInDoubt(key, origin) && !taken_over && values.contains(key)) {
         after[key] = origin;
       } else if (replacement == wanted.end()) {
         values.erase(key);

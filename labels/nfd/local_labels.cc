@@ -28,6 +28,7 @@ Desired LocalLabels(const LocalFiles& scan, const WorkerSettings& settings) {
     for (const std::string& problem : file.problems) desired.problems.push_back({origin, problem});
     if (!labelling) continue;
     for (const auto& [key, value] : file.labels) desired.labels[key] = {value.text, origin};
+    for (const std::string& key : file.withheld) desired.retracted[key] = {"", origin};
     if (!file.conclusive) desired.undecided.insert(origin);
   }
   return desired;

@@ -162,7 +162,7 @@ TEST_F(ClusterRules, RulesMatchOnTheFeaturesOfAnotherToolsObject) {
 }
 
 TEST_F(ClusterRules, FeatureFilesShowWhenTheirFolderAppearsAndExpireWithNoEvent) {
-  Configure("rescanInterval: 0");
+  Configure("{rescanInterval: 0, nfd: {gracePeriod: 10m}}");
   StartReady();
   WriteFeatures("a", "x.io/a=1\n");
   WriteFeatures("b", fmt::format("x.io/b=1\n# +expiry-time={}\nx.io/brief=1\n",
