@@ -1,5 +1,7 @@
 #include "daemonset/cluster_source.h"
 
+#include <algorithm>
+
 #include "publisher/cluster_inputs.h"
 
 namespace assay::daemon {

@@ -1,5 +1,7 @@
 #include "daemonset/config_source.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "labels/rules/rule.h"
 

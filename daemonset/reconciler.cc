@@ -1,5 +1,7 @@
 #include "daemonset/reconciler.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "daemonset/daemon_metrics.h"
 #include "publisher/slice_publisher.h"

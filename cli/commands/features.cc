@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/probing.h"
 
 namespace assay::cli {

@@ -1,5 +1,7 @@
 #include "tests/cluster/daemon_fixture.h"
 
+#include <algorithm>
+
 #include "probes/nfd/local_files.h"
 
 namespace assay::test {
