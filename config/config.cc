@@ -55,8 +55,8 @@ Status ReadConfig(const Field& document, Config& config) {
     return document["startupTaint"].Reject("must be a taint's key alone, such as assay.node/starting");
   }
   ASSAY_TRY(document["labels"].AllowKeys({"include", "exclude"}));
-  ASSAY_TRY(document["labels"]["include"].Read(config.labels.include));
-  ASSAY_TRY(document["labels"]["exclude"].Read(config.labels.exclude));
+  ASSAY_TRY(document["labels"]["include"].Read(config.labels.filter.include));
+  ASSAY_TRY(document["labels"]["exclude"].Read(config.labels.filter.exclude));
   ASSAY_TRY(document["slices"].AllowKeys({"publish"}));
   ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));

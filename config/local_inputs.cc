@@ -74,6 +74,8 @@ void LocalInputReader::ReadRules(const HostFs& from, const std::string& path, co
     return ParseRuleFile(text, path);
   });
   if (!file && file.error().not_found()) return;
+  // Most likely a mistyped kind.
+  if (file && file->sets.empty() && !file->skipped.empty()) file = Invalid("{}", file->skipped.front());
   Desired& faults = inputs.rule_faults;
   if (!file) {
     faults.problems.push_back({origin, file.error().message});
@@ -105,14 +107,33 @@ LocalInputs LocalInputReader::Read(const Config& config, WallClock::time_point n
     for (const std::string& path : found.files) {
       if (last_good_.contains(path)) continue;
       ReadRules(*from, path, previous, inputs);
-      std::ranges::copy(last_good_[path], std::back_inserter(inputs.rules));
+      if (last_good_.contains(path)) std::ranges::copy(last_good_[path], std::back_inserter(inputs.rules));
     }
     for (const std::string& fault : found.faults) {
       inputs.rule_faults.problems.push_back({"rulefile", fault});
       inputs.rule_faults.undecided.insert("rulefile/*");
     }
   }
+  KeepVanished(previous, now, config.nfd.grace_period, inputs);
   return inputs;
+}
+
+// A writer may delete or truncate a file before it writes the new one.
+void LocalInputReader::KeepVanished(const RulesByFile& previous, WallClock::time_point now, Milliseconds grace,
+                                    LocalInputs& inputs) {
+  const auto earlier_ends = std::exchange(grace_ends_, {});
+  for (const auto& [path, sets] : previous) {
+    const auto end = earlier_ends.contains(path) ? earlier_ends.at(path) : now + grace;
+    if (last_good_.contains(path) || end <= now) continue;
+    grace_ends_[path] = end;
+    std::ranges::copy(last_good_[path] = sets, std::back_inserter(inputs.rules));
+  }
+}
+
+std::optional<WallClock::time_point> LocalInputReader::GraceEnd() const {
+  std::optional<WallClock::time_point> first;
+  for (const auto& [path, end] : grace_ends_) first = std::min(end, first.value_or(end));
+  return first;
 }
 
 std::vector<std::string> LocalInputReader::HostPaths(const Config& config) const {

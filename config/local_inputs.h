@@ -17,6 +17,9 @@ class LocalInputReader {
 
   LocalInputs Read(const Config& config, WallClock::time_point now);
 
+  // When the rules of a file that has vanished or become empty are given up.
+  std::optional<WallClock::time_point> GraceEnd() const;
+
   const HostFs& host() const { return host_; }
   const HostFs& own() const { return own_; }
   // The files and folders whose change calls for another read, in each of the two.
@@ -29,10 +32,13 @@ class LocalInputReader {
   LocalInputReader(HostFs host, HostFs own) : host_(std::move(host)), own_(std::move(own)) {}
   void ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous, LocalInputs& inputs);
 
+  void KeepVanished(const RulesByFile& previous, WallClock::time_point now, Milliseconds grace, LocalInputs& inputs);
+
   HostFs host_;
   HostFs own_;
   std::vector<std::string> own_rules_;
   RulesByFile last_good_;
+  std::map<std::string, WallClock::time_point> grace_ends_;
 };
 
 }  // namespace assay

@@ -54,16 +54,17 @@ void ClusterSource::AddNamespaces(const PublishPolicy& policy, std::vector<NodeF
     namespace_labels_.clear();
     return;
   }
-  const bool all_known = std::ranges::all_of(
-      objects, [this](const NodeFeature& object) { return namespace_labels_.contains(object.namespace_name); });
-  if (all_known && !IsDue(namespaces_due_)) {
-    for (NodeFeature& object : objects) object.namespace_labels = namespace_labels_[object.namespace_name];
-    return;
+  const auto is_known = [this](const NodeFeature& object) { return namespace_labels_.contains(object.namespace_name); };
+  for (NodeFeature& object : objects) {
+    if (is_known(object)) object.namespace_labels = namespace_labels_[object.namespace_name];
   }
+  if (std::ranges::all_of(objects, is_known) && !IsDue(namespaces_due_)) return;
   AddNamespaceLabels(client_, policy, objects);
   namespace_labels_.clear();
   for (const NodeFeature& object : objects) namespace_labels_[object.namespace_name] = object.namespace_labels;
-  namespaces_due_ = After(kNamespaceLifetime);
+  const bool complete =
+      std::ranges::all_of(objects, [](const auto& object) { return object.namespace_labels.has_value(); });
+  namespaces_due_ = After(complete ? kNamespaceLifetime : kNamespaceLifetime / 10);
 }
 
 }  // namespace assay::daemon

@@ -40,18 +40,25 @@ void ConfigSource::Refresh() {
   if (!IsDue(reload_at_)) return;
   reload_at_.reset();
   Contents contents = WatchAndRead();
-  if (contents == contents_) return;
   const bool first = contents_.empty();
   // An empty file is valid and means the defaults, but it is far more often one that is about to be written.
-  const bool unfinished = std::ranges::any_of(contents, [](const auto& text) { return !text || text->empty(); });
-  if (unfinished && !first && !std::exchange(waited_for_writer_, true)) {
-    reload_at_ = After(kWriterPatience);
+  bool unfinished = false;
+  for (size_t i = 0; i < contents_.size(); ++i)
+    unfinished |= contents[i] != contents_[i] && contents[i].value_or("").empty();
+  if (unfinished && !writer_due_) writer_due_ = After(kWriterPatience);
+  if (unfinished && !IsDue(writer_due_)) {
+    reload_at_ = writer_due_;
     return;
   }
-  waited_for_writer_ = false;
-  contents_ = std::move(contents);
+  writer_due_.reset();
+  if (contents == contents_) return;
 
   auto loaded = LoadConfig(paths_);
+  if (WatchAndRead() != contents) {
+    reload_at_ = After(kSettleTime);
+    return;
+  }
+  contents_ = std::move(contents);
   if (loaded && loaded->common.instance != file_->common.instance) {
     loaded =
         Invalid("{}: instance: cannot change while the daemon runs; prune and restart it", paths_.config.value_or(""));

@@ -36,7 +36,8 @@ class ConfigSource {
   std::shared_ptr<const ConfigFile> file_;
   std::string error_;
   Contents contents_;
-  bool waited_for_writer_ = false;
+  // Until when a file that is empty or missing is taken to be in the middle of being written.
+  Deadline writer_due_;
   Deadline reload_at_;
 };
 

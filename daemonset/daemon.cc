@@ -1,11 +1,11 @@
 #include "daemonset/daemon.h"
 
-#include <malloc.h>
 #include <poll.h>
 
 #include "base/log.h"
 #include "base/version.h"
 #include "daemonset/daemon_metrics.h"
+#include "daemonset/footprint.h"
 #include "metrics/server.h"
 
 namespace assay::daemon {
@@ -84,8 +84,8 @@ void Daemon::Pass() {
 }
 
 void Daemon::Sleep() {
-  // A pass over a large machine leaves megabytes of freed heap behind.
-  malloc_trim(0);
+  ReleaseFreeHeap();
+  if (reconciler_.has_published() && !std::exchange(started_up_, true)) UnmapStartupCode();
   std::vector<pollfd> sources;
   for (const int fd : {signals_.stop.fd(), signals_.reload.fd(), changed_.fd(), config_source_.fd(),
                        local_source_.fds()[0], local_source_.fds()[1]}) {

@@ -60,6 +60,7 @@ class Daemon {
   std::shared_ptr<const ConfigFile> config_file_;
   const Config* config_ = nullptr;
   std::optional<Goal> goal_;
+  bool started_up_ = false;
 };
 
 }  // namespace assay::daemon

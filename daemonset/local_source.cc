@@ -21,7 +21,8 @@ const LocalInputs& LocalSource::Refresh(const Config& config) {
   if (!watching) inputs_.rule_faults.problems.push_back({"file", watching.error().message});
 
   read_at_ = config.RescanInterval().count() > 0 ? After(config.RescanInterval()) : Deadline();
-  if (const auto due = grace_.NextDeadline()) {
+  for (const auto& due : {grace_.NextDeadline(), reader_.GraceEnd()}) {
+    if (!due) continue;
     // In steps, since the wall clock can be set meanwhile.
     const auto wait = std::min(*due, now + std::chrono::minutes(1)) - now;
     read_at_ = Earliest({read_at_, After(std::chrono::ceil<Milliseconds>(wait))});

@@ -18,15 +18,17 @@ void ProblemReporter::Report(const std::vector<Problem>& problems, const kube::N
   metrics::Samples counts;
   size_t lines = 0;
   size_t events = 0;
+  const auto record = [&](const std::string& note) {
+    events_.Record({.subject = {"Node", "", node->name, node->uid}, .reason = "AssayProblem", .note = note});
+  };
   for (const Problem& problem : current) {
     const metrics::Labels origin = {{"origin", problem.origin}};
     ++counts[counts.size() < kMaxOrigins || counts.contains(origin) ? origin : metrics::Labels{{"origin", "others"}}];
     const std::string text = fmt::format("{}: {}", problem.origin, problem.message);
     if (!logged_.contains(problem) && ++lines <= kMaxNewLines) LogWarning("{}", text);
-    if (node != nullptr && !recorded_.contains(problem) && ++events <= kMaxNewEvents) {
-      events_.Record({.subject = {"Node", "", node->name, node->uid}, .reason = "AssayProblem", .note = text});
-    }
+    if (node != nullptr && !recorded_.contains(problem) && ++events <= kMaxNewEvents) record(text);
   }
+  if (events > kMaxNewEvents) record(fmt::format("and {} more problems; see the daemon's log", events - kMaxNewEvents));
   if (lines > kMaxNewLines) LogWarning("and {} more problems", lines - kMaxNewLines);
   registry_.SetAll(kProblems, counts);
   logged_ = current;

@@ -89,7 +89,8 @@ Status Watcher::Follow() {
 // Waits for a missing custom resource to be defined, without polling. False if that cannot be watched either.
 bool Watcher::AwaitDefinition() {
   const std::vector<std::string_view> api = Split(collection_.api, '/');
-  if (api.size() != 4) return false;
+  // The groups of Kubernetes itself are never defined that way.
+  if (api.size() != 4 || api[2].ends_with(".k8s.io")) return false;
   const Collection definitions{.api = "/apis/apiextensions.k8s.io/v1",
                                .resource = "customresourcedefinitions",
                                .field_selector = fmt::format("metadata.name={}.{}", collection_.resource, api[2])};

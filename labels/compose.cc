@@ -13,8 +13,19 @@
 namespace assay {
 namespace {
 
-bool MatchesAny(const std::vector<std::string>& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns, [text](const std::string& pattern) { return MatchesWildcard(pattern, text); });
+// Those that the rules name and that no probe gives, so that only a NodeFeature can.
+StringSet ForeignFeatures(const std::vector<RuleSet>& sets) {
+  StringSet names;
+  for (const RuleSet& set : sets) {
+    for (const Rule& rule : set.rules) {
+      for (const Term* term : rule.Terms()) names.insert(Lower(term->feature));
+    }
+  }
+  std::erase_if(names, [own = DefaultNfdSources()](std::string_view name) {
+    const std::string_view source = name.substr(0, name.find('.'));
+    return own.contains(source) || source == "assay" || name == kBackReferences;
+  });
+  return names;
 }
 
 std::vector<RuleSet> SetsOfKind(RuleSet::Kind kind, const std::vector<RuleSet>& sets) {
@@ -39,8 +50,8 @@ Desired WorkerOutput(const Features& features, const LocalInputs& local, const L
 // What NFD's master does: NodeFeature objects, then NodeFeatureRule objects.
 Desired MasterOutput(Features features, const LocalInputs& local, const ClusterInputs& cluster,
                      const LabelSettings& settings) {
-  const auto withheld = [&settings](const auto& feature) {
-    return MatchesAny(settings.worker.no_publish_features, feature.first);
+  const auto withheld = [published = KeyFilter{.exclude = settings.worker.no_publish_features}](const auto& feature) {
+    return !published.Allows(feature.first);
   };
   std::erase_if(features.flags, withheld);
   std::erase_if(features.attributes, withheld);
@@ -48,6 +59,9 @@ Desired MasterOutput(Features features, const LocalInputs& local, const ClusterI
   Desired reported = MergeNodeFeatures(cluster.node_features, features, settings.policy);
   std::vector<RuleSet> sets = SetsOfKind(RuleSet::Kind::kObject, local.rules);
   sets.insert(sets.end(), cluster.rules.begin(), cluster.rules.end());
+  const bool servers_disagree =
+      cluster.node_feature_listing == Listing::kNotServed && cluster.rule_listing == Listing::kComplete;
+  if (!reported.undecided.empty() || servers_disagree) features.unknown.merge(ForeignFeatures(sets));
   Desired desired = EvaluateRules(sets, features, settings.policy, std::move(reported)).desired;
   // A rule may match on a NodeFeature, or on another rule, that has yet to come.
   if (cluster.pending()) desired.undecided.insert({"rule/*", "rulefile/*"});
@@ -97,13 +111,13 @@ Features FeaturesOf(const Inventory& inventory, const LocalFiles& local, const L
 
 Desired Compose(const Inventory& inventory, const LocalInputs& local, const ClusterInputs& cluster,
                 const LabelSettings& settings) {
-  Desired desired = NfdOutput(FeaturesOf(inventory, local.features, settings), local, cluster, settings);
+  Features features = FeaturesOf(inventory, local.features, settings);
+  // The rules of a file that cannot be read may have set anything.
+  if (!local.rule_faults.undecided.empty()) features.unknown.emplace(kBackReferences);
+  Desired desired = NfdOutput(features, local, cluster, settings);
   desired.Merge(HardwareLabels(inventory));
   desired.Merge(RuntimeLabels(inventory.runtimes));
-  std::erase_if(desired.labels, [&settings](const auto& label) {
-    return (!settings.include.empty() && !MatchesAny(settings.include, label.first)) ||
-           MatchesAny(settings.exclude, label.first);
-  });
+  std::erase_if(desired.labels, [&settings](const auto& label) { return !settings.filter.Allows(label.first); });
   return desired;
 }
 

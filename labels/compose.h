@@ -16,9 +16,7 @@ namespace assay {
 
 // All that decides which labels a machine gets.
 struct LabelSettings {
-  // Patterns on whole keys, with "*". No `include` means all.
-  std::vector<std::string> include;
-  std::vector<std::string> exclude;
+  KeyFilter filter;
   bool nfd_default_labels = true;
   WorkerSettings worker;
   RuleSet worker_rules = {.kind = RuleSet::Kind::kCustom};

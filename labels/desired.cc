@@ -4,6 +4,11 @@
 
 namespace assay {
 
+bool KeyFilter::Allows(std::string_view key) const {
+  const auto matches = [key](const std::string& pattern) { return MatchesWildcard(pattern, key); };
+  return (include.empty() || std::ranges::any_of(include, matches)) && std::ranges::none_of(exclude, matches);
+}
+
 void Desired::Merge(Desired later) {
   for (const auto entries :
        {&Desired::labels, &Desired::annotations, &Desired::resources, &Desired::taints, &Desired::retracted}) {

@@ -32,6 +32,15 @@ struct Problem {
   auto operator<=>(const Problem&) const = default;
 };
 
+// Patterns on whole keys, with "*". No `include` means all.
+struct KeyFilter {
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+
+  bool Allows(std::string_view key) const;
+  bool operator==(const KeyFilter&) const = default;
+};
+
 // What should be on the Node.
 struct Desired {
   Entries labels;

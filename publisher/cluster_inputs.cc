@@ -1,5 +1,6 @@
 #include "publisher/cluster_inputs.h"
 
+#include "base/log.h"
 #include "base/names.h"
 #include "labels/rules/read_rules.h"
 
@@ -42,6 +43,7 @@ void AddNamespaceLabels(kube::Client& client, const PublishPolicy& policy, std::
   if (!policy.node_feature_namespaces.NeedsLabels()) return;
   for (NodeFeature& object : objects) {
     const auto space = client.Get({.api = "/api/v1", .resource = "namespaces"}, object.namespace_name);
+    if (!space) LogWarning("{}", space.error().message);
     if (space) object.namespace_labels = (*space)["metadata"]["labels"].ToStringMap();
   }
 }

@@ -35,7 +35,8 @@ Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInput
                    .desired = std::move(desired),
                    .readiness = ReadinessOf(inventory, cluster),
                    .startup_taint = config.startup_taint,
-                   .adopt_from_nfd = config.AdoptsFromNfd()},
+                   .adopt_from_nfd = config.AdoptsFromNfd(),
+                   .label_filter = config.labels.filter},
           .devices = OfferedDevices(config, inventory)};
 }
 

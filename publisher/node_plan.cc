@@ -48,7 +48,8 @@ class Planner {
     return (record_lost_ || InDomain(KeyPrefix(key), kDomain)) && !(of_others_.*section.owned).contains(key);
   }
 
-  bool IsInDoubt(const std::string& key, const std::string& origin) const {
+  bool IsInDoubt(const Section& section, const std::string& key, const std::string& origin) const {
+    if (&section == &kLabels && !goal_.label_filter.Allows(key)) return false;
     const auto retracted = goal_.desired.retracted.find(key);
     if (retracted != goal_.desired.retracted.end() && retracted->second.origin == origin) return false;
     return goal_.desired.IsUndecided(origin);
@@ -63,7 +64,7 @@ class Planner {
       // An origin that cannot answer may have been overriding the one that now asks for the key.
       const bool taken_over =
           replacement != wanted.end() && (replacement->second.origin == origin || origin == kAdoptedOrigin);
-      if (IsInDoubt(key, origin) && !taken_over && values.contains(key)) {
+      if (IsInDoubt(section, key, origin) && !taken_over && values.contains(key)) {
         after[key] = origin;
       } else if (replacement == wanted.end()) {
         values.erase(key);

@@ -34,6 +34,8 @@ struct NodeGoal {
   // The key of a taint to lift once ready.
   std::string startup_taint;
   bool adopt_from_nfd = false;
+  // A label that it does not allow goes even while its origin is undecided.
+  KeyFilter label_filter;
 
   bool operator==(const NodeGoal&) const = default;
 };

@@ -145,6 +145,7 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
       {"requests in 20 idle seconds", static_cast<double>(cluster.RequestsOf(kNode).size() - requests), "requests", 0});
   figures.push_back({"resident memory, this machine", Mebibytes(*daemon, "VmRSS"), "MiB", 16});
   figures.push_back({"of that, heap and stacks", Mebibytes(*daemon, "RssAnon"), "MiB"});
+  figures.push_back({"peak memory, this machine", Mebibytes(*daemon, "VmHWM"), "MiB"});
 
   daemon->Stop(SIGTERM);
   const size_t writes = cluster.WritesOf(kNode).size();

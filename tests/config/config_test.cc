@@ -87,8 +87,29 @@ TEST_F(ConfigTest, ABrokenRuleFileKeepsItsOwnLabelsAndHoldsBackNoOthers) {
   EXPECT_FALSE(Labels(restarted).IsUndecided("rule/other/b"));
 
   tree_.Remove(path);
+  EXPECT_EQ(Labels(reader).labels.at("x.io/a"), published) << "within the grace period";
+  reader.Read({}, WallClock::now() + std::chrono::hours(1));
   const Desired removed = Labels(reader);
   EXPECT_FALSE(removed.labels.contains("x.io/a") || removed.IsUndecided(published.origin));
+}
+
+TEST_F(ConfigTest, ARuleIsUndecidedWhileWhatItBuildsOnCannotBeRead) {
+  const auto rule_on = [](std::string_view feature) {
+    return fmt::format(
+        "{{kind: NodeFeatureRule, apiVersion: nfd.k8s-sigs.io/v1alpha1, metadata: {{name: o}}, spec: {{rules: [{{name: "
+        "r, "
+        "labels: {{a: b}}, matchFeatures: [{{feature: {}, matchExpressions: {{x: {{op: Exists}}}}}}]}}]}}}}",
+        feature);
+  };
+  const std::string folder = Config().nfd.rules_directory;
+  tree_.Write(folder + "/reported", rule_on("vendor.card"));
+  tree_.Write(folder + "/later", rule_on("rule.matched"));
+  LocalInputReader reader = Must(LocalInputReader::Open(tree_.Host(), {}));
+  EXPECT_THAT(Labels(reader).undecided, testing::IsEmpty());
+  EXPECT_TRUE(Labels(reader, {}, {.node_features = {{.name = "card", .error = "invalid"}}})
+                  .IsUndecided("rulefile/reported/o/r"));
+  tree_.Write(folder + "/earlier", "kind: NodeFeatureRul");
+  EXPECT_TRUE(Labels(reader).IsUndecided("rulefile/later/o/r"));
 }
 
 TEST_F(ConfigTest, FilesCannotWriteAssaysOrKubernetesLabels) {

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "daemonset/config_source.h"
 #include "daemonset/daemon_metrics.h"
 #include "daemonset/write_pacer.h"
 #include "tests/support/fake_machine.h"
@@ -52,6 +53,23 @@ TEST_F(DaemonWithoutCluster, StaysHealthyAndServesWhatItKnows) {
   EXPECT_EQ(daemon.Get("/healthz").status, 200);
   EXPECT_EQ(daemon.Get("/readyz").status, 503);
   EXPECT_EQ(daemon.Stop(SIGTERM), 0);
+}
+
+TEST(ConfigSource, AFileThatIsBeingRewrittenIsNeverTakenForTheDefaults) {
+  const Tree files;
+  const ConfigPaths paths{.config = files.Write("assay.yaml", "startupTaint: a")};
+  daemon::ConfigSource source(paths, Must(LoadConfig(paths)), Must(HostFs::Open("/")));
+  source.Refresh();
+  for (const char* content : {"", "startupTaint: a", "", ""}) {
+    files.Write("assay.yaml", content);
+    source.ReloadNow();
+    source.Refresh();
+    EXPECT_EQ(source.file()->common.startup_taint, "a");
+  }
+  EXPECT_TRUE(Eventually([&source] {
+    source.Refresh();
+    return source.file()->common.startup_taint.empty();
+  }));
 }
 
 TEST(WritePacer, AllowsABurstAndThenSlowsDown) {

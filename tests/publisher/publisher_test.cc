@@ -39,6 +39,13 @@ TEST(NodePlan, AnOverrideStaysWhileItsOriginCannotAnswer) {
   EXPECT_EQ(Apply(node, Labels({{"a", {"default", "nfd/cpu"}}})).labels.at("a"), "default");
 }
 
+TEST(NodePlan, ExcludingALabelRemovesItEvenWhileItsOriginCannotAnswer) {
+  NodeGoal goal = Labels({}, {"rule/*"});
+  goal.label_filter.exclude = {"a*"};
+  EXPECT_EQ(Apply(Apply({}, Labels({{"ab", {"1", "rule/x/y"}}, {"b", {"1", "rule/x/y"}}})), goal).labels,
+            (StringMap{{"b", "1"}}));
+}
+
 TEST(NodePlan, LeavesAnothersKeyAloneAndSaysSo) {
   const kube::Node node{.labels = {{"x.io/differs", "theirs"}, {"x.io/equal", "1"}}};
   const NodePlan plan =
