@@ -176,6 +176,12 @@ TEST(Outage, TheDaemonOutlastsTheApiServerAndMissingApis) {
     return Has(daemon.Log(), "does not serve resourceslices") && Has(daemon.Log(), "does not serve nodefeaturerules");
   }));
 
+  const auto waits_for_crds = [&cluster] {
+    return std::ranges::count_if(cluster.RequestsOf("n"), [](const AuditRecord& request) {
+             return request.resource == "customresourcedefinitions" && request.code == 200;
+           }) == 2;
+  };
+  EXPECT_TRUE(Eventually(waits_for_crds));
   cluster.InstallCrds();
   cluster.Create(kRulesPath,
                  Yaml("{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeatureRule, metadata: {name: late}, "

@@ -25,6 +25,16 @@ rules:
 - apiGroups: [nfd.k8s-sigs.io]
   resources: [nodefeaturerules, nodefeatures]
   verbs: [list, watch]
+# To wait for those two to be defined, without polling.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io]
+  verbs: [watch]
+{{- if contains "nodeFeatureNamespaceSelector" (toJson .Values.config) }}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
