@@ -94,9 +94,10 @@ std::optional<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
     if (unit_start == std::string_view::npos) return std::nullopt;
     const size_t unit_end = std::min(text.find_first_of(kNumber, unit_start), text.size());
     double count = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + unit_start, count);
+    const std::string_view digits = text.substr(0, unit_start);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
     const auto unit = NanosecondsPer(text.substr(unit_start, unit_end - unit_start));
-    if (error != std::errc() || end != text.data() + unit_start || !unit) return std::nullopt;
+    if (error != std::errc() || end != digits.data() + digits.size() || !unit) return std::nullopt;
     total += count * *unit;
     text.remove_prefix(unit_end);
   }

@@ -20,8 +20,8 @@ ClusterSource::ClusterSource(kube::Client& client, std::string node_name, const 
     : client_(client), node_name_(std::move(node_name)), changed_(changed) {}
 
 template <class T>
-typename kube::Mirror<T>::Snapshot ClusterSource::Look(bool wanted, std::optional<kube::Mirror<T>>& mirror,
-                                                       kube::Collection collection, T (*parse)(const Value&)) {
+kube::Mirror<T>::Snapshot ClusterSource::Look(bool wanted, std::optional<kube::Mirror<T>>& mirror,
+                                              kube::Collection collection, T (*parse)(const Value&)) {
   if (!wanted) {
     mirror.reset();
     return {.state = kube::SyncState::kSynced};

@@ -21,8 +21,8 @@ class ClusterSource {
 
  private:
   template <class T>
-  typename kube::Mirror<T>::Snapshot Look(bool wanted, std::optional<kube::Mirror<T>>& mirror,
-                                          kube::Collection collection, T (*parse)(const Value&));
+  kube::Mirror<T>::Snapshot Look(bool wanted, std::optional<kube::Mirror<T>>& mirror, kube::Collection collection,
+                                 T (*parse)(const Value&));
   void AddNamespaces(const PublishPolicy& policy, std::vector<NodeFeature>& objects);
 
   kube::Client& client_;

@@ -63,6 +63,7 @@ void Reconciler::ReconcileSlices(const kube::Node& node, const std::vector<Slice
   if (seen.state == kube::SyncState::kFailing) registry_.Set(kPublished, {{"target", "slices"}}, 0);
   if (seen.state != kube::SyncState::kSynced || tried_devices_ == devices) return;
   std::vector<Slice> published;
+  published.reserve(seen.objects.size());
   for (const auto& [name, slice] : seen.objects) published.push_back(*slice);
   std::vector<Slice> wanted = MakeSlices(node.name, node.uid, devices);
   if (SamePool(published, wanted)) {

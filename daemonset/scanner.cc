@@ -20,7 +20,7 @@ Scanner::Scanner(HostFs host, metrics::Registry& registry, const Wakeup& changed
     : host_(std::move(host)), registry_(registry), changed_(changed), runtime_files_(host_) {
   if (host_.live()) {
     auto monitor = HotplugMonitor::Open(WatchedSubsystems());
-    if (monitor) hotplug_ = *std::move(monitor);
+    if (monitor) hotplug_ = *monitor;
     if (!monitor) LogWarning("{}; new devices will show at the next rescan", monitor.error().message);
   }
   thread_ = std::thread([this] { Run(); });

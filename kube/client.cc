@@ -53,6 +53,12 @@ std::optional<Milliseconds> RetryAfter(const HttpReply& reply) {
   return RandomBetween(asked, asked * 5 / 4);
 }
 
+bool CancelledWithin(Milliseconds pause, const Wakeup* cancel) {
+  if (cancel != nullptr) return cancel->Wait(pause);
+  std::this_thread::sleep_for(pause);
+  return false;
+}
+
 Result<Value> Interpret(const HttpReply& reply, bool streamed) {
   if (reply.status / 100 == 2) return streamed ? Value() : ParseJson(reply.body, "the reply", kReplyLimits);
   // A proxy in front of the server may answer in plain text.
@@ -111,10 +117,8 @@ Result<Value> Client::Call(const Request& request) {
   for (int attempt = 1; reply && attempt < kMaxAttempts; ++attempt) {
     if (reply->status == 401 && attempt == 1) {
       credentials_.Forget();
-    } else if (const auto pause = RetryAfter(*reply); !pause || (http.cancel != nullptr && http.cancel->Wait(*pause))) {
+    } else if (const auto pause = RetryAfter(*reply); !pause || CancelledWithin(*pause, http.cancel)) {
       break;
-    } else if (http.cancel == nullptr) {
-      std::this_thread::sleep_for(*pause);
     }
     reply = SendOnce(request, http);
   }

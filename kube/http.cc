@@ -68,7 +68,7 @@ class Transfer {
     if (!pem.empty()) Set(option, &blob);
   }
 
-  void Append(StringList& list, const std::string& line) {
+  void Append(StringList& list, const std::string& line) const {
     list.reset(curl_.slist_append(list.release(), line.c_str()));
   }
 

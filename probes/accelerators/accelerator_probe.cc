@@ -160,8 +160,14 @@ void AddNvmlFacts(const FactReader& facts, const NvmlSettings& nvml, const Accel
   }
 }
 
-void NameProducts(Accelerators& devices) {
+// A driver and pci.ids name one product differently, so a name once given goes to every card with those ids.
+void NameProducts(const Accelerators& previous, Accelerators& devices) {
   std::map<std::pair<uint16_t, uint16_t>, std::string> names;
+  for (const Accelerators* known : {&std::as_const(devices), &previous}) {
+    for (const Accelerator& device : *known) {
+      if (!device.product.empty()) names.try_emplace({device.vendor_id, device.device_id}, device.product);
+    }
+  }
   for (Accelerator& device : devices) {
     if (!device.product.empty() || device.device_id == 0) continue;
     const auto [name, is_new] = names.try_emplace({device.vendor_id, device.device_id});
@@ -177,13 +183,18 @@ Result<Accelerators> ProbeAccelerators(const HostFs& host, const Probed<PciBus>&
   if (pci.failed()) return Unavailable("the PCI bus is unknown: {}", pci.failure);
   const FactReader facts(host, gaps);
   const PciBus bus = pci.value.value_or(PciBus());
+  Accelerators devices = DeviceFinder(facts, bus).Find();
   for (const PciFunction& function : bus.functions) {
     if (pci.gaps.empty() || (function.class_id && function.vendor_id && function.device_id)) continue;
     facts.AddGap(function.Path() + ": cannot tell what this device is");
+    // It is still there, so the counts must not fall.
+    const auto earlier = std::ranges::find(previous, function.address, &Accelerator::pci_address);
+    if (earlier != previous.end() && std::ranges::count(devices, function.address, &Accelerator::pci_address) == 0) {
+      devices.insert(std::ranges::lower_bound(devices, function.address, {}, &Accelerator::pci_address), *earlier);
+    }
   }
-  Accelerators devices = DeviceFinder(facts, bus).Find();
   AddNvmlFacts(facts, nvml, previous, devices);
-  NameProducts(devices);
+  NameProducts(previous, devices);
   return devices;
 }
 

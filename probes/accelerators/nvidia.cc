@@ -71,7 +71,10 @@ void DescribeNvidiaGpu(const DeviceScan& scan, const PciFunction& function, Acce
   }
   if (ValueAt(information, "GPU Excluded") == "Yes") device.access.unusable = kExcludedByNvidiaDriver;
   const auto minor = ParseInteger<int>(ValueAt(information, "Device Minor"));
-  if (!minor) return;
+  if (!minor) {
+    if (facts.host().Exists(path)) facts.AddGap(path + ": no Device Minor");
+    return;
+  }
   device.access.nodes = ComputeNodes(*minor);
   AddDrmNodes(facts, function.Path(), device.access);
   const std::vector<int> gpu_instances = facts.Numbered(MigDirectory(*minor), "gi");

@@ -12,6 +12,9 @@ extern "C" {
 namespace assay {
 namespace {
 
+// What the bus reads from a function that does not respond.
+constexpr uint16_t kNoAnswer = 0xFFFF;
+
 constexpr std::string_view kDevices = "/sys/bus/pci/devices";
 
 struct Location {
@@ -65,6 +68,7 @@ class Libpci {
     } catch (const std::runtime_error&) {
       return false;
     }
+    if (device->vendor_id == kNoAnswer) return false;
     if (device->vendor_id == 0 || device->device_id == 0 || device->device_class == 0) return false;
     function.class_id = device->device_class;
     function.vendor_id = device->vendor_id;
@@ -89,12 +93,17 @@ void FillFromModalias(std::string_view modalias, PciFunction& function) {
 // Where libpci gives all or nothing, this keeps what is readable and names what is not.
 void IdentifyFileByFile(const FactReader& facts, PciFunction& function) {
   function.vendor_id = facts.Number<uint16_t>(function.Path("vendor"), 16);
+  if (function.vendor_id == kNoAnswer) {
+    facts.Garbled(function.Path("vendor"), "0xffff", "a vendor's id");
+    function.vendor_id.reset();
+  }
   function.device_id = facts.Number<uint16_t>(function.Path("device"), 16);
   if (const auto code = facts.Number<uint32_t>(function.Path("class"), 16)) {
     function.class_id = static_cast<uint16_t>(*code >> 8U);
   }
   if (!function.vendor_id || !function.device_id || !function.class_id) {
     FillFromModalias(facts.Line(function.Path("modalias")), function);
+    if (function.vendor_id == kNoAnswer) function.vendor_id.reset();
   }
 }
 

@@ -31,6 +31,7 @@ Status ReadCrioHandler(const Field& field, const std::string& name, const std::s
   ASSAY_TRY(field["runtime_config_path"].Read(config_file));
   ASSAY_TRY(field["inherit_default_runtime"].Read(inherits));
   HandlerSpec& spec = files.declared.handlers[name] = CrioHandler(name, type, program, config_file);
+  ASSAY_TRY(field["monitor_path"].Read(spec.monitor));
   spec.declared_in = path;
   files.inheriting.erase(name);
   if (inherits) files.inheriting.insert(name);
@@ -76,7 +77,7 @@ Declared WithCrioDefaults(const CrioFiles& files, std::optional<Release> release
   const HandlerSpec standard = declared.handlers.try_emplace(name, CrioHandler(name)).first->second;
   for (const std::string& heir : files.inheriting) {
     HandlerSpec& spec = declared.handlers[heir];
-    spec = {standard.type, standard.shim, standard.binary, standard.config_file, spec.declared_in};
+    spec = {standard.type, standard.shim, standard.binary, standard.config_file, spec.declared_in, standard.monitor};
   }
   declared.cdi = true;
   if (!declared.nri && release) declared.nri = *release >= Release{1, 30};

@@ -97,7 +97,11 @@ class Checker {
     if (!shim.empty()) {
       ASSAY_ASSIGN(main_program_, FindProgram("shim", shim));
     }
+    if (spec.type == "vm" && !MatchesWildcard("containerd-shim-*-v2", BaseName(shim))) {
+      return Invalid("CRI-O runs a runtime_type \"vm\" only from a shim named containerd-shim-NAME-v2, not {}", shim);
+    }
     ASSAY_TRY(CheckFamily(FamilyOf(spec, shim)));
+    if (spec.type != "vm" && spec.monitor.starts_with('/')) ASSAY_TRY(FindProgram("monitor", spec.monitor));
     for (const std::string& path : needs) ASSAY_TRY(Need("path", path));
 
     const auto [version, source] = VersionOf(machine_.host, main_program_);
@@ -134,10 +138,21 @@ class Checker {
   // Microsoft's hypervisor stands in for KVM on Azure's hosts.
   Status NeedHypervisor() { return Need("device", machine_.host.Exists("/dev/mshv") ? "/dev/mshv" : "/dev/kvm"); }
 
-  Result<Value> OwnConfiguration() {
-    if (handler_.spec.config_file.empty()) return Value();
-    ASSAY_TRY(Need("configuration", handler_.spec.config_file));
-    return ReadToml(machine_.host, handler_.spec.config_file);
+  Result<Value> OwnConfiguration(const std::string& path) {
+    if (path.empty()) return Value();
+    ASSAY_TRY(Need("configuration", path));
+    return ReadToml(machine_.host, path);
+  }
+
+  // Other shims of Kata's are often wrappers that name a file themselves.
+  std::string KataConfigurationFile() const {
+    const HandlerSpec& spec = handler_.spec;
+    if (!spec.config_file.empty() || BaseName(main_program_) != "containerd-shim-kata-v2") return spec.config_file;
+    for (const char* directory : {"/etc", "/opt/kata/share/defaults", "/usr/share/defaults"}) {
+      std::string path = fmt::format("{}/kata-containers/configuration.toml", directory);
+      if (machine_.host.Exists(path)) return path;
+    }
+    return "";
   }
 
   Status CheckFamily(Family family) {
@@ -151,19 +166,20 @@ class Checker {
     const std::string& binary = handler_.spec.binary;
     ASSAY_ASSIGN(main_program_, FindProgram("binary", binary.empty() ? "runc" : binary));
     const std::string_view name = BaseName(main_program_);
-    if (name == "krun" || name == "crun-krun" || name == "crun-vm") return NeedHypervisor();
+    if (name == "krun" || name == "crun-krun" || name == "crun-vm" || name == "kata-runtime") return NeedHypervisor();
     return {};
   }
 
   Status CheckGvisor() {
-    ASSAY_ASSIGN(const Value config, OwnConfiguration());
+    ASSAY_ASSIGN(const Value config, OwnConfiguration(handler_.spec.config_file));
     const std::string& binary = config["binary_name"].text();
     ASSAY_ASSIGN(main_program_, FindProgram("binary", binary.empty() ? "runsc" : binary));
     return config["runsc_config"]["platform"].text() == "kvm" ? Need("device", "/dev/kvm") : Status();
   }
 
   Status CheckKata() {
-    ASSAY_ASSIGN(const Value config, OwnConfiguration());
+    const std::string config_file = KataConfigurationFile();
+    ASSAY_ASSIGN(const Value config, OwnConfiguration(config_file));
     // Peer pods run their virtual machines elsewhere.
     if (config["hypervisor"].Has("remote")) return {};
     ASSAY_TRY(NeedHypervisor());
@@ -171,7 +187,7 @@ class Checker {
 
     StringMap parts;
     CollectKataParts(config, parts);
-    const std::string drop_ins = fmt::format("{}/config.d", DirName(handler_.spec.config_file));
+    const std::string drop_ins = fmt::format("{}/config.d", DirName(config_file));
     for (const std::string& name : machine_.host.List(drop_ins).value_or(std::vector<std::string>())) {
       ASSAY_ASSIGN(const Value drop_in, ReadToml(machine_.host, fmt::format("{}/{}", drop_ins, name)));
       CollectKataParts(drop_in, parts);

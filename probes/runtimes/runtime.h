@@ -27,6 +27,8 @@ struct HandlerSpec {
   std::string config_file;
   // The file that declares it; empty if it is built in, or known only from the running runtime.
   std::string declared_in;
+  // CRI-O's conmon, where its path is stated.
+  std::string monitor;
 
   bool operator==(const HandlerSpec&) const = default;
 };

@@ -45,6 +45,7 @@ std::vector<std::string> UnquotedWords(std::string_view text) {
 
 struct Service {
   StringMap environment;
+  std::vector<std::string> environment_files;
   std::vector<std::string> command;
 
   void Read(std::string_view text) {
@@ -65,8 +66,13 @@ struct Service {
     const auto setting = Cut(line, '=');
     if (!setting) return;
     if (Trim(setting->first) == "ExecStart") command = UnquotedWords(setting->second);
-    if (Trim(setting->first) != "Environment") return;
-    for (const std::string& word : UnquotedWords(setting->second)) {
+    if (Trim(setting->first) == "EnvironmentFile") environment_files.emplace_back(Trim(setting->second, " \t-"));
+    if (Trim(setting->first) == "Environment") SetVariables(setting->second);
+  }
+
+  void SetVariables(std::string_view assignments) {
+    if (Trim(assignments).starts_with('#')) return;
+    for (const std::string& word : UnquotedWords(assignments)) {
       if (const auto variable = Cut(word, '=')) environment[std::string(variable->first)] = variable->second;
     }
   }
@@ -86,6 +92,10 @@ struct Service {
 ServiceUnit ReadServiceUnit(const HostFs& host, std::string_view name) {
   Service service;
   for (const std::string& path : UnitFiles(host, name)) service.Read(host.Attribute(path).value_or(""));
+  for (const std::string& path : service.environment_files) {
+    const std::string text = host.Attribute(path).value_or("");
+    for (const std::string_view line : Lines(text)) service.SetVariables(line);
+  }
 
   ServiceUnit unit;
   std::string_view previous;

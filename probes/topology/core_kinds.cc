@@ -46,8 +46,18 @@ Kinds ByArmDesign(const FactReader& facts, const Topology& topology) {
   return kinds;
 }
 
+// A core whose file cannot be read goes with the one before it, or the first that has an answer: designs come in runs.
 Kinds ByNumber(const FactReader& facts, const Topology& topology, std::string_view file) {
-  return GroupCores(topology, [&](int cpu) { return facts.Number<int64_t>(CpuFile(cpu, file)); });
+  std::map<int, int64_t> numbers;
+  for (const Core& core : topology.cores) {
+    if (const auto number = facts.Number<int64_t>(CpuFile(core.cpus.First(), file)))
+      numbers[core.cpus.First()] = *number;
+  }
+  if (numbers.empty()) return {};
+  return GroupCores(topology, [&numbers](int cpu) {
+    const auto after = numbers.upper_bound(cpu);
+    return std::optional((after == numbers.begin() ? after : std::prev(after))->second);
+  });
 }
 
 // Servers can clock some cores above others of the same design. Equal inner caches give that away.

@@ -107,6 +107,31 @@ TEST_F(RuntimeHandlers, KataNeedsKvmAndWhatItsConfigurationNames) {
   EXPECT_EQ(Handler("h").version, "3.20.0");
 }
 
+TEST_F(RuntimeHandlers, KataWithoutAConfigPathIsCheckedByItsUsualFile) {
+  Declare("io.containerd.kata.v2");
+  for (const char* path : {"/usr/bin/containerd-shim-kata-v2", "/dev/kvm"}) Install(path);
+  tree_.Write("/etc/kata-containers/configuration.toml", "[hypervisor.qemu]\npath = '/usr/bin/qemu'");
+  EXPECT_THAT(Verdict(), HasSubstr("/usr/bin/qemu is missing"));
+}
+
+TEST_F(RuntimeHandlers, AShimIsFoundOnThePathOfAnEnvironmentFile) {
+  Declare("io.containerd.spin.v2");
+  Install("/srv/shims/containerd-shim-spin-v2");
+  tree_.Write("/etc/systemd/system/containerd.service",
+              "[Service]\nEnvironmentFile=-/etc/environment\nEnvironment=PATH=/bin\n");
+  tree_.Write("/etc/environment", "PATH=\"/srv/shims:/usr/bin\"\n# PATH=/old\n");
+  EXPECT_EQ(Verdict(), "ready");
+}
+
+TEST_F(RuntimeHandlers, CrioNeedsItsMonitorAndAShimForVirtualMachines) {
+  Install("/usr/bin/tool");
+  tree_.Write("/etc/crio/crio.conf",
+              "[crio.runtime.runtimes.h]\nruntime_path = '/usr/bin/tool'\nmonitor_path = '/conmon'");
+  EXPECT_EQ(Verdict(), "the monitor /conmon is missing");
+  tree_.Write("/etc/crio/crio.conf", "[crio.runtime.runtimes.h]\nruntime_path = '/usr/bin/tool'\nruntime_type = 'vm'");
+  EXPECT_THAT(Verdict(), HasSubstr("containerd-shim-NAME-v2"));
+}
+
 TEST_F(RuntimeHandlers, GvisorNeedsRunscAndKvmOnlyOnThatPlatform) {
   Declare("io.containerd.runsc.v1", "options.ConfigPath = '/etc/runsc.toml'");
   Install("/usr/bin/containerd-shim-runsc-v1");

@@ -22,6 +22,34 @@ using testing::IsEmpty;
 
 Accelerators DevicesOf(const Tree& machine) { return ProbeHardware(machine.Host()).accelerators.value.value(); }
 
+TEST(Accelerators, KeepTheirNameAndCountWhileOneIsUnboundOrUnreadable) {
+  const FakeMachine machine;
+  machine.AddNvidiaGpu("0000:01:00.0", 0);
+  const std::string second = machine.AddFunction({"0000:02:00.0", 0x0302, 0x10DE, 0x20B0, "vfio-pci"});
+  Inventory inventory;
+  const auto products = [&] {
+    ProbeMachine(machine.Host(), {}, inventory, {"pci"});
+    std::vector<std::string> names;
+    for (const Accelerator& device : inventory.accelerators.value.value()) names.push_back(device.product);
+    return names;
+  };
+  const std::vector<std::string> both(2, "NVIDIA A100-SXM4-40GB");
+  EXPECT_EQ(products(), both);
+  machine.Bind("0000:01:00.0", "vfio-pci");
+  machine.Write(second + "/vendor", "0xffff\n");
+  EXPECT_EQ(products(), both);
+  EXPECT_EQ(inventory.accelerators.value->back().vendor, "nvidia");
+}
+
+TEST(CoreKinds, SurviveOneGarbledFrequency) {
+  REQUIRE_CORPUS();
+  const Tree machine;
+  machine.CopyFrom(CorpusMachine("core-i7-1370p-hybrid"));
+  const std::vector<CpuSet> kinds = ProbeHardware(machine.Host()).topology.value->core_kinds;
+  machine.Write("/sys/devices/system/cpu/cpu0/cpufreq/base_frequency", "?");
+  EXPECT_EQ(ProbeHardware(machine.Host()).topology.value->core_kinds, kinds);
+}
+
 TEST(AcceleratorFamilies, AreToldByIdAndClass) {
   struct Row {
     unsigned class_id, vendor, device;
