@@ -1,0 +1,16 @@
+#include "allocator/core_settings.h"
+
+#include "allocator/core_map.h"
+
+namespace assay {
+
+Status ReadCoreSettings(const Field& section, CoreSettings& settings) {
+  ASSAY_TRY(section.AllowKeys({"enabled", "keepShared", "systemCpus", "confineOthers", "namespaces"}));
+  ASSAY_TRY(section["enabled"].Read(settings.enabled));
+  ASSAY_TRY(section["keepShared"].Read(settings.keep_shared, 1, kMaxCores));
+  ASSAY_TRY(section["systemCpus"].Read(settings.system_cpus));
+  ASSAY_TRY(section["confineOthers"].Read(settings.confine_others));
+  return section["namespaces"].Read(settings.namespaces);
+}
+
+}  // namespace assay

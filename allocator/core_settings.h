@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/cpu_set.h"
+#include "base/field.h"
+
+namespace assay {
+
+// The configuration's `cores` section.
+struct CoreSettings {
+  bool enabled = true;
+  // This many of the lowest-numbered cores are never reserved. At least 1.
+  int keep_shared = 1;
+  // Nor is any core with one of these threads.
+  CpuSet system_cpus;
+  // Whether containers without a reservation are kept off reserved cores.
+  bool confine_others = true;
+  // Patterns for the namespaces that may reserve. Empty means all.
+  std::vector<std::string> namespaces;
+
+  bool operator==(const CoreSettings&) const = default;
+};
+
+Status ReadCoreSettings(const Field& section, CoreSettings& settings);
+
+}  // namespace assay
