@@ -13,4 +13,11 @@ Status ReadCoreSettings(const Field& section, CoreSettings& settings) {
   return section["namespaces"].Read(settings.namespaces);
 }
 
+Status ReadNriSettings(const Field& section, NriSettings& settings) {
+  ASSAY_TRY(section.AllowKeys({"socket", "nodeLabels"}));
+  ASSAY_TRY(section["socket"].Read(settings.socket));
+  if (!settings.socket.starts_with('/')) return section["socket"].Reject("must be an absolute path on the host");
+  return section["nodeLabels"].Read(settings.node_labels);
+}
+
 }  // namespace assay

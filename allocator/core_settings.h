@@ -23,6 +23,18 @@ struct CoreSettings {
   bool operator==(const CoreSettings&) const = default;
 };
 
+// The `nri` section.
+struct NriSettings {
+  // The host's path.
+  std::string socket = "/var/run/nri/nri.sock";
+  // Patterns for the Node's labels that a pod may have in its environment.
+  std::vector<std::string> node_labels = {"topology.kubernetes.io/zone", "topology.kubernetes.io/region",
+                                          "kubernetes.io/arch"};
+
+  bool operator==(const NriSettings&) const = default;
+};
+
 Status ReadCoreSettings(const Field& section, CoreSettings& settings);
+Status ReadNriSettings(const Field& section, NriSettings& settings);
 
 }  // namespace assay

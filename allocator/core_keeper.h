@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "allocator/reservations.h"
+
+namespace assay {
+
+// In a container: the CPUs that were reserved for it when it was created.
+constexpr std::string_view kReservedCpusVariable = "ASSAY_RESERVED_CPUS";
+
+// An empty set says nothing: in a container it is no restriction, and in a change it leaves that part alone.
+struct Cpuset {
+  CpuSet cpus;
+  CpuSet memory_nodes;
+
+  bool empty() const { return cpus.empty() && memory_nodes.empty(); }
+  bool operator==(const Cpuset&) const = default;
+};
+
+// As the container runtime tells of them.
+struct RuntimeSandbox {
+  std::string id;
+  PodName pod;
+  // Only assay's.
+  StringMap annotations;
+  // From a file on the node, so the API server does not know it by this UID.
+  bool is_static = false;
+};
+
+struct RuntimeContainer {
+  std::string id;
+  std::string sandbox_id;
+  std::string name;
+  Cpuset cpuset;
+  int64_t cpu_millis = 0;
+  // Its kReservedCpusVariable. A pod can set that too, so it counts only where the cpuset agrees.
+  CpuSet told_cpus;
+  // It asked at best effort, and was created shared.
+  bool fell_back = false;
+  std::string cgroup;
+};
+
+// As the API server tells of it.
+struct KnownPod {
+  bool finished = false;
+  PodRequest request;
+
+  bool operator==(const KnownPod&) const = default;
+};
+using KnownPods = std::map<std::string, KnownPod, std::less<>>;
+
+struct CpusetMove {
+  std::string container_id;
+  Cpuset to;
+};
+
+// Keeps a node's containers on the CPUs that its Reservations say. It is told what the runtime and the API server
+// see, and answers with the cpusets to set. It does no I/O of its own, and is for one thread at a time.
+class CoreKeeper {
+ public:
+  struct Creation {
+    Cpuset cpuset;
+    // Whether the cpuset is a grant.
+    bool reserved = false;
+    bool fell_back = false;
+    // Of other containers.
+    std::vector<CpusetMove> moves;
+  };
+
+  // A running container whose cpuset is assay's to check.
+  struct Expectation {
+    std::string container_id;
+    std::string cgroup;
+    CpuSet cpus;
+  };
+
+  explicit CoreKeeper(Reservations::Save save) : reservations_(std::move(save)) {}
+
+  // Comes before the first Synchronize.
+  void Restore(Ledger ledger) { reservations_.Restore(std::move(ledger), notices_); }
+  void SetSupply(CoreSupply supply);
+  // All of the node's pods, by UID.
+  void SetPods(KnownPods pods);
+  const std::optional<KnownPods>& known_pods() const { return known_; }
+  bool Knows(std::string_view pod_uid) const { return known_ && known_->contains(pod_uid); }
+
+  // The runtime's events. The moves that they return are taken as made.
+  // Synchronize replaces all that was known of the runtime. Its sandboxes may include stopped ones.
+  std::vector<CpusetMove> Synchronize(const std::vector<RuntimeSandbox>& sandboxes,
+                                      std::vector<RuntimeContainer> containers);
+  // Until the next Synchronize, nothing is released or moved.
+  void Disconnected() { synchronized_ = false; }
+  void SandboxStarted(const RuntimeSandbox& sandbox);
+  void SandboxStopped(const RuntimeSandbox& sandbox);
+  // An error means that it must not start.
+  Result<Creation> Create(const RuntimeSandbox& sandbox, RuntimeContainer container);
+  void Started(const std::string& container_id);
+  // Someone is changing the container's resources. Gives what to put in place of the `requested` cpuset.
+  Cpuset Updating(const std::string& container_id, const Cpuset& requested);
+  void Stopped(const std::string& container_id);
+  std::vector<CpusetMove> TakeMoves();
+
+  // For moves outside a reply, which race with replies: one that was overtaken stays to be made.
+  std::vector<std::string> Misplaced() const;
+  std::optional<CpusetMove> BeginMove(const std::string& container_id);
+  void EndMove(const CpusetMove& move, bool succeeded);
+
+  // Leaves out containers that were moved since the last call, as the runtime may still be at it.
+  std::vector<Expectation> TakeExpectations();
+  // The container's cgroup was found with other CPUs. If they are `set_right` there, a parent cgroup withholds some.
+  void Drifted(const Expectation& expected, const CpuSet& found, bool set_right);
+
+  // For a fault in a running pod's annotations that is none of the keeper's business. It is told once.
+  void Ignore(const std::string& pod_uid, std::string message);
+
+  bool synchronized() const { return synchronized_; }
+  const Reservations& reservations() const { return reservations_; }
+  CoreReport Report() const;
+  // Saves what could not be saved before.
+  Status Flush() { return reservations_.Flush(); }
+  std::vector<CoreNotice> TakeNotices() { return std::exchange(notices_, {}); }
+
+ private:
+  struct Pod {
+    PodName name;
+    StringMap annotations;
+    bool is_static = false;
+    StringSet live_sandboxes;
+    // Listed at Synchronize with no running container: they may have stopped.
+    StringSet doubtful_sandboxes;
+    // One of its containers has asked for cores and had an answer.
+    bool decided = false;
+    // Messages that need no second event.
+    StringSet told;
+  };
+
+  struct Container {
+    RuntimeContainer runtime;
+    std::string pod_uid;
+    // Whether it is known to have what it can get.
+    bool settled = false;
+    bool was_pinned = false;
+    bool started = true;
+    // `runtime.cpuset` may not be what it has.
+    bool in_doubt = false;
+    bool moving = false;
+    bool moved_lately = false;
+
+    Owner owner() const { return {pod_uid, runtime.name}; }
+  };
+
+  Pod& Meet(const RuntimeSandbox& sandbox);
+  PodRequest RequestOf(const Pod& pod, const RuntimeContainer& container) const;
+  bool AwaitsSpec(const Pod& pod) const { return !pod.is_static && !Knows(pod.name.uid); }
+  bool Lives(const Pod& pod) const;
+  void Tell(Pod& pod, CoreNotice::Kind kind, std::string message);
+  Status Serve(Pod& pod, const PodRequest& request, const ContainerRequest& wish, CoreNotice::Kind success);
+
+  void Settle();
+  void AdoptIfPinned(Container& container);
+  void ServeLate(Container& container, bool required);
+  CpuSet Unexplained() const;
+
+  Cpuset Wanted(const Container& container) const;
+  std::optional<Cpuset> NextCpuset(const Container& container) const;
+  static void Note(Container& container, const Cpuset& change);
+
+  Reservations reservations_;
+  std::optional<KnownPods> known_;
+  bool synchronized_ = false;
+  std::map<std::string, Pod, std::less<>> pods_;
+  // By id; only those that have not stopped.
+  std::map<std::string, Container, std::less<>> containers_;
+  std::vector<CoreNotice> notices_;
+};
+
+}  // namespace assay

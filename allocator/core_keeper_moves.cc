@@ -1,0 +1,141 @@
+// The cpuset that each container should have, and the moves that get it there.
+#include "allocator/core_keeper.h"
+
+namespace assay {
+
+Cpuset CoreKeeper::Wanted(const Container& container) const {
+  const CoreSupply& supply = reservations_.supply();
+  const CoreLayout& layout = supply.layout;
+  if (supply.kubelet_sets_cpus) return {};
+  Cpuset wanted;
+  if (const CoreGrant* grant = reservations_.Find(container.owner())) {
+    wanted.cpus = grant->cpus & layout.online();
+    if (grant->bind_memory) wanted.memory_nodes = layout.NumaNodes(wanted.cpus) & layout.memory_nodes();
+  } else if (!container.settled && !container.runtime.cpuset.cpus.empty() && AwaitsSpec(pods_.at(container.pod_uid)) &&
+             (layout.reservable() - reservations_.reserved()).Contains(container.runtime.cpuset.cpus)) {
+    // See Unexplained().
+    return {};
+  }
+  if (wanted.cpus.empty() && supply.settings.confine_others && !reservations_.reserved().empty()) {
+    wanted.cpus = layout.online() - reservations_.reserved();
+  }
+  if (wanted.cpus.empty() && (container.was_pinned || reservations_.ledger().confined)) wanted.cpus = layout.online();
+  if (wanted.memory_nodes.empty() && container.was_pinned && !container.runtime.cpuset.memory_nodes.empty()) {
+    wanted.memory_nodes = layout.memory_nodes();
+  }
+  if (supply.kubelet_sets_memory) wanted.memory_nodes = {};
+  return wanted;
+}
+
+std::optional<Cpuset> CoreKeeper::NextCpuset(const Container& container) const {
+  const Cpuset wanted = Wanted(container);
+  const Cpuset& has = container.runtime.cpuset;
+  const CpuSet& cpus = has.cpus.empty() ? reservations_.supply().layout.online() : has.cpus;
+  const bool right = (wanted.cpus.empty() || wanted.cpus == cpus) &&
+                     (wanted.memory_nodes.empty() || wanted.memory_nodes == has.memory_nodes);
+  return wanted.empty() || (right && !container.in_doubt) ? std::nullopt : std::optional(wanted);
+}
+
+void CoreKeeper::Note(Container& container, const Cpuset& change) {
+  if (!change.cpus.empty()) container.runtime.cpuset.cpus = change.cpus;
+  if (!change.memory_nodes.empty()) container.runtime.cpuset.memory_nodes = change.memory_nodes;
+  container.in_doubt = false;
+  container.moving = false;
+  container.moved_lately = true;
+}
+
+std::vector<CpusetMove> CoreKeeper::TakeMoves() {
+  std::vector<CpusetMove> moves;
+  if (!synchronized_) return moves;
+  for (auto& [id, container] : containers_) {
+    auto next = NextCpuset(container);
+    if (!next) continue;
+    Note(container, *next);
+    container.was_pinned |= reservations_.Find(container.owner()) != nullptr;
+    moves.push_back({id, *std::move(next)});
+  }
+  return moves;
+}
+
+void CoreKeeper::Started(const std::string& container_id) {
+  const auto found = containers_.find(container_id);
+  if (found == containers_.end()) return;
+  Container& container = found->second;
+  // The runtime drops an update to a container that it is still creating or starting, and says nothing.
+  container.in_doubt |= !container.started && container.moved_lately;
+  container.started = true;
+}
+
+Cpuset CoreKeeper::Updating(const std::string& container_id, const Cpuset& requested) {
+  const auto found = containers_.find(container_id);
+  if (found == containers_.end()) return {};
+  Container& container = found->second;
+  Cpuset wanted = Wanted(container);
+  // What assay has no wish about is taken as it comes.
+  if (wanted.cpus.empty() && !requested.cpus.empty()) container.runtime.cpuset.cpus = requested.cpus;
+  if (requested.cpus.empty() || requested.cpus == wanted.cpus) wanted.cpus = {};
+  if (requested.memory_nodes.empty() || requested.memory_nodes == wanted.memory_nodes) wanted.memory_nodes = {};
+  // A reply that is sent before this update lands is undone by it.
+  container.in_doubt |= !requested.empty() && !container.moving;
+  return wanted;
+}
+
+void CoreKeeper::Stopped(const std::string& container_id) { containers_.erase(container_id); }
+
+std::vector<std::string> CoreKeeper::Misplaced() const {
+  std::vector<std::string> ids;
+  for (const auto& [id, container] : containers_) {
+    if (synchronized_ && NextCpuset(container)) ids.push_back(id);
+  }
+  return ids;
+}
+
+std::optional<CpusetMove> CoreKeeper::BeginMove(const std::string& container_id) {
+  const auto found = containers_.find(container_id);
+  auto next = found == containers_.end() || !synchronized_ ? std::nullopt : NextCpuset(found->second);
+  if (!next) return std::nullopt;
+  Container& container = found->second;
+  container.in_doubt = container.moving = true;
+  container.was_pinned |= reservations_.Find(container.owner()) != nullptr;
+  return CpusetMove{container_id, *std::move(next)};
+}
+
+void CoreKeeper::EndMove(const CpusetMove& move, bool succeeded) {
+  const auto found = containers_.find(move.container_id);
+  if (found == containers_.end()) return;
+  Container& container = found->second;
+  if (succeeded && container.moving && Wanted(container).cpus == move.to.cpus) {
+    Note(container, move.to);
+  } else {
+    container.in_doubt = true;
+    container.moving = false;
+  }
+}
+
+std::vector<CoreKeeper::Expectation> CoreKeeper::TakeExpectations() {
+  std::vector<Expectation> expectations;
+  for (auto& [id, container] : containers_) {
+    if (!synchronized_ || !container.started || std::exchange(container.moved_lately, false)) continue;
+    CpuSet cpus = Wanted(container).cpus;
+    if (!cpus.empty() && !NextCpuset(container))
+      expectations.push_back({id, container.runtime.cgroup, std::move(cpus)});
+  }
+  return expectations;
+}
+
+void CoreKeeper::Drifted(const Expectation& expected, const CpuSet& found, bool set_right) {
+  const auto entry = containers_.find(expected.container_id);
+  if (entry == containers_.end() || entry->second.moved_lately || NextCpuset(entry->second)) return;
+  Container& container = entry->second;
+  Pod& pod = pods_.at(container.pod_uid);
+  const std::string fault = fmt::format("container {} runs on CPUs {} and not on {}", container.runtime.name,
+                                        found.ToString(), expected.cpus.ToString());
+  if (!set_right) {
+    container.in_doubt = true;
+    notices_.push_back({CoreNotice::Kind::kDrift, pod.name, fault + "; it is being put back"});
+  } else if (reservations_.Find(container.owner()) != nullptr) {
+    Tell(pod, CoreNotice::Kind::kAtOdds, fault + ", which a parent cgroup withholds; add those to cores.systemCpus");
+  }
+}
+
+}  // namespace assay

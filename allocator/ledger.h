@@ -1,0 +1,72 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "base/cpu_set.h"
+#include "base/host_fs.h"
+#include "base/result.h"
+
+namespace assay {
+
+// On the host.
+constexpr std::string_view kStateDirectory = "/var/lib/assay";
+constexpr std::string_view kLedgerName = "ledger.json";
+
+// A claim, or one container of a pod. Never a container's id, which changes with each restart.
+struct Owner {
+  // Of the claim or the pod.
+  std::string uid;
+  // Empty for a claim.
+  std::string container;
+
+  bool is_claim() const { return container.empty(); }
+  bool operator==(const Owner&) const = default;
+  std::strong_ordering operator<=>(const Owner&) const = default;
+};
+
+struct CoreGrant {
+  // Of the claim or the pod, for people.
+  std::string in_namespace;
+  std::string name;
+  CpuSet cpus;
+  // Otherwise it can be revoked.
+  bool required = false;
+  bool bind_memory = false;
+
+  bool operator==(const CoreGrant&) const = default;
+};
+
+// Everything that the node has handed out since it booted.
+struct Ledger {
+  std::string boot_id;
+  // Whether containers without a grant have been restricted. Until then their cpusets are someone else's business.
+  bool confined = false;
+  // Only containers of one pod that never run together share a CPU.
+  std::map<Owner, CoreGrant> cores;
+
+  bool operator==(const Ledger&) const = default;
+};
+
+std::string FormatLedger(const Ledger& ledger);
+// Unknown keys are ignored. A newer version, or a CPU with two holders, is an error.
+Result<Ledger> ParseLedger(std::string_view text, std::string_view origin);
+
+// Empty where the kernel does not say.
+std::string BootId(const HostFs& host);
+
+// For onlookers. No file, or one from an earlier boot, is an empty ledger.
+Result<Ledger> ReadLedger(const HostFs& host);
+
+struct RecoveredLedger {
+  Ledger ledger;
+  // Why the file was set aside, if it was.
+  std::string problem;
+};
+
+// For the daemon: it always gives a ledger to go on with. A file that cannot be used is renamed to PATH.unusable.
+RecoveredLedger RecoverLedger(const std::string& path, const std::string& boot_id);
+
+}  // namespace assay

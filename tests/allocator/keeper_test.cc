@@ -1,0 +1,435 @@
+#include <gmock/gmock.h>
+
+#include "probes/machine.h"
+#include "tests/allocator/simulated_node.h"
+#include "tests/support/paths.h"
+#include "tests/support/run.h"
+#include "tests/support/tree.h"
+
+namespace assay::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Fault = SimulatedDaemon::Fault;
+using Kind = CoreNotice::Kind;
+
+StringMap BestEffort(int cores) { return {{"reserved-cores.assay.node/app", std::to_string(cores)}}; }
+
+class Keeper : public testing::Test {
+ protected:
+  Keeper() {
+    Configure({});
+    daemon.Start();
+  }
+
+  void Configure(const CoreSettings& settings, const Topology& machine = MakeMachine()) {
+    node.supply = {CoreLayout(machine, settings), settings};
+    if (daemon.up()) daemon.keeper().SetSupply(node.supply);
+  }
+  int Free() { return Total(daemon.keeper().Report().free); }
+
+  SimulatedNode node;
+  SimulatedDaemon daemon{node};
+};
+
+TEST_F(Keeper, LeavesCpusetsAloneUntilSomethingIsReserved) {
+  EXPECT_EQ(daemon.Run("web", Plain("app")), "");
+  node.containers["web/app"].cpuset.cpus = Cpus("4-5");
+  daemon.Start();
+  EXPECT_EQ(node.CpusOf("web/app"), "4-5");
+  EXPECT_EQ(node.ledger, "");
+}
+
+TEST_F(Keeper, OthersLoseBothKindsOfGrantAndGetThemBack) {
+  daemon.Run("web", Plain("app"));
+  EXPECT_EQ(daemon.Run("a", Required("app", 1)), "1,9");
+  EXPECT_EQ(daemon.Run("b", Plain("app"), BestEffort(2)), "2-3,10-11");
+  EXPECT_EQ(node.CpusOf("web/app"), "0,4-8,12-15");
+  EXPECT_EQ(daemon.Run("late", Plain("app")), "0,4-8,12-15");
+  EXPECT_THAT(daemon.keeper().TakeMoves(), IsEmpty());
+  EXPECT_THAT(daemon.Notices(Kind::kGranted),
+              ElementsAre("container app has CPUs 1,9 to itself, on NUMA node 0", HasSubstr("CPUs 2-3,10-11")));
+  daemon.DeletePod("a");
+  daemon.DeletePod("b");
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("web/app"), "0-15");
+}
+
+TEST_F(Keeper, AlignedRequestsFillTheTighterNodeFirst) {
+  const StringMap aligned = {{"assay.node/cores-alignment", "numa"}};
+  EXPECT_EQ(daemon.Run("a", Required("app", 2), aligned), "1-2,9-10");
+  EXPECT_EQ(daemon.Run("b", Required("app", 2), aligned), "4-5,12-13");
+  EXPECT_EQ(daemon.Run("c", Required("app", 2), aligned), "6-7,14-15");
+  EXPECT_THAT(daemon.Run("d", Required("app", 2), aligned), HasSubstr("the node has room for 1"));
+  EXPECT_FALSE(daemon.Create("d", "app"));
+  EXPECT_EQ(daemon.Notices(Kind::kRefused).size(), 1);
+}
+
+TEST_F(Keeper, AGrantOutlivesItsContainerAndTheDaemon) {
+  daemon.AddPod("a", {Required("init", 2, ContainerRole::kInit), Required("app", 1)});
+  Must(daemon.Create("a", "init"));
+  daemon.Stop("a/init");
+  Must(daemon.Create("a", "app"));
+  EXPECT_EQ(node.CpusOf("a/app"), "1,9");
+  daemon.Stop("a/app");
+  daemon.Start();
+  EXPECT_EQ(Free(), 5);
+  Must(daemon.Create("a", "app"));
+  EXPECT_EQ(node.CpusOf("a/app"), "1,9");
+  EXPECT_EQ(Free(), 5);
+}
+
+TEST_F(Keeper, AStoppedSandboxOfAFinishedPodHoldsNothing) {
+  daemon.Run("job", Required("app", 2));
+  daemon.Crash();
+  daemon.Stop("job/app");
+  daemon.Start();
+  EXPECT_EQ(Free(), 5);
+  node.pods["job"].finished = true;
+  daemon.keeper().SetPods(node.pods);
+  EXPECT_EQ(Free(), 7);
+}
+
+TEST_F(Keeper, BestEffortIsRevokedWithItsMemoryBindingAndStaysSoAfterARestart) {
+  StringMap annotations = BestEffort(4);
+  annotations["assay.node/cores-bind-memory"] = "true";
+  daemon.Run("a", Plain("app"), annotations);
+  EXPECT_EQ(node.containers["a/app"].cpuset, (Cpuset{Cpus("4-7,12-15"), {1}}));
+  EXPECT_EQ(daemon.Run("b", Required("app", 4)), "4-7,12-15");
+  EXPECT_EQ(node.containers["a/app"].cpuset, (Cpuset{Cpus("0-3,8-11"), {0, 1}}));
+  EXPECT_THAT(daemon.Notices(Kind::kRevoked), ElementsAre(HasSubstr("gave up CPUs 4-7,12-15")));
+  EXPECT_EQ(daemon.Run("c", Plain("app"), BestEffort(4)), "0-3,8-11");
+  EXPECT_THAT(daemon.Notices(Kind::kFallback), ElementsAre(HasSubstr("room for 3; it runs on the shared CPUs")));
+
+  daemon.DeletePod("b");
+  const CoreReport report = daemon.keeper().Report();
+  daemon.Start();
+  EXPECT_EQ(daemon.keeper().Report(), report);
+  EXPECT_EQ(report.pods.size(), 2);
+  EXPECT_EQ(Free(), 7);
+}
+
+TEST_F(Keeper, WithoutConfinementOnlyHoldersAreTouched) {
+  Configure({.confine_others = false});
+  daemon.Run("web", Plain("app"));
+  daemon.Run("a", Plain("app"), BestEffort(4));
+  daemon.Run("b", Required("app", 4));
+  EXPECT_EQ(node.CpusOf("web/app"), "");
+  EXPECT_EQ(node.CpusOf("a/app"), "0-15");
+
+  Configure({});
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("web/app"), "0-3,8-11");
+  Configure({.confine_others = false});
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("web/app"), "0-15");
+}
+
+TEST_F(Keeper, WhatStartedWhileItWasAwayIsPutRight) {
+  daemon.Crash();
+  daemon.Run("a", Plain("app"), BestEffort(4));
+  daemon.Run("b", Required("app", 4));
+  daemon.Start();
+  EXPECT_EQ(node.CpusOf("b/app"), "4-7,12-15");
+  EXPECT_EQ(node.CpusOf("a/app"), "0-3,8-11");
+  EXPECT_THAT(daemon.Notices(Kind::kGrantedLate), ElementsAre(HasSubstr("had started without them")));
+  EXPECT_THAT(daemon.Notices(Kind::kRevoked), IsEmpty());
+}
+
+TEST_F(Keeper, AFullDiskGrantsNothingAndStopsNobodyElse) {
+  daemon.Run("a", Plain("app"), BestEffort(7));
+  daemon.fault = Fault::kFullDisk;
+  EXPECT_THAT(daemon.Run("b", Required("app", 1)), HasSubstr("No space left"));
+  EXPECT_EQ(node.CpusOf("a/app"), "1-7,9-15");
+  EXPECT_EQ(daemon.Run("web", Plain("app")), "0,8");
+  daemon.DeletePod("a");
+  EXPECT_EQ(daemon.Run("c", Plain("app"), BestEffort(1)), "");
+  daemon.fault = Fault::kNone;
+  Must(daemon.keeper().Flush());
+  EXPECT_THAT(Must(ParseLedger(node.ledger, "ledger")).cores, IsEmpty());
+}
+
+TEST_F(Keeper, ALostLedgerIsRebuiltEvenWithoutTheApiServer) {
+  daemon.Run("gone", Required("app", 1));
+  daemon.Run("a", Required("app", 2));
+  daemon.Crash();
+  daemon.Run("late", Required("app", 1));
+  daemon.Start();
+  daemon.DeletePod("gone");
+  const auto before = node.containers;
+  node.ledger.resize(node.ledger.size() / 2);
+  daemon.Start(false);
+  EXPECT_EQ(Free(), 4);
+  daemon.keeper().SetPods(node.pods);
+  daemon.MakeMoves();
+  for (const auto& [id, container] : before) EXPECT_EQ(node.containers[id].cpuset, container.cpuset) << id;
+  EXPECT_EQ(daemon.keeper().reservations().ledger().cores.size(), 2);
+}
+
+TEST_F(Keeper, AnAppTakesOverFromItsInitContainerAfterARebuild) {
+  daemon.AddPod("a", {Required("init", 7, ContainerRole::kInit), Required("app", 7)});
+  Must(daemon.Create("a", "init"));
+  node.ledger = "";
+  daemon.Start();
+  daemon.Stop("a/init");
+  Must(daemon.Create("a", "app"));
+  EXPECT_EQ(node.CpusOf("a/app"), "1-7,9-15");
+}
+
+TEST_F(Keeper, AForgedVariableGetsNoCores) {
+  daemon.Run("a", Required("app", 1));
+  daemon.Run("liar", Plain("app"));
+  for (const char* told : {"2,10", "0,2-8,10-15"}) {
+    node.containers["liar/app"].told_cpus = Cpus(told);
+    daemon.Start(false);
+    EXPECT_EQ(Free(), 6);
+  }
+}
+
+TEST_F(Keeper, AnUnknownPodStartsUnlessItShowsThatItRequiresCores) {
+  node.sandboxes["plain"] = {.id = "plain", .pod = {"plain"}};
+  node.sandboxes["wish"] = {.id = "wish", .pod = {"wish"}, .annotations = BestEffort(1)};
+  node.sandboxes["aligned"] = {.id = "aligned", .pod = {"aligned"}, .annotations = {{"assay.node/cores-kind", "x"}}};
+  EXPECT_TRUE(daemon.Create("plain", "app"));
+  EXPECT_TRUE(daemon.Create("wish", "app"));
+  EXPECT_EQ(node.CpusOf("wish/app"), "1,9");
+  EXPECT_THAT(ErrorOf(daemon.Create("aligned", "app")), HasSubstr("seems to require cores"));
+
+  daemon.AddPod("plain", {Required("app", 2)});
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("plain/app"), "2-3,10-11");
+}
+
+TEST_F(Keeper, AHeldCoreThatBecomesASystemCoreIsKeptAndReported) {
+  daemon.Run("a", Required("app", 1));
+  Configure({.system_cpus = {9}});
+  daemon.Start();
+  EXPECT_EQ(node.CpusOf("a/app"), "1,9");
+  EXPECT_THAT(daemon.Notices(Kind::kAtOdds), ElementsAre(HasSubstr("keeps CPUs 1,9 until its pod ends")));
+  daemon.DeletePod("a");
+  EXPECT_EQ(Free(), 6);
+}
+
+TEST_F(Keeper, AnotherCoreStaysSharedWhenTheLowestGoesOffline) {
+  daemon.Run("a", Required("app", 1));
+  Topology machine = MakeMachine();
+  machine.cores.erase(machine.cores.begin());
+  Configure({}, machine);
+  EXPECT_EQ(Free(), 5);
+  daemon.Run("b", Required("app", 5));
+  EXPECT_EQ(daemon.Run("web", Plain("app")), "2,10");
+}
+
+TEST_F(Keeper, UnderTheKubeletsStaticPolicyItSetsNothing) {
+  daemon.Run("a", Required("app", 1));
+  node.supply.kubelet_sets_cpus = true;
+  node.supply.unavailable = "static";
+  daemon.Start();
+  EXPECT_EQ(daemon.Run("b", Plain("app"), BestEffort(1)), "");
+  EXPECT_THAT(daemon.Notices(Kind::kFallback), ElementsAre(HasSubstr("offers none: static")));
+}
+
+TEST_F(Keeper, AWideningThatAGrantOvertakesIsMadeAgain) {
+  daemon.Run("web", Plain("app"));
+  daemon.Run("a", Required("app", 1));
+  daemon.DeletePod("a");
+  const CpusetMove widening = daemon.keeper().BeginMove("web/app").value();
+  daemon.Run("b", Required("app", 1));
+  EXPECT_EQ(daemon.keeper().Updating("web/app", widening.to).cpus, Cpus("0,2-8,10-15"));
+  node.containers["web/app"].cpuset = widening.to;
+  daemon.keeper().EndMove(widening, true);
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("web/app"), "0,2-8,10-15");
+}
+
+TEST_F(Keeper, AMoveDuringAContainersStartIsMadeAgain) {
+  daemon.AddPod("web", {Plain("app")});
+  node.containers["web/app"] = {.id = "web/app", .sandbox_id = "web", .name = "app"};
+  Must(daemon.keeper().Create(node.sandboxes["web"], node.containers["web/app"]));
+  daemon.Run("a", Required("app", 1));
+  daemon.keeper().Started("web/app");
+  EXPECT_THAT(daemon.keeper().Misplaced(), ElementsAre("web/app"));
+}
+
+constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[
+  {"pod":"p","container":"init","cpus":"1-2","required":true,"later":1},
+  {"pod":"p","container":"app","cpus":"1","required":true},
+  {"claim":"c","namespace":"team","name":"gpu","cpus":"3","required":true,"bindMemory":true}]})";
+
+TEST(Ledger, LoadsDespiteUnknownKeysAndOnlyInItsOwnBoot) {
+  const Tree tree;
+  const std::string path = tree.Write("ledger.json", kLedger);
+  const RecoveredLedger same = RecoverLedger(path, "b");
+  EXPECT_EQ(same.problem, "");
+  EXPECT_EQ(same.ledger.cores.at({"c", ""}), (CoreGrant{"team", "gpu", {3}, true, true}));
+  EXPECT_EQ(Must(ParseLedger(FormatLedger(same.ledger), "ledger")), same.ledger);
+  EXPECT_EQ(RecoverLedger(path, "next").ledger, Ledger{.boot_id = "next"});
+  EXPECT_EQ(RecoverLedger(tree.Path("none"), "b").problem, "");
+}
+
+TEST(Ledger, OneThatCannotBeTrustedIsSetAside) {
+  const auto changed = [](std::string_view from, std::string_view to) {
+    return std::string(kLedger).replace(kLedger.find(from), from.size(), to);
+  };
+  std::vector<std::string> texts = {changed(R"("version":1)", R"("version":2)"),
+                                    changed(R"("3")", R"("2")"),
+                                    changed(R"("3")", R"("x")"),
+                                    changed("init", "app"),
+                                    changed("cores", "cares"),
+                                    std::string(100'000, '[')};
+  for (size_t size = 0; size < kLedger.size(); size += 29) texts.emplace_back(kLedger.substr(0, size));
+  const Tree tree;
+  for (const std::string& text : texts) {
+    const RecoveredLedger recovered = RecoverLedger(tree.Write("ledger.json", text), "b");
+    EXPECT_THAT(recovered.ledger.cores, IsEmpty());
+    EXPECT_THAT(recovered.problem, HasSubstr("ledger.json.unusable"));
+    EXPECT_EQ(tree.Read("ledger.json.unusable"), text);
+  }
+}
+
+// Pods come, run their containers in order, crash and go, at random.
+class Workload {
+ public:
+  Workload(unsigned seed, int reservable) : random_(seed), largest_(std::max(reservable / 4, 2)) {}
+
+  void Step(SimulatedNode& node, SimulatedDaemon& daemon) {
+    if (pods_.size() < 3 || (pods_.size() < 10 && Between(random_, 0, 3) == 0)) AddPod(daemon);
+    const auto pod = std::next(pods_.begin(), Between(random_, 0, static_cast<int>(pods_.size()) - 1));
+    if (Between(random_, 0, 5) == 0) {
+      daemon.DeletePod(pod->first);
+      pods_.erase(pod);
+      return;
+    }
+    std::vector<ContainerSpec>& containers = pod->second;
+    for (auto container = containers.begin(); container != containers.end(); ++container) {
+      const std::string id = pod->first + "/" + container->name;
+      if (!node.containers.contains(id)) {
+        std::ignore = daemon.Create(pod->first, container->name);
+        return;
+      }
+      if (container->role != ContainerRole::kInit && container + 1 != containers.end()) continue;
+      daemon.Stop(id);
+      if (container->role == ContainerRole::kInit) containers.erase(container);
+      return;
+    }
+  }
+
+ private:
+  void AddPod(SimulatedDaemon& daemon) {
+    std::vector<ContainerSpec> containers;
+    StringMap annotations;
+    const int count = Between(random_, 1, 3);
+    for (int i = 0; i < count; ++i) {
+      const bool last = i + 1 == count || (i > 0 && containers.back().role == ContainerRole::kApp);
+      containers.push_back(Plain(fmt::format("c{}", i), last ? ContainerRole::kApp : ContainerRole(random_() % 3)));
+      const int cores = Between(random_, 1, largest_);
+      const int way = Between(random_, 0, 4);
+      if (way < 2) containers.back().required_cores = cores;
+      if (way > 2) annotations[fmt::format("{}c{}", kBestEffortPrefix, i)] = std::to_string(cores);
+    }
+    if (random_() % 3 == 0) annotations["assay.node/cores-alignment"] = random_() % 2 == 0 ? "numa" : "cache";
+    if (random_() % 4 == 0) annotations["assay.node/cores-bind-memory"] = "true";
+    const std::string uid = fmt::format("pod{}", ++serial_);
+    daemon.AddPod(uid, containers, annotations);
+    pods_[uid] = std::move(containers);
+  }
+
+  std::mt19937 random_;
+  int largest_;
+  int serial_ = 0;
+  std::map<std::string, std::vector<ContainerSpec>> pods_;
+};
+
+// The CPUs of each running container that requires cores and has them.
+std::map<std::string, CpuSet> RequiredAndPinned(const SimulatedNode& node, const CoreKeeper& keeper) {
+  std::map<std::string, CpuSet> pinned;
+  for (const auto& [id, container] : node.containers) {
+    const CoreGrant* grant = keeper.reservations().Find({container.sandbox_id, container.name});
+    if (grant != nullptr && grant->required) pinned[id] = container.cpuset.cpus;
+  }
+  return pinned;
+}
+
+void CheckInvariants(const SimulatedNode& node, SimulatedDaemon& daemon, const std::map<std::string, CpuSet>& pinned) {
+  const Reservations& reservations = daemon.keeper().reservations();
+  const CoreLayout& layout = node.supply.layout;
+  ASSERT_TRUE(ParseLedger(FormatLedger(reservations.ledger()), "ledger")) << "two pods share a CPU";
+  ASSERT_TRUE(layout.reservable().Contains(reservations.reserved()));
+  CpuSet running_on;
+  for (const auto& [id, container] : node.containers) {
+    const CpuSet& cpus = container.cpuset.cpus.empty() ? layout.online() : container.cpuset.cpus;
+    if (const auto before = pinned.find(id); before != pinned.end()) {
+      ASSERT_EQ(cpus.ToString(), before->second.ToString()) << id << " was moved";
+    }
+    const CoreGrant* grant = reservations.Find({container.sandbox_id, container.name});
+    ASSERT_EQ(cpus.ToString(), (grant ? grant->cpus : layout.online() - reservations.reserved()).ToString()) << id;
+    if (grant == nullptr) continue;
+    ASSERT_FALSE(cpus.Intersects(running_on)) << id;
+    ASSERT_TRUE(Satisfies(layout.map(), layout.Count(cpus),
+                          node.pods.at(container.sandbox_id).request.Find(container.name)->wants));
+    running_on |= cpus;
+  }
+  const Ledger ledger = reservations.ledger();
+  ASSERT_EQ(daemon.Synchronize(), 0);
+  ASSERT_EQ(reservations.ledger(), ledger);
+}
+
+// From the same state, takes the step in each way that it can go wrong, and then starts the daemon again.
+void CrashInEveryWay(const SimulatedNode& start, const Workload& workload,
+                     const std::map<std::string, CpuSet>& pinned) {
+  for (const Fault fault : {Fault::kNone, Fault::kFullDisk, Fault::kCrashBeforeWrite, Fault::kCrashAfterWrite}) {
+    SCOPED_TRACE(fmt::format("fault {}", static_cast<int>(fault)));
+    SimulatedNode node = start;
+    SimulatedDaemon daemon(node);
+    daemon.Start();
+    daemon.fault = fault;
+    Workload(workload).Step(node, daemon);
+    daemon.fault = Fault::kNone;
+    if (fault == Fault::kNone) node.ledger = "torn";
+    daemon.Start();
+    ASSERT_NO_FATAL_FAILURE(CheckInvariants(node, daemon, pinned));
+  }
+}
+
+void RunWithCrashes(const Topology& machine, unsigned seed, int steps) {
+  SimulatedNode node{.supply = {.layout = CoreLayout(machine, {})}};
+  SimulatedDaemon daemon(node);
+  daemon.Start();
+  Workload workload(seed, Total(node.supply.layout.map().reservable));
+  std::mt19937 random(seed);
+  size_t most_pinned = 0;
+  for (int step = 0; step < steps; ++step) {
+    SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
+    const auto pinned = RequiredAndPinned(node, daemon.keeper());
+    most_pinned = std::max(most_pinned, pinned.size());
+    ASSERT_NO_FATAL_FAILURE(CrashInEveryWay(node, workload, pinned));
+    if (random() % 8 == 0) daemon.fault = Fault(Between(random, 2, 3));
+    workload.Step(node, daemon);
+    daemon.fault = Fault::kNone;
+    if (!daemon.up()) daemon.Start();
+    daemon.MakeMoves();
+    ASSERT_NO_FATAL_FAILURE(CheckInvariants(node, daemon, pinned));
+  }
+  EXPECT_GT(most_pinned, 0);
+}
+
+TEST(Crashes, AtEveryStepBreakNoInvariant) {
+  for (unsigned seed = 0; seed < 4; ++seed) ASSERT_NO_FATAL_FAILURE(RunWithCrashes(MakeMachine(), seed, 80));
+}
+
+TEST(Crashes, AtEveryStepBreakNoInvariantOnRealMachines) {
+  REQUIRE_CORPUS();
+  unsigned seed = 100;
+  for (const char* name : {"core-i7-1370p-hybrid", "epyc-7451-2s-8numa", "xeon-gold-6230-2s-snc2-memcache",
+                           "xeon-e5-2680v3-offline-cpu0-node0", "power7-256cpu-smt4-sparse-numa"}) {
+    SCOPED_TRACE(name);
+    Inventory inventory;
+    ProbeMachine(Must(HostFs::Open(CorpusMachine(name))), {}, inventory, {"topology"});
+    ASSERT_NO_FATAL_FAILURE(RunWithCrashes(inventory.topology.value.value(), ++seed, 50));
+  }
+}
+
+}  // namespace
+}  // namespace assay::test

@@ -1,0 +1,119 @@
+#include "tests/allocator/simulated_node.h"
+
+#include <gtest/gtest.h>
+
+namespace assay::test {
+namespace {
+
+void Change(Cpuset& cpuset, const Cpuset& change) {
+  if (!change.cpus.empty()) cpuset.cpus = change.cpus;
+  if (!change.memory_nodes.empty()) cpuset.memory_nodes = change.memory_nodes;
+}
+
+}  // namespace
+
+template <class Step>
+void SimulatedDaemon::Call(const Step& step) {
+  if (!keeper_) return;
+  try {
+    step();
+  } catch (const Crashed&) {
+    Crash();
+  }
+}
+
+Status SimulatedDaemon::Save(const Ledger& ledger) {
+  if (fault == Fault::kFullDisk) return Unavailable("ledger.json: No space left on device");
+  if (fault != Fault::kCrashBeforeWrite) node_.ledger = FormatLedger(ledger);
+  if (fault != Fault::kNone) throw Crashed();
+  return {};
+}
+
+void SimulatedDaemon::Apply(const std::vector<CpusetMove>& moves) {
+  for (const CpusetMove& move : moves) {
+    EXPECT_FALSE(move.to.cpus.empty());
+    Change(node_.containers.at(move.container_id).cpuset, move.to);
+  }
+}
+
+void SimulatedDaemon::Start(bool api_server_answers) {
+  keeper_.emplace([this](const Ledger& ledger) { return Save(ledger); });
+  keeper_->SetSupply(node_.supply);
+  keeper_->Restore(ParseLedger(node_.ledger, "ledger").value_or(Ledger{.confined = !node_.ledger.empty()}));
+  if (api_server_answers) keeper_->SetPods(node_.pods);
+  Synchronize();
+}
+
+size_t SimulatedDaemon::Synchronize() {
+  std::vector<RuntimeSandbox> sandboxes;
+  std::vector<RuntimeContainer> containers;
+  for (const auto& [id, sandbox] : node_.sandboxes) sandboxes.push_back(sandbox);
+  for (const auto& [id, container] : node_.containers) containers.push_back(container);
+  std::vector<CpusetMove> moves;
+  Call([&] { moves = keeper_->Synchronize(sandboxes, containers); });
+  Apply(moves);
+  return moves.size();
+}
+
+void SimulatedDaemon::AddPod(const std::string& uid, const std::vector<ContainerSpec>& containers,
+                             const StringMap& annotations) {
+  node_.pods[uid].request = ReadPodRequest(annotations, containers);
+  Call([&] { keeper_->SetPods(node_.pods); });
+  node_.sandboxes[uid] = {.id = uid, .pod = {uid, "team", uid}, .annotations = annotations};
+  Call([&] { keeper_->SandboxStarted(node_.sandboxes[uid]); });
+}
+
+Status SimulatedDaemon::Create(const std::string& uid, const std::string& container) {
+  RuntimeContainer created{.id = uid + "/" + container, .sandbox_id = uid, .name = container, .cpu_millis = 1'000'000};
+  Result<CoreKeeper::Creation> creation;
+  Call([&] { creation = keeper_->Create(node_.sandboxes.at(uid), created); });
+  if (!creation) return Failure(creation.error());
+  Apply(creation->moves);
+  created.cpuset = creation->cpuset;
+  created.fell_back = creation->fell_back;
+  if (creation->reserved) created.told_cpus = creation->cpuset.cpus;
+  node_.containers[created.id] = created;
+  Call([&] { keeper_->Started(created.id); });
+  return {};
+}
+
+std::string SimulatedDaemon::Run(const std::string& uid, const ContainerSpec& container, const StringMap& annotations) {
+  AddPod(uid, {container}, annotations);
+  const Status created = Create(uid, container.name);
+  return created ? node_.CpusOf(uid + "/" + container.name) : created.error().message;
+}
+
+void SimulatedDaemon::Stop(const std::string& id) {
+  node_.containers.erase(id);
+  Call([&] { keeper_->Stopped(id); });
+}
+
+void SimulatedDaemon::DeletePod(const std::string& uid) {
+  std::erase_if(node_.containers, [&](const auto& entry) { return entry.second.sandbox_id == uid; });
+  const RuntimeSandbox sandbox = node_.sandboxes.extract(uid).mapped();
+  Call([&] { keeper_->SandboxStopped(sandbox); });
+  node_.pods.erase(uid);
+  Call([&] { keeper_->SetPods(node_.pods); });
+}
+
+void SimulatedDaemon::MakeMoves() {
+  if (!keeper_) return;
+  for (const std::string& id : keeper_->Misplaced()) {
+    const CpusetMove move = keeper_->BeginMove(id).value();
+    EXPECT_TRUE(keeper_->Updating(id, move.to).empty());
+    Apply({move});
+    keeper_->EndMove(move, true);
+  }
+}
+
+std::vector<std::string> SimulatedDaemon::Notices(CoreNotice::Kind kind) {
+  std::ranges::move(keeper_->TakeNotices(), std::back_inserter(notices_));
+  std::vector<std::string> messages;
+  std::erase_if(notices_, [&](const CoreNotice& notice) {
+    if (notice.kind == kind) messages.push_back(notice.message);
+    return notice.kind == kind;
+  });
+  return messages;
+}
+
+}  // namespace assay::test
