@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "daemonset/cores/core_offer.h"
+#include "probes/inventory.h"
+#include "publisher/events.h"
+
+namespace assay::daemon {
+
+struct CoreInputs {
+  CoreSettings cores;
+  NriSettings nri;
+  // Empty for the usual places.
+  std::string kubelet_directory;
+  std::string cri_socket;
+  const Inventory& inventory;
+  // Null while the API server is out of reach. Then grants are kept, and no more are made.
+  const kube::Node* node = nullptr;
+};
+
+// Reserved cores and node labels for pods, as the daemon's loop sees them. It needs no API server of its own.
+class CoreManager {
+ public:
+  // Called from any thread.
+  struct Hooks {
+    // From now on, the keeper must be told of the node's pods. Most nodes without NRI never need that.
+    std::function<void()> need_pods;
+    // Update would now give another answer.
+    std::function<void()> on_change;
+    std::function<void(Event)> record;
+  };
+
+  CoreManager(HostFs host, metrics::Registry& registry, Hooks hooks, CaretakerPace pace = {});
+
+  // Follows the inputs, and gives what should be on the Node. From one thread.
+  CoreOffer Update(const CoreInputs& inputs);
+  SharedKeeper& keeper() { return keeper_; }
+
+ private:
+  CoreSupply SupplyOf(const CoreInputs& inputs) const;
+  void Connect(const CoreInputs& inputs);
+  void OnReachable();
+  void Tell(const CoreNotice& notice);
+  void Record(const CoreOffer& offer);
+
+  const HostFs host_;
+  metrics::Registry& registry_;
+  const Hooks hooks_;
+  SharedKeeper keeper_;
+  Caretaker caretaker_;
+  std::string withdrawn_;
+  std::mutex labels_mutex_;
+  SharedLabels labels_;
+  std::optional<NriLink> link_;
+};
+
+}  // namespace assay::daemon

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "daemonset/cores/caretaker.h"
+#include "daemonset/cores/nri_link.h"
+#include "kube/node.h"
+#include "labels/desired.h"
+
+namespace assay::daemon {
+
+// A runtime that restarts is back well within this.
+constexpr std::chrono::minutes kLongestNriGap(2);
+
+struct OfferFacts {
+  bool enabled = true;
+  // Why the machine or the settings allow no cores, whatever NRI does.
+  std::string unavailable;
+  int reservable = 0;
+  LinkState link;
+  CoreSummary summary;
+  std::map<std::string, CpuSet, std::less<>> devices;
+};
+
+struct CoreOffer {
+  // The extended resource and the report.
+  Desired desired;
+  // The report, if the node is offering cores at this moment.
+  std::optional<CoreReport> report;
+  // Why it has withdrawn them.
+  std::string withdrawn;
+  // When a gap in NRI that is being sat out would end the offer.
+  std::optional<SteadyClock::time_point> expires;
+};
+
+// Pure. A restarting kubelet fails the pods for which its Node lacks the resource, so the amount never falls below
+// what the node's pods request, is never 0, and outlasts a short gap in NRI.
+CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock::time_point now);
+
+}  // namespace assay::daemon

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "daemonset/cores/label_environment.h"
+#include "daemonset/cores/shared_keeper.h"
+#include "rpc/nri_plugin.h"
+
+namespace assay::daemon {
+
+// One NRI connection: puts the runtime's calls to the keeper, and its answers into NRI's words.
+class CorePlugin : public rpc::NriPlugin {
+ public:
+  CorePlugin(SharedKeeper& keeper, metrics::Registry& registry, std::function<SharedLabels()> labels,
+             std::function<void()> on_synchronized)
+      : keeper_(keeper),
+        registry_(registry),
+        labels_(std::move(labels)),
+        on_synchronized_(std::move(on_synchronized)) {}
+
+  void Configure(const nri::ConfigureRequest& runtime) override;
+  nri::Updates Synchronize(const nri::SynchronizeRequest& part) override;
+  Result<nri::CreateContainerResponse> CreateContainer(const nri::Subject& subject) override;
+  nri::Updates UpdateContainer(const nri::Subject& subject) override;
+  nri::Updates StopContainer(const nri::Subject& subject) override;
+  void Notify(nri::Event event, const nri::PodSandbox& pod, const nri::Container& container) override;
+
+ private:
+  void AwaitPod(const RuntimeSandbox& sandbox, const std::string& container);
+  void AddNodeLabels(const RuntimeSandbox& sandbox, const nri::Container& container, nri::ContainerAdjustment& adjust);
+
+  SharedKeeper& keeper_;
+  metrics::Registry& registry_;
+  const std::function<SharedLabels()> labels_;
+  const std::function<void()> on_synchronized_;
+  // How long a creation waits to hear of its pod: half of what the runtime allows, and a second at most.
+  Milliseconds patience_ = std::chrono::seconds(1);
+  // The pods that were waited for in vain.
+  StringSet given_up_;
+  // The parts of a Synchronize so far.
+  std::vector<RuntimeSandbox> sandboxes_;
+  std::vector<RuntimeContainer> containers_;
+};
+
+}  // namespace assay::daemon

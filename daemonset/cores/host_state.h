@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/cpu_set.h"
+#include "base/host_fs.h"
+
+// What the kubelet and the kernel say about cpusets.
+namespace assay::daemon {
+
+struct KubeletPolicies {
+  bool static_cpus = false;
+  bool static_memory = false;
+};
+
+// From its state files. Without a `directory`, the places that distributions use are tried.
+KubeletPolicies ReadKubeletPolicies(const HostFs& host, const std::string& directory);
+
+// Below the cgroup root, for a runtime's `cgroups_path` in either spelling: a path, or systemd's SLICE:PREFIX:NAME.
+std::string CgroupDirectory(std::string_view cgroups_path);
+
+struct CgroupCpus {
+  CpuSet configured;
+  // What the parents leave of those.
+  CpuSet effective;
+};
+
+// Under cgroup v1 or v2. Nothing if the container has no cpuset on the host, as one in a virtual machine may not.
+std::optional<CgroupCpus> ReadCgroupCpus(const HostFs& host, std::string_view cgroups_path);
+
+}  // namespace assay::daemon

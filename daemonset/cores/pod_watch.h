@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "daemonset/cores/shared_keeper.h"
+#include "kube/watcher.h"
+
+namespace assay::daemon {
+
+// Tells the keeper of this node's pods, with one watch however many there are. Most changes to a pod change nothing
+// that is kept, and end here.
+class PodWatch : private kube::Watcher::Sink {
+ public:
+  PodWatch(kube::Client& client, const std::string& node_name, SharedKeeper& keeper);
+  ~PodWatch() override { watcher_.reset(); }
+
+ private:
+  void BeginList() override { pods_.clear(); }
+  void Listed(const Value& object) override { Put(object); }
+  void EndList() override { Tell(); }
+  void Changed(const Value& object) override;
+  void Deleted(const Value& object) override;
+  void ListFailed(const Error& /*error*/) override {}
+
+  // Whether anything changed.
+  bool Put(const Value& object);
+  void Tell();
+
+  SharedKeeper& keeper_;
+  KnownPods pods_;
+  std::optional<kube::Watcher> watcher_;
+};
+
+}  // namespace assay::daemon

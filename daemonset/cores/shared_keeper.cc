@@ -1,0 +1,70 @@
+#include "daemonset/cores/shared_keeper.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+
+#include "base/log.h"
+#include "daemonset/cores/core_metrics.h"
+
+namespace assay::daemon {
+namespace {
+
+// Folder by folder, so that links on the way are followed inside the root.
+Result<std::string> MakeOnHost(const HostFs& host, std::string_view path) {
+  auto local = host.LocalPath(path);
+  if (local || !local.error().not_found() || path == "/") return local;
+  ASSAY_ASSIGN(const std::string parent, MakeOnHost(host, DirName(path)));
+  ASSAY_TRY(MakeDirectories(fmt::format("{}/{}", parent, BaseName(path))));
+  return host.LocalPath(path);
+}
+
+}  // namespace
+
+SharedKeeper::SharedKeeper(HostFs host, metrics::Registry& registry, std::function<void(const CoreNotice&)> on_notice)
+    : host_(std::move(host)),
+      registry_(registry),
+      on_notice_(std::move(on_notice)),
+      keeper_([this](const Ledger& ledger) { return Save(ledger); }) {}
+
+Status SharedKeeper::Save(const Ledger& ledger) {
+  if (!directory_lock_) return Unavailable("the ledger is not open");
+  Status saved = ReplaceFile(ledger_path_, FormatLedger(ledger));
+  if (!saved) registry_.Add(kLedgerFailures, {{"operation", "write"}});
+  return saved;
+}
+
+Status SharedKeeper::Open() {
+  const Visit visit(*this);
+  if (directory_lock_) return {};
+  ASSAY_ASSIGN(const std::string directory, MakeOnHost(host_, kStateDirectory));
+  Descriptor lock(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!lock) return SystemFailure(kStateDirectory, errno);
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    return Fail(Error::Kind::kConflict, "another assayd holds {}; set cores.enabled in only one", kStateDirectory);
+  }
+  directory_lock_ = std::move(lock);
+  ledger_path_ = fmt::format("{}/{}", directory, kLedgerName);
+  RecoveredLedger recovered = RecoverLedger(ledger_path_, BootId(host_));
+  if (!recovered.problem.empty()) LogWarning("{}", recovered.problem);
+  registry_.Add(kLedgerFailures, {{"operation", "read"}}, recovered.problem.empty() ? 0 : 1);
+  registry_.Add(kLedgerFailures, {{"operation", "write"}}, 0);
+  keeper_.Restore(std::move(recovered.ledger));
+  return {};
+}
+
+bool SharedKeeper::Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const {
+  std::unique_lock lock(mutex_);
+  return condition_.wait_for(lock, patience, [&] { return condition(keeper_); });
+}
+
+SharedKeeper::Visit::~Visit() {
+  const std::vector<CoreNotice> notices = shared_.keeper_.TakeNotices();
+  lock_.unlock();
+  shared_.condition_.notify_all();
+  shared_.updated_.Raise();
+  for (const CoreNotice& notice : notices) shared_.on_notice_(notice);
+}
+
+}  // namespace assay::daemon

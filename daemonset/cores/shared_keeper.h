@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+
+#include "allocator/core_keeper.h"
+#include "base/host_fs.h"
+#include "base/timestamp.h"
+#include "base/wakeup.h"
+#include "metrics/registry.h"
+
+namespace assay::daemon {
+
+// The node's one CoreKeeper, with its ledger on the host's disk, for any thread.
+class SharedKeeper {
+ public:
+  // `on_notice` is called with no lock held.
+  SharedKeeper(HostFs host, metrics::Registry& registry, std::function<void(const CoreNotice&)> on_notice);
+
+  // Makes the state directory, locks it against a second daemon, and reads the ledger. Does nothing once it has worked.
+  Status Open();
+
+  // `change` must not wait for anything: the runtime's calls wait for it.
+  template <class Change>
+  auto Update(const Change& change) {
+    const Visit visit(*this);
+    return change(keeper_);
+  }
+  template <class Look>
+  auto Read(const Look& look) const {
+    const std::scoped_lock lock(mutex_);
+    return look(std::as_const(keeper_));
+  }
+  // Whether the condition has come true within the time.
+  bool Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const;
+
+  // Raised by each Update.
+  const Wakeup& updated() const { return updated_; }
+
+ private:
+  // Holds the lock, and afterwards tells of what has happened.
+  class Visit {
+   public:
+    explicit Visit(SharedKeeper& shared) : shared_(shared), lock_(shared.mutex_) {}
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit();
+
+   private:
+    SharedKeeper& shared_;
+    std::unique_lock<std::mutex> lock_;
+  };
+
+  Status Save(const Ledger& ledger);
+
+  const HostFs host_;
+  metrics::Registry& registry_;
+  const std::function<void(const CoreNotice&)> on_notice_;
+  Wakeup updated_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable condition_;
+  Descriptor directory_lock_;
+  std::string ledger_path_;
+  CoreKeeper keeper_;
+};
+
+}  // namespace assay::daemon
