@@ -11,17 +11,6 @@ namespace {
 constexpr int kVersion = 1;
 constexpr DocumentLimits kLimits = {.bytes = 8 * kMiB, .depth = 32, .values = 500'000};
 
-Value GrantToValue(const Owner& owner, const CoreGrant& grant) {
-  Value value = owner.is_claim() ? Value::Map({{"claim", owner.uid}})
-                                 : Value::Map({{"pod", owner.uid}, {"container", owner.container}});
-  value.At("namespace") = grant.in_namespace;
-  value.At("name") = grant.name;
-  value.At("cpus") = grant.cpus.ToString();
-  value.At("required") = grant.required;
-  value.At("bindMemory") = grant.bind_memory;
-  return value;
-}
-
 Status ReadGrant(const Field& field, Ledger& ledger) {
   Owner owner;
   CoreGrant grant;
@@ -63,9 +52,20 @@ Result<Ledger> ForThisBoot(const Result<std::string>& text, std::string_view pat
 
 }  // namespace
 
+Value ToValue(const Owner& owner, const CoreGrant& grant) {
+  Value value = owner.is_claim() ? Value::Map({{"claim", owner.uid}})
+                                 : Value::Map({{"pod", owner.uid}, {"container", owner.container}});
+  value.At("namespace") = grant.in_namespace;
+  value.At("name") = grant.name;
+  value.At("cpus") = grant.cpus.ToString();
+  value.At("required") = grant.required;
+  value.At("bindMemory") = grant.bind_memory;
+  return value;
+}
+
 std::string FormatLedger(const Ledger& ledger) {
   Value cores = Value::List();
-  for (const auto& [owner, grant] : ledger.cores) cores.Append(GrantToValue(owner, grant));
+  for (const auto& [owner, grant] : ledger.cores) cores.Append(ToValue(owner, grant));
   Value document = Value::Map({{"version", kVersion}, {"bootId", ledger.boot_id}, {"confined", ledger.confined}});
   document.At("cores") = std::move(cores);
   return ToJson(document) + "\n";

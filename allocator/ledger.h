@@ -8,6 +8,7 @@
 #include "base/cpu_set.h"
 #include "base/host_fs.h"
 #include "base/result.h"
+#include "base/value.h"
 
 namespace assay {
 
@@ -50,6 +51,7 @@ struct Ledger {
   bool operator==(const Ledger&) const = default;
 };
 
+Value ToValue(const Owner& owner, const CoreGrant& grant);
 std::string FormatLedger(const Ledger& ledger);
 // Unknown keys are ignored. A newer version, or a CPU with two holders, is an error.
 Result<Ledger> ParseLedger(std::string_view text, std::string_view origin);

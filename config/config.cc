@@ -42,8 +42,8 @@ Status ReadRescanInterval(const Field& field, std::optional<Milliseconds>& inter
 }  // namespace
 
 Status ReadConfig(const Field& document, Config& config) {
-  ASSAY_TRY(document.AllowKeys(
-      {"instance", "rescanInterval", "startupTaint", "labels", "slices", "nvml", "runtimes", "nfd", "pools"}));
+  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "slices", "nvml", "runtimes",
+                                "nfd", "cores", "nri", "kubeletDir", "pools"}));
   ASSAY_TRY(document["instance"].Read(config.instance));
   if (!config.instance.empty() && (!IsDnsLabel(config.instance) || config.instance.size() > kMaxInstanceName)) {
     return document["instance"].Reject(
@@ -61,6 +61,9 @@ Status ReadConfig(const Field& document, Config& config) {
   ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));
   ASSAY_TRY(ReadRuntimeSettings(document["runtimes"], config.runtimes));
+  ASSAY_TRY(ReadCoreSettings(document["cores"], config.cores));
+  ASSAY_TRY(ReadNriSettings(document["nri"], config.nri));
+  ASSAY_TRY(ReadHostPath(document["kubeletDir"], config.kubelet_directory));
   return ReadNfd(document["nfd"], config);
 }
 

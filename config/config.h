@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "allocator/core_settings.h"
 #include "base/field.h"
 #include "labels/compose.h"
 #include "probes/machine.h"
@@ -19,6 +20,10 @@ struct Config {
   NvmlSettings nvml;
   RuntimeSettings runtimes;
   LabelSettings labels;
+  CoreSettings cores;
+  NriSettings nri;
+  // Empty for the usual places.
+  std::string kubelet_directory;
 
   struct Nfd {
     bool rules = true;

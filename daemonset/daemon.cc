@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/version.h"
+#include "daemonset/cores/core_service.h"
 #include "daemonset/daemon_metrics.h"
 #include "metrics/server.h"
 
@@ -30,6 +31,10 @@ Daemon::Daemon(Setup setup, const Signals& signals)
       scanner_(host_, registry_, changed_),
       reconciler_(client_, options_.node_name, registry_, changed_) {
   registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
+}
+
+Daemon::~Daemon() {
+  while (!services_.empty()) services_.pop_back();
 }
 
 Status Daemon::Run() {
@@ -73,6 +78,8 @@ void Daemon::Pass() {
   if (!node) goal_.reset();
   std::optional<Goal> fresh;
   if (inventory && !cluster_source_.starting()) fresh = MakeGoal(config, *inventory, local, cluster);
+  // The node is served even while nothing can be published.
+  if (Goal unpublished; inventory) UpdateServices({config, *inventory, node.get()}, fresh ? *fresh : unpublished);
   if (fresh && node) goal_ = fresh;
   if (goal_) reconciler_.Reconcile(*node, *goal_);
 
@@ -83,6 +90,19 @@ void Daemon::Pass() {
   problems_.Report(problems, node.get());
 }
 
+void Daemon::UpdateServices(const NodeView& view, Goal& goal) {
+  // A node has one ledger and one set of cores, so they are the unnamed instance's.
+  if (options_.dry_run || !view.config.instance.empty()) {
+    goal.node.desired.undecided.insert("service/*");
+    return;
+  }
+  if (services_.empty()) {
+    const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
+    services_.push_back(std::make_unique<CoreService>(context));
+  }
+  for (const auto& service : services_) service->Update(view, goal);
+}
+
 void Daemon::Sleep() {
   // A pass over a large machine leaves megabytes of freed heap behind.
   malloc_trim(0);
@@ -91,9 +111,10 @@ void Daemon::Sleep() {
                        local_source_.fds()[0], local_source_.fds()[1]}) {
     sources.push_back({fd, POLLIN, 0});
   }
-  poll(sources.data(), sources.size(),
-       PollTimeout(Earliest(
-           {config_source_.deadline(), local_source_.deadline(), cluster_source_.deadline(), reconciler_.deadline()})));
+  Deadline deadline = Earliest(
+      {config_source_.deadline(), local_source_.deadline(), cluster_source_.deadline(), reconciler_.deadline()});
+  for (const auto& service : services_) deadline = Earliest({deadline, service->deadline()});
+  poll(sources.data(), sources.size(), PollTimeout(deadline));
 }
 
 Status Daemon::Healthy() const {

@@ -8,6 +8,7 @@
 #include "daemonset/problem_reporter.h"
 #include "daemonset/reconciler.h"
 #include "daemonset/scanner.h"
+#include "daemonset/service.h"
 
 namespace assay::daemon {
 
@@ -31,12 +32,14 @@ struct Signals {
 class Daemon {
  public:
   Daemon(Setup setup, const Signals& signals);
+  ~Daemon();
 
   // Until `stop` is raised. It leaves everything published.
   Status Run();
 
  private:
   void Pass();
+  void UpdateServices(const NodeView& view, Goal& goal);
   void Sleep();
   Status Healthy() const;
   Status Ready() const;
@@ -55,6 +58,8 @@ class Daemon {
   ClusterSource cluster_source_;
   Scanner scanner_;
   Reconciler reconciler_;
+  // A service may use those before it.
+  std::vector<std::unique_ptr<Service>> services_;
 
   // The file keeps `config_`, which is one of its pools, alive.
   std::shared_ptr<const ConfigFile> config_file_;

@@ -1,5 +1,6 @@
 #include "daemonset/daemon_metrics.h"
 
+#include "daemonset/cores/core_metrics.h"
 #include "labels/hardware/hardware_labels.h"
 #include "metrics/process.h"
 
@@ -63,6 +64,7 @@ std::string MetricReference() {
   std::vector<Metric> all = {kBuildInfo,    kHardwareInfo, kCores,       kThreads,   kNumaNodes,       kMemory,
                              kAccelerators, kHandlers,     kProbeUp,     kProbeGaps, kProbeDuration,   kProbeFailures,
                              kProblems,     kConfigValid,  kApiRequests, kPublished, kPublishFailures, kLastPublish};
+  all.insert(all.end(), kCoreMetrics.begin(), kCoreMetrics.end());
   for (const auto& [metric, value] : metrics::ProcessFigures()) all.push_back(metric);
   return "# Metrics\n\n`assayd` serves these at `/metrics`. [Monitoring](monitoring.md) has the alerts and the "
          "dashboard.\n"

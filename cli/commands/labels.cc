@@ -1,12 +1,14 @@
 #include "base/log.h"
 #include "cli/probing.h"
+#include "config/cores_label.h"
 
 namespace assay::cli {
 namespace {
 
 Result<std::string> ShowLabels(const Invocation& invocation) {
   ASSAY_ASSIGN(const Survey survey, SurveyMachine(invocation));
-  const Desired desired = Compose(survey.inventory, survey.local, {}, invocation.config.labels);
+  Desired desired = Compose(survey.inventory, survey.local, {}, invocation.config.labels);
+  desired.Merge(CoresLabel(invocation.config, survey.inventory));
   for (const Problem& problem : desired.problems) LogWarning("{}: {}", problem.origin, problem.message);
   const StringMap labels = ValuesOf(desired.labels);
   if (invocation.format != Format::kText) return Serialize(labels, invocation.format);

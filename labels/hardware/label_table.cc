@@ -187,7 +187,7 @@ constexpr auto kLabels = std::to_array<LabelSpec>({
     {"assay.node/runtime.version", "runtimes", "2.1.4", "Its version."},
     {"runtime.assay.node/HANDLER", "runtimes", "true", "Marks a runtime handler that can run a pod."},
     {"runtime-version.assay.node/HANDLER", "runtimes", "3.19.1", "That handler's version, where it is known."},
-    {"assay.node/cores.reservable", "cores", "47", "How many cores can ever be reserved."},
+    {"assay.node/cores.reservable", "service/cores", "47", "How many cores can ever be [reserved](cores.md)."},
 });
 // clang-format on
 

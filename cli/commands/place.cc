@@ -1,0 +1,86 @@
+#include "allocator/core_layout.h"
+#include "allocator/placement.h"
+#include "cli/probing.h"
+
+namespace assay::cli {
+namespace {
+
+Failure BadFlag(std::string_view flag, std::string_view value, std::string_view expected) {
+  return Fail(Error::Kind::kUsage, "--{} is {}; give {}", flag, Quoted(value), expected);
+}
+
+Result<CpuSet> ReadList(const Arguments& arguments, std::string_view flag) {
+  CpuSet all;
+  for (const std::string& text : arguments.GetAll(flag)) {
+    const auto list = CpuSet::Parse(text);
+    if (!list) return BadFlag(flag, text, "a list such as 0-3,8");
+    all |= *list;
+  }
+  return all;
+}
+
+Result<CoreRequest> ReadRequest(const Arguments& arguments) {
+  const auto cores = arguments.Get("cores");
+  if (!cores) return Fail(Error::Kind::kUsage, "say how many cores to place, such as --cores 2");
+  CoreRequest request{.cores = ParseInteger<int>(*cores).value_or(0)};
+  if (request.cores < 1) return BadFlag("cores", *cores, "a whole number from 1");
+  if (const auto name = arguments.Get("align")) {
+    request.alignment = ParseAlignment(*name).value_or(Alignment::kNone);
+    if (request.alignment == Alignment::kNone) return BadFlag("align", *name, "numa or cache");
+  }
+  if (const auto name = arguments.Get("kind")) {
+    request.kind = ParseCoreKind(*name);
+    if (!request.kind) return BadFlag("kind", *name, "performance or efficiency");
+  }
+  ASSAY_ASSIGN(request.near, ReadList(arguments, "near"));
+  return request;
+}
+
+Failure NoRoom(const CoreLayout& layout, const CoreRequest& request, const CpuSet& taken) {
+  const CoreCounts free = layout.Free(taken);
+  const int lone_threads = (layout.reservable() - taken).size() - layout.map().Threads(free);
+  return Invalid("no room for {}: the most that fit is {}, with {} of {} reservable whole cores free{}",
+                 Describe(request), LargestPlacement(layout.map(), free, request), Total(free),
+                 Total(layout.map().reservable),
+                 lone_threads > 0 ? fmt::format(" and {} threads whose siblings are taken", lone_threads) : "");
+}
+
+Result<std::string> Place(const Invocation& invocation) {
+  ASSAY_ASSIGN(const CoreRequest request, ReadRequest(invocation.arguments));
+  ASSAY_ASSIGN(const CpuSet taken, ReadList(invocation.arguments, "taken"));
+  ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {"topology"}));
+  if (!inventory.topology.value) return Invalid("{}: its CPU topology cannot be read", invocation.host.root());
+
+  const CoreLayout layout(*inventory.topology.value, invocation.config.cores);
+  const auto counts = PlaceCores(layout.map(), layout.Free(taken), request);
+  if (!counts) return NoRoom(layout, request, taken);
+  const std::string cpus = layout.Pick(*counts, taken).ToString();
+  const CpuSet nodes = layout.map().NumaNodes(*counts);
+  const CpuSet caches = layout.map().Caches(*counts);
+  const int threads = layout.map().Threads(*counts);
+  if (invocation.format != Format::kText) {
+    return Serialize(
+        Value::Map(
+            {{"cpus", cpus}, {"numaNodes", nodes.Members()}, {"caches", caches.Members()}, {"threads", threads}}),
+        invocation.format);
+  }
+  return FormatTable({{"CPUs", cpus},
+                      {"NUMA nodes", nodes.empty() ? "offline" : nodes.ToString()},
+                      {"last-level caches", caches.ToString()},
+                      {"cpu request needed", std::to_string(threads)}});
+}
+
+}  // namespace
+
+Command PlaceCommand() {
+  return {.name = "place",
+          .summary = "show where a request for reserved cores would go",
+          .run = Place,
+          .flags = {{"cores", "N", "the number of whole cores"},
+                    {"align", "numa|cache", "keep them in one NUMA node or one last-level cache"},
+                    {"kind", "KIND", "take only performance or efficiency cores"},
+                    {"taken", "CPULIST", "CPUs that others hold"},
+                    {"near", "NODELIST", "the NUMA nodes of the container's devices"}}};
+}
+
+}  // namespace assay::cli

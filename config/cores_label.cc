@@ -1,0 +1,28 @@
+#include "config/cores_label.h"
+
+#include <algorithm>
+
+#include "allocator/core_layout.h"
+#include "labels/hardware/label_table.h"
+
+namespace assay {
+
+Desired CoresLabel(const Config& config, const Inventory& inventory) {
+  const LabelSpec& spec = *std::ranges::find(LabelTable(), "assay.node/cores.reservable", &LabelSpec::key);
+  const auto matches = [&spec](const std::string& pattern) { return MatchesWildcard(pattern, spec.key); };
+  const LabelSettings& labels = config.labels;
+  Desired desired;
+  if (!config.cores.enabled || !config.instance.empty() || std::ranges::any_of(labels.exclude, matches) ||
+      (!labels.include.empty() && std::ranges::none_of(labels.include, matches))) {
+    return desired;
+  }
+  const std::optional<Topology>& topology = inventory.topology.value;
+  if (topology && !topology->cores.empty()) {
+    LabelWriter(spec, desired.labels).Set(Total(CoreLayout(*topology, config.cores).map().reservable));
+  } else if (!inventory.topology.conclusive()) {
+    desired.undecided.emplace(spec.origin);
+  }
+  return desired;
+}
+
+}  // namespace assay

@@ -1,0 +1,43 @@
+#include "daemonset/cores/core_service.h"
+
+#include "config/cores_label.h"
+
+namespace assay::daemon {
+
+CoreService::CoreService(const ServiceContext& context)
+    : context_(context),
+      manager_(context.host, context.registry,
+               {.need_pods = [this] { WatchPods(); },
+                .on_change = [this] { context_.changed.Raise(); },
+                .record = [this](Event event) { context_.events.Record(std::move(event)); }}) {}
+
+// The watch uses the manager's keeper, and the manager's threads may ask for the watch until they end.
+CoreService::~CoreService() {
+  const std::scoped_lock lock(pods_mutex_);
+  stopping_ = true;
+  pods_.reset();
+}
+
+void CoreService::WatchPods() {
+  const std::scoped_lock lock(pods_mutex_);
+  if (!pods_ && !stopping_) pods_.emplace(context_.client, context_.node_name, manager_.keeper());
+}
+
+void CoreService::Update(const NodeView& view, Goal& goal) {
+  if (view.node == nullptr && !IsDue(patience_for_node_)) {
+    deadline_ = patience_for_node_;
+    return;
+  }
+  const std::optional<Runtime>& runtime = view.inventory.runtimes.value;
+  CoreOffer offer = manager_.Update({.cores = view.config.cores,
+                                     .nri = view.config.nri,
+                                     .kubelet_directory = view.config.kubelet_directory,
+                                     .cri_socket = runtime ? runtime->socket : view.config.runtimes.socket,
+                                     .inventory = view.inventory,
+                                     .node = view.node});
+  deadline_ = offer.expires;
+  goal.node.desired.Merge(std::move(offer.desired));
+  goal.node.desired.Merge(CoresLabel(view.config, view.inventory));
+}
+
+}  // namespace assay::daemon

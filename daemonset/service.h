@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/wakeup.h"
+#include "config/config.h"
+#include "daemonset/deadline.h"
+#include "kube/node.h"
+#include "metrics/registry.h"
+#include "publisher/events.h"
+#include "publisher/goal.h"
+
+namespace assay::daemon {
+
+// What the daemon lends to its services. It outlives them.
+struct ServiceContext {
+  const std::string& node_name;
+  const HostFs& host;
+  kube::Client& client;
+  metrics::Registry& registry;
+  EventRecorder& events;
+  // Raise it, from any thread, to have Update called again.
+  const Wakeup& changed;
+};
+
+struct NodeView {
+  const Config& config;
+  const Inventory& inventory;
+  // Null while the API server has not answered, or has no such Node.
+  const kube::Node* node;
+};
+
+// A part of the daemon that serves the node itself, and so exists only in a daemon that keeps running and writes.
+// Its origins start with "service/": other runs leave those keys alone.
+class Service {
+ public:
+  virtual ~Service() = default;
+  // Called on the daemon's thread after every change, so it must be quick. Adds its part to the goal.
+  virtual void Update(const NodeView& view, Goal& goal) = 0;
+  // When to call Update again though nothing changes.
+  virtual Deadline deadline() const { return std::nullopt; }
+};
+
+}  // namespace assay::daemon

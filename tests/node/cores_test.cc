@@ -1,0 +1,171 @@
+#include <gmock/gmock.h>
+
+#include "allocator/core_report.h"
+#include "tests/lab/node_machine.h"
+#include "tests/support/run.h"
+
+namespace assay::test {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::string_view kPods = "/api/v1/namespaces/default/pods";
+
+// The machine's cores are the CPUs 0-1, which stay shared, and 2-3 on NUMA node 0, and 4-5 and 6-7 on node 1. A pod
+// takes long to start here, so one story is told from beginning to end.
+class ReservedCores : public testing::Test {
+ protected:
+  void TearDown() override {
+    if (HasFailure()) std::cerr << node_.Diagnosis();
+    for (const std::string& pod : made_) node_.cluster().Delete(fmt::format("{}/{}", kPods, pod));
+  }
+
+  // The daemon requests no CPU, so that the pods' requests can add up to all eight.
+  void Install(std::string_view cores = "{}") {
+    node_.InstallChart(fmt::format("{{resources: {{requests: {{cpu: 0}}}}, config: {{cores: {}}}}}", cores));
+  }
+
+  void Run(const std::string& name, std::string_view annotations, std::string_view limits) {
+    node_.cluster().Create(std::string(kPods),
+                           Yaml(fmt::format(R"(
+metadata: {{name: {}, annotations: {{{}}}}}
+spec: {{containers: [{{name: app, image: "{}", resources: {{limits: {{{}}}}}}}]}})",
+                                            name, annotations, NodeMachine::kBusyboxImage, limits)));
+    made_.insert(name);
+    node_.AwaitPodReady(name);
+  }
+  void Delete(const std::string& name) { node_.cluster().Delete(fmt::format("{}/{}", kPods, name)); }
+
+  // After a restart the kubelet takes a while to serve again.
+  std::string Inside(const std::string& pod, const std::string& script) const {
+    std::string output;
+    Eventually(
+        [&] {
+          try {
+            output = Trim(node_.Exec(pod, {"sh", "-c", script}));
+            return true;
+          } catch (const std::runtime_error& error) {
+            output = error.what();
+            return false;
+          }
+        },
+        kNodePatience / 4);
+    return output;
+  }
+  std::string Cpus(const std::string& pod) const {
+    return Inside(pod, "sed -n s/^Cpus_allowed_list://p /proc/1/status");
+  }
+  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodePatience / 4); }
+  bool Reaches(const std::string& pod, std::string_view cpus) const {
+    return Soon([&] { return Cpus(pod) == cpus; });
+  }
+  bool HasEvent(const std::string& pod, std::string_view reason) const {
+    const std::string path =
+        fmt::format("/api/v1/namespaces/default/events?fieldSelector=involvedObject.name={},reason={}", pod, reason);
+    return Soon([&] { return !node_.cluster().Get(path)["items"].items().empty(); });
+  }
+  bool FreeBecomes(const CoreCounts& free) const {
+    return Soon([&] {
+      const auto report = ParseCoreReport(node_.Node()["metadata"]["annotations"][kCoresAnnotation].text());
+      return report && report->free == free;
+    });
+  }
+  std::string DaemonName() const { return node_.DaemonPod()["metadata"]["name"].text(); }
+  std::string Ledger() { return node_.Run("cat /var/lib/assay/ledger.json"); }
+
+  void GrantFallBackAndRevoke();
+  void SurviveRestartsAndDrift();
+  void CatchUpAndStopConfining();
+
+  NodeMachine& node_ = NodeMachine::Shared();
+  StringSet made_;
+};
+
+void ReservedCores::GrantFallBackAndRevoke() {
+  Run("web", "assay.node/node-labels: ZONE=topology.kubernetes.io/zone", "");
+  EXPECT_EQ(Inside("web", "echo $ZONE"), "east-1");
+  EXPECT_EQ(Cpus("web"), "0-7");
+
+  Run("db", "assay.node/cores-alignment: numa, assay.node/cores-bind-memory: 'true'",
+      "cpu: 4, assay.node/reserved-cores: 2");
+  ASSERT_EQ(Cpus("db"), "4-7");
+  EXPECT_EQ(Inside("db", "echo $ASSAY_RESERVED_CPUS $(sed -n s/^Mems_allowed_list://p /proc/1/status)"), "4-7 1");
+  ASSERT_EQ(Cpus("web"), "0-3");
+  EXPECT_TRUE(HasEvent("db", "CoresReserved"));
+
+  Run("first", "reserved-cores.assay.node/app: '1'", "cpu: 2");
+  Run("second", "reserved-cores.assay.node/app: '1'", "cpu: 2");
+  EXPECT_EQ(Cpus("first"), "2-3");
+  EXPECT_EQ(Cpus("second"), "0-1");
+  EXPECT_TRUE(HasEvent("second", "CoresShared"));
+  EXPECT_TRUE(FreeBecomes({0, 0}));
+
+  Delete("second");
+  Run("cache", "", "cpu: 2, assay.node/reserved-cores: 1");
+  EXPECT_EQ(Cpus("cache"), "2-3");
+  EXPECT_EQ(Cpus("first"), "0-1");
+  EXPECT_TRUE(HasEvent("first", "CoresRevoked"));
+  EXPECT_THAT(node_.Exec(DaemonName(), {"assay", "topology", "--root=/host"}, "assay"),
+              HasSubstr("Reserved CPUs 4-7: pod default/db, container app, required"));
+
+  Delete("cache");
+  Delete("first");
+  ASSERT_TRUE(Reaches("web", "0-3"));
+}
+
+void ReservedCores::SurviveRestartsAndDrift() {
+  const std::string ledger = Ledger();
+  node_.Run("kill -9 $(pidof assayd)");
+  ASSERT_TRUE(Soon([&] {
+    const Value status = node_.DaemonPod()["status"]["containerStatuses"].items().at(0);
+    return status["restartCount"].integer() > 0 && status["ready"].is_true();
+  }));
+  node_.Restart("containerd");
+  node_.Restart("kubelet");
+  EXPECT_EQ(Cpus("db"), "4-7");
+  EXPECT_EQ(Cpus("web"), "0-3");
+
+  // That this is repaired also shows that the daemon has connected again.
+  const Value status = node_.Pod("db")["status"]["containerStatuses"].items().at(0);
+  node_.Run(
+      fmt::format("echo 0-7 >$(find /sys/fs/cgroup -name {})/cpuset.cpus", BaseName(status["containerID"].text())));
+  EXPECT_TRUE(HasEvent("db", "CpusetDrifted"));
+  ASSERT_TRUE(Reaches("db", "4-7"));
+  EXPECT_EQ(Ledger(), ledger);
+  EXPECT_EQ(node_.Pod("db")["status"]["containerStatuses"].items().at(0)["restartCount"].integer(), 0);
+}
+
+void ReservedCores::CatchUpAndStopConfining() {
+  node_.UninstallChart();
+  Run("late", "", "cpu: 2, assay.node/reserved-cores: 1");
+  EXPECT_EQ(Cpus("late"), "0-7");
+  node_.Run("echo torn >/var/lib/assay/ledger.json");
+  Install();
+  EXPECT_TRUE(Reaches("late", "2-3"));
+  EXPECT_TRUE(Reaches("web", "0-1"));
+  EXPECT_EQ(Cpus("db"), "4-7");
+  EXPECT_TRUE(HasEvent("late", "CoresReservedLate"));
+  Delete("late");
+  Delete("db");
+  ASSERT_TRUE(Reaches("web", "0-7"));
+
+  // A new pod reads the new configuration at once, where a running one waits for the kubelet to bring it.
+  node_.UninstallChart();
+  Install("{confineOthers: false}");
+  ASSERT_TRUE(FreeBecomes({1, 2}));
+  Run("alone", "", "cpu: 2, assay.node/reserved-cores: 1");
+  EXPECT_TRUE(Reaches("alone", "2-3"));
+  EXPECT_EQ(Cpus("web"), "0-7");
+}
+
+TEST_F(ReservedCores, AreExclusiveAndOutlastEveryRestart) {
+  node_.cluster().Kubectl({"label", "--overwrite", "node", NodeMachine::kName, "topology.kubernetes.io/zone=east-1"});
+  Install();
+  ASSERT_TRUE(FreeBecomes({1, 2}));
+  ASSERT_NO_FATAL_FAILURE(GrantFallBackAndRevoke());
+  ASSERT_NO_FATAL_FAILURE(SurviveRestartsAndDrift());
+  CatchUpAndStopConfining();
+}
+
+}  // namespace
+}  // namespace assay::test
