@@ -99,7 +99,7 @@ class CoreKeeper {
   void SandboxStopped(const RuntimeSandbox& sandbox);
   // An error means that it must not start.
   Result<Creation> Create(const RuntimeSandbox& sandbox, RuntimeContainer container);
-  void Started(const std::string& container_id);
+  void Started(const RuntimeSandbox& sandbox, RuntimeContainer container);
   // Someone is changing the container's resources. Gives what to put in place of the `requested` cpuset.
   Cpuset Updating(const std::string& container_id, const Cpuset& requested);
   void Stopped(const std::string& container_id);

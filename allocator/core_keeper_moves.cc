@@ -57,13 +57,18 @@ std::vector<CpusetMove> CoreKeeper::TakeMoves() {
   return moves;
 }
 
-void CoreKeeper::Started(const std::string& container_id) {
-  const auto found = containers_.find(container_id);
-  if (found == containers_.end()) return;
-  Container& container = found->second;
-  // The runtime drops an update to a container that it is still creating or starting, and says nothing.
-  container.in_doubt |= !container.started && container.moved_lately;
-  container.started = true;
+void CoreKeeper::Started(const RuntimeSandbox& sandbox, RuntimeContainer container) {
+  if (const auto found = containers_.find(container.id); found != containers_.end()) {
+    // The runtime drops an update to a container that it is still creating or starting, and says nothing.
+    found->second.in_doubt |= !found->second.started && found->second.moved_lately;
+    found->second.started = true;
+    return;
+  }
+  // Some runtimes neither list nor announce a container that is created while a plugin connects.
+  SandboxStarted(sandbox);
+  const std::string id = container.id;
+  containers_[id] = {.runtime = std::move(container), .pod_uid = sandbox.pod.uid};
+  Settle();
 }
 
 Cpuset CoreKeeper::Updating(const std::string& container_id, const Cpuset& requested) {

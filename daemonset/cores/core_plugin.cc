@@ -173,7 +173,9 @@ void CorePlugin::Notify(nri::Event event, const nri::PodSandbox& pod, const nri:
   const Stopwatch stopwatch(registry_, "StateChange");
   keeper_.Update([&](CoreKeeper& keeper) {
     if (event == nri::RUN_POD_SANDBOX) keeper.SandboxStarted(ToSandbox(pod));
-    if (event == nri::POST_START_CONTAINER) keeper.Started(container.id());
+    if (event == nri::POST_START_CONTAINER && container.state() != nri::CONTAINER_STOPPED) {
+      keeper.Started(ToSandbox(pod), ToContainer(container));
+    }
     if (event == nri::REMOVE_CONTAINER) keeper.Stopped(container.id());
     if (event == nri::STOP_POD_SANDBOX || event == nri::REMOVE_POD_SANDBOX) {
       keeper.SandboxStopped(ToSandbox(pod));

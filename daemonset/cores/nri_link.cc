@@ -15,6 +15,10 @@ namespace {
 // Plugins run in this order. The middle leaves room on both sides.
 constexpr std::string_view kPluginIndex = "50";
 
+std::string NoAnswer(std::string_view socket) {
+  return fmt::format("the container runtime does not answer on {}; turn NRI on in it", socket);
+}
+
 }  // namespace
 
 NriLink::NriLink(HostFs host, std::string socket, SharedKeeper& keeper, metrics::Registry& registry, Hooks hooks)
@@ -23,6 +27,8 @@ NriLink::NriLink(HostFs host, std::string socket, SharedKeeper& keeper, metrics:
       keeper_(keeper),
       registry_(registry),
       hooks_(std::move(hooks)),
+      // Known at once, so that a node without NRI is published in one write.
+      state_{.reason = host_.Exists(socket_) ? "" : NoAnswer(socket_)},
       thread_([this] { Run(); }) {}
 
 NriLink::~NriLink() {
@@ -49,10 +55,9 @@ void NriLink::Set(bool up, std::string reason, const std::string& detail) {
 }
 
 void NriLink::Attempt() {
-  const std::string no_answer = fmt::format("the container runtime does not answer on {}; turn NRI on in it", socket_);
   auto socket = host_.LocalPath(socket_).and_then(rpc::ConnectUnix);
   if (!socket) {
-    Set(false, no_answer, socket.error().message);
+    Set(false, NoAnswer(socket_), socket.error().message);
     return;
   }
   if (const Status opened = keeper_.Open(); !opened) {
@@ -63,7 +68,7 @@ void NriLink::Attempt() {
   CorePlugin plugin(keeper_, registry_, hooks_.labels, [this] { Set(true, "", ""); });
   const Error end = rpc::ServeNri(*std::move(socket), kNriPluginName, kPluginIndex, plugin, stop_);
   keeper_.Update([](CoreKeeper& keeper) { keeper.Disconnected(); });
-  Set(false, no_answer, fmt::format("{}: {}", socket_, end.message));
+  Set(false, NoAnswer(socket_), fmt::format("{}: {}", socket_, end.message));
 }
 
 void NriLink::Run() {

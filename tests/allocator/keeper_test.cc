@@ -249,8 +249,16 @@ TEST_F(Keeper, AMoveDuringAContainersStartIsMadeAgain) {
   node.containers["web/app"] = {.id = "web/app", .sandbox_id = "web", .name = "app"};
   Must(daemon.keeper().Create(node.sandboxes["web"], node.containers["web/app"]));
   daemon.Run("a", Required("app", 1));
-  daemon.keeper().Started("web/app");
+  daemon.keeper().Started(node.sandboxes["web"], node.containers["web/app"]);
   EXPECT_THAT(daemon.keeper().Misplaced(), ElementsAre("web/app"));
+}
+
+TEST_F(Keeper, AContainerThatWasNeverAnnouncedIsCaughtAtItsStart) {
+  daemon.AddPod("db", {Required("app", 1)});
+  node.containers["db/app"] = {.id = "db/app", .sandbox_id = "db", .name = "app"};
+  daemon.keeper().Started(node.sandboxes["db"], node.containers["db/app"]);
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("db/app"), "1,9");
 }
 
 constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[

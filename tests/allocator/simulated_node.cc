@@ -73,7 +73,7 @@ Status SimulatedDaemon::Create(const std::string& uid, const std::string& contai
   created.fell_back = creation->fell_back;
   if (creation->reserved) created.told_cpus = creation->cpuset.cpus;
   node_.containers[created.id] = created;
-  Call([&] { keeper_->Started(created.id); });
+  Call([&] { keeper_->Started(node_.sandboxes.at(uid), created); });
   return {};
 }
 

@@ -25,5 +25,6 @@ double Percentile(std::vector<double> samples, double share);
 
 // The suites; main.cc lists them. Failures are thrown.
 Figures MeasureDaemon();
+Figures MeasureCores();
 
 }  // namespace assay::bench

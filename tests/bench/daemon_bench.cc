@@ -126,9 +126,11 @@ spec:
 void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   const test::Tree files;
   const std::vector<std::string> arguments = {
-      "--config", files.Write("assay.yaml",
-                              fmt::format("{{rescanInterval: 5s, runtimes: {{socket: {}}}, nfd: {{featuresDir: {}}}}}",
-                                          files.Path("no-runtime/cri.sock"), files.Path("features.d")))};
+      "--config",
+      files.Write("assay.yaml", fmt::format("{{rescanInterval: 5s, runtimes: {{socket: {}}}, nri: {{socket: {}}}, "
+                                            "nfd: {{featuresDir: {}}}}}",
+                                            files.Path("no-runtime/cri.sock"), files.Path("no-runtime/nri.sock"),
+                                            files.Path("features.d")))};
   const auto start = [&] {
     auto daemon = std::make_unique<test::RunningDaemon>(kNode, "/", cluster.DaemonKubeconfig(kNode), arguments);
     daemon->AwaitReady();

@@ -18,6 +18,7 @@ struct Suite {
 
 constexpr auto kSuites = std::to_array<Suite>({
     {"daemon", MeasureDaemon},
+    {"cores", MeasureCores},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

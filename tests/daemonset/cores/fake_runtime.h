@@ -95,7 +95,9 @@ class FakeRuntime {
     Cpu(subject).mutable_shares()->set_value(8192);
     nri::CreateContainerResponse response;
     if (plugin_) {
+      const auto asked = SteadyClock::now();
       ASSAY_ASSIGN(response, Call<nri::CreateContainerResponse>("CreateContainer", subject));
+      last_creation_ = SteadyClock::now() - asked;
       Apply(response);
       Cpu(subject).MergeFrom(response.adjust().os().resources().cpu());
       for (const auto& added : response.adjust().env()) container.add_env(added.key() + "=" + added.value());
@@ -146,6 +148,8 @@ class FakeRuntime {
     const std::scoped_lock lock(mutex_);
     cri_failing_ = failing;
   }
+  // How long the plugin took over the last container, the way there and back included.
+  std::chrono::duration<double, std::milli> last_creation() const { return last_creation_; }
   int cri_calls() {
     const std::scoped_lock lock(mutex_);
     return cri_calls_;
@@ -193,6 +197,7 @@ class FakeRuntime {
   std::map<std::string, nri::Subject> subjects_;
   bool cri_failing_ = false;
   int cri_calls_ = 0;
+  SteadyClock::duration last_creation_{};
   std::unique_ptr<rpc::GrpcServer> cri_;
 };
 
