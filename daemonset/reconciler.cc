@@ -48,7 +48,7 @@ void Reconciler::ReconcileNode(const kube::Node& node, const NodeGoal& goal) {
   if (outcome->wrote) node_pacer_.Succeeded();
   if (client_.dry_run()) tried_goal_ = goal;
   std::vector<std::string> lines(outcome->changes.size());
-  std::ranges::transform(outcome->changes, lines.begin(), Describe);
+  std::ranges::transform(outcome->changes, lines.begin(), [](const NodeChange& it) { return Describe(it); });
   RecordSuccess("node", lines);
   conflicts_ = outcome->conflicts;
   registry_.Set(kLastPublish, {}, static_cast<double>(WallClock::to_time_t(WallClock::now())));

@@ -6,7 +6,7 @@
 #include "tests/bench/bench.h"
 #include "tests/daemonset/cores/fake_runtime.h"
 #include "tests/lab/control_plane.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/running_daemon.h"
 
 namespace assay::bench {
@@ -17,7 +17,7 @@ using test::Must;
 
 constexpr int kContainers = 250;
 constexpr int kGrants = 120;
-constexpr const char* kNode = "bench";
+constexpr const char* kCoresNode = "bench";
 
 // 256 cores of two threads, eight to a cache, on two sockets.
 Topology LargeMachine(int numa_nodes) {
@@ -70,7 +70,7 @@ std::string CreatePod(const test::ControlPlane& cluster, int index, int cores) {
       test::Yaml(fmt::format(R"(
 metadata: {{name: pod-{}}}
 spec: {{nodeName: {}, containers: [{{name: app, image: app, resources: {{limits: {{cpu: 2, {}}}}}}}]}})",
-                             index, kNode, cores > 0 ? fmt::format("assay.node/reserved-cores: {}", cores) : ""));
+                             index, kCoresNode, cores > 0 ? fmt::format("assay.node/reserved-cores: {}", cores) : ""));
   return cluster.Create("/api/v1/namespaces/default/pods", pod)["metadata"]["uid"].text();
 }
 
@@ -79,10 +79,9 @@ void MeasureReplies(test::ControlPlane& cluster, Figures& figures) {
   std::vector<std::string> pods;
   pods.reserve(kContainers + kGrants);
   for (int i = 0; i < kContainers + kGrants; ++i) pods.push_back(CreatePod(cluster, i, i < kContainers ? 0 : 1));
-  const test::Tree machine;
-  test::WriteMadeUpMachine(machine, {.numa_nodes = 2, .cores_per_node = 64});
+  const test::FakeMachine machine(2, 64);
   FakeRuntime runtime(machine);
-  const test::RunningDaemon daemon(kNode, machine.root(), cluster.DaemonKubeconfig(kNode));
+  const test::RunningDaemon daemon(kCoresNode, machine.root(), cluster.DaemonKubeconfig(kCoresNode));
   runtime.Accept();
   if (!test::Eventually([&] { return daemon.Metric("assay_cores_offered") == 1; })) {
     throw std::runtime_error("the daemon offers no cores: " + daemon.Log());
@@ -119,7 +118,7 @@ Figures MeasureCores() {
   }
   test::ControlPlane cluster;
   cluster.CreateNamespace("default");
-  cluster.CreateNode(kNode);
+  cluster.CreateNode(kCoresNode);
   MeasureReplies(cluster, figures);
   return figures;
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/json.h"
-#include "tests/support/made_up_machine.h"
+#include "tests/support/fake_machine.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 
@@ -12,14 +12,12 @@ using testing::HasSubstr;
 
 class Place : public testing::Test {
  protected:
-  Place() { WriteMadeUpMachine(machine); }
-
   ProcessResult Run(std::vector<std::string> arguments) const {
     arguments.insert(arguments.end(), {"--root", machine.root()});
     return RunAssay(std::move(arguments));
   }
 
-  Tree machine;
+  FakeMachine machine;
 };
 
 TEST_F(Place, ShowsWhereARequestWouldGoUnderTheDaemonsSettings) {
