@@ -32,6 +32,15 @@ struct Problem {
   auto operator<=>(const Problem&) const = default;
 };
 
+// Patterns on whole keys, with "*". No `include` means all.
+struct KeyFilter {
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
+
+  bool Allows(std::string_view key) const;
+  bool operator==(const KeyFilter&) const = default;
+};
+
 // What should be on the Node.
 struct Desired {
   Entries labels;
@@ -41,6 +50,8 @@ struct Desired {
   Entries taints;
   // Origins that could not give a full answer, by name or "*" pattern. What they published earlier stays.
   StringSet undecided;
+  // Labels that their origin has taken back in so many words, which go even while it is undecided.
+  Entries retracted;
   std::vector<Problem> problems;
 
   // On equal keys, `later` wins.

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <random>
 
 #include "base/json.h"
@@ -36,6 +37,13 @@ TEST(NodePlan, AnOverrideStaysWhileItsOriginCannotAnswer) {
   const kube::Node node = Apply({}, Labels({{"a", {"override", "rule/x/y"}}}));
   EXPECT_EQ(Apply(node, Labels({{"a", {"default", "nfd/cpu"}}}, {"rule/*"})), node);
   EXPECT_EQ(Apply(node, Labels({{"a", {"default", "nfd/cpu"}}})).labels.at("a"), "default");
+}
+
+TEST(NodePlan, ExcludingALabelRemovesItEvenWhileItsOriginCannotAnswer) {
+  NodeGoal goal = Labels({}, {"rule/*"});
+  goal.label_filter.exclude = {"a*"};
+  EXPECT_EQ(Apply(Apply({}, Labels({{"ab", {"1", "rule/x/y"}}, {"b", {"1", "rule/x/y"}}})), goal).labels,
+            (StringMap{{"b", "1"}}));
 }
 
 TEST(NodePlan, LeavesAnothersKeyAloneAndSaysSo) {
