@@ -17,6 +17,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"problems", doctor::CheckReportedProblems},
     {"admission-policy", doctor::CheckAdmissionPolicy},
     {"slices", doctor::CheckSlices},
+    {"cores", doctor::CheckCores},
     {"rules", doctor::CheckRules},
     {"nfd", doctor::CheckNfd},
     {"runtime-classes", doctor::CheckRuntimeClasses},

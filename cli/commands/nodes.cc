@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "allocator/core_report.h"
 #include "base/names.h"
 #include "cli/cluster.h"
 #include "kube/node.h"
@@ -58,17 +59,41 @@ std::string HandlersOf(const Group& group) {
   return OrDash(handlers);
 }
 
+// Of the nodes that offer any.
+std::map<std::string, int> FreeCores(const std::vector<kube::Node>& nodes) {
+  std::map<std::string, int> free;
+  for (const kube::Node& node : nodes) {
+    const auto annotation = node.annotations.find(kCoresAnnotation);
+    if (annotation == node.annotations.end()) continue;
+    const auto report = ParseCoreReport(annotation->second);
+    if (report && report->unavailable.empty()) free[node.name] = Total(report->free);
+  }
+  return free;
+}
+
 Result<std::string> ShowNodes(const Invocation& invocation) {
   ASSAY_ASSIGN(const auto client, Connect(invocation));
   ASSAY_ASSIGN(const auto nodes, client->ListAll(kube::AllNodes(), kube::ParseNode));
   std::vector<std::vector<std::string>> rows = {
-      {"COUNT", "READY", "ARCH", "CPU", "CORES", "NUMA", "GIB", "DEVICES", "HANDLERS", "NODES"}};
+      {"COUNT", "READY", "ARCH", "CPU", "CORES", "FREE", "NUMA", "GIB", "DEVICES", "HANDLERS", "NODES"}};
+  const std::map<std::string, int> free_cores = FreeCores(nodes);
   Value groups = Value::List();
   for (const Group& group : GroupAlike(nodes, invocation.config.instance)) {
+    std::vector<Value::Member> free_by_node;
+    int free = 0;
+    for (const std::string& node : group.nodes) {
+      if (!free_cores.contains(node)) continue;
+      free_by_node.push_back({node, free_cores.at(node)});
+      free += free_cores.at(node);
+    }
     rows.push_back({std::to_string(group.nodes.size()), group.ready.empty() ? "-" : group.ready, group.Fact("cpu.arch"),
-                    group.Fact("cpu.microarch"), group.Fact("cpu.cores"), group.Fact("numa.nodes"),
+                    group.Fact("cpu.microarch"), group.Fact("cpu.cores"),
+                    free_by_node.empty() ? "-" : std::to_string(free), group.Fact("numa.nodes"),
                     group.Fact("memory.gib"), Devices(group), HandlersOf(group), SomeOf(group.nodes)});
-    groups.Append(Value::Map({{"nodes", group.nodes}, {"ready", group.ready == "True"}, {"labels", group.labels}}));
+    groups.Append(Value::Map({{"nodes", group.nodes},
+                              {"ready", group.ready == "True"},
+                              {"labels", group.labels},
+                              {"freeCores", Value::Map(std::move(free_by_node))}}));
   }
   if (invocation.format == Format::kText) return FormatTable(rows);
   return Serialize(Value::Map({{"groups", groups}}), invocation.format);
@@ -76,6 +101,8 @@ Result<std::string> ShowNodes(const Invocation& invocation) {
 
 }  // namespace
 
-Command NodesCommand() { return {"nodes", "show the cluster's hardware and handlers, like nodes grouped", ShowNodes}; }
+Command NodesCommand() {
+  return {"nodes", "show the cluster's hardware, handlers and free cores, like nodes grouped", ShowNodes};
+}
 
 }  // namespace assay::cli

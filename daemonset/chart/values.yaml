@@ -27,7 +27,7 @@ crds:
   install: true
 
 admissionPolicy:
-  # Holds each daemon to its own Node and ResourceSlices. Needs Kubernetes 1.30.
+  # Holds each daemon to its own Node and ResourceSlices, and refuses malformed requests for cores. Needs Kubernetes 1.30.
   enabled: true
   # Prefixes below kubernetes.io or k8s.io that the policy lets through, besides config.nfd.master.extraLabelNs.
   extraPrefixes: []

@@ -46,6 +46,10 @@ rules:
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
+# The runtime does not say which containers require cores. Each daemon watches only its own node's pods.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
   verbs: [list, watch, create, update, delete]
@@ -159,13 +163,69 @@ spec:
         volumeMounts:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+        - {name: state, mountPath: /host/var/lib/assay}
         - {name: config, mountPath: /etc/assay, readOnly: true}
       volumes:
       - name: host
         hostPath: {path: /, type: Directory}
+      - name: state
+        hostPath: {path: /var/lib/assay, type: DirectoryOrCreate}
       - name: config
         configMap:
           name: assay
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: assay-core-requests
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # The daemon checks all this again, and a fault here must stop no pod.
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [pods]
+  variables:
+  - name: annotations
+    expression: object.metadata.?annotations.orValue({})
+  - name: containers
+    expression: object.spec.?initContainers.orValue([]) + object.spec.containers
+  - name: bestEffort
+    expression: variables.annotations.filter(key, key.startsWith('reserved-cores.assay.node/'))
+  - name: notCounts
+    expression: |-
+      variables.bestEffort.filter(key,
+        !variables.annotations[key].matches('^[0-9]{1,4}$') || int(variables.annotations[key]) > 8192)
+  - name: orphans
+    expression: |-
+      variables.bestEffort.filter(key,
+        !variables.containers.exists(container, key == 'reserved-cores.assay.node/' + container.name))
+  # How many threads a core has depends on the node, but it has at least one.
+  - name: uncovered
+    expression: |-
+      variables.containers.filter(container,
+        quantity(string(dyn(container).?resources.?requests[?'cpu'].orValue('0'))).isLessThan(
+          quantity(string(dyn(container).?resources.?requests[?'assay.node/reserved-cores'].orValue('0')))))
+  validations:
+  - expression: size(variables.notCounts) == 0
+    messageExpression: "'the annotation ' + variables.notCounts[0] + ' must be a whole number of cores up to 8192'"
+  - expression: size(variables.orphans) == 0
+    messageExpression: "'the annotation ' + variables.orphans[0] + ' names no container of this pod'"
+  - expression: size(variables.uncovered) == 0
+    messageExpression: >-
+      'container ' + variables.uncovered[0].name + ' must request one cpu for each thread of its assay.node/reserved-cores'
+  - expression: variables.annotations[?'assay.node/cores-alignment'].orValue('numa') in ["numa","cache"]
+    message: the annotation assay.node/cores-alignment must be numa or cache
+  - expression: variables.annotations[?'assay.node/cores-bind-memory'].orValue('true') in ["true","false"]
+    message: the annotation assay.node/cores-bind-memory must be true or false
+  - expression: variables.annotations[?'assay.node/cores-kind'].orValue('performance') in ["performance","efficiency"]
+    message: the annotation assay.node/cores-kind must be performance or efficiency
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -334,6 +394,18 @@ spec:
   - expression: variables.slices.all(slice, ('.' + slice.spec.driver).endsWith('.assay.node'))
     reason: Forbidden
     message: the daemon may change only ResourceSlices of the driver assay.node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-core-requests
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: assay-core-requests
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -102,3 +102,36 @@ tests:
       exp_annotations:
         summary: a has fewer amd GPUs than the 1 that it had in the last day.
         description: A card may have fallen off the bus. Look at the node's kernel log.
+- name: reserved cores are in danger
+  interval: 1m
+  input_series:
+  - {series: 'assay_nri_connected{node="a"}', values: 1x5 0x25}
+  - {series: 'assay_held_reserved_cores{node="a", class="required"}', values: 2x7 stale}
+  - {series: 'assay_nri_connected{node="never-had-nri"}', values: 0x30}
+  - {series: 'assay_cpuset_drift_total{node="a"}', values: 0+1x30}
+  - {series: 'assay_cpuset_drift_total{node="once"}', values: 0x10 1x20}
+  - {series: 'assay_misplaced_containers{node="brief"}', values: 0x25 3x5}
+  - {series: 'assay_ledger_failures_total{node="a", operation="write"}', values: 0+6x30}
+  - {series: 'assay_ledger_failures_total{node="rebuilt", operation="read"}', values: 0+1x30}
+  alert_rule_test:
+  - alertname: AssayNriDisconnected
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: critical, node: a}
+      exp_annotations:
+        summary: The daemon on a has lost the container runtime, and cores are reserved there.
+        description: New containers start on any CPU, reserved ones too. The daemon's log has the reason.
+  - alertname: AssayCoresNotExclusive
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning, node: a}
+      exp_annotations:
+        summary: Containers on a do not stay on their CPUs.
+        description: Something else sets cpusets, or the runtime refuses to. The daemon's log names the containers.
+  - alertname: AssayLedgerFailing
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning, node: a}
+      exp_annotations:
+        summary: The daemon on a cannot write its ledger.
+        description: It grants nothing new. Look for a full or read-only disk under /var/lib/assay.

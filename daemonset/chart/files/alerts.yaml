@@ -58,3 +58,28 @@ groups:
     annotations:
       summary: "{{ $labels.node }} has fewer {{ $labels.vendor }} GPUs than the {{ $value }} that it had in the last day."
       description: A card may have fallen off the bus. Look at the node's kernel log.
+  - alert: AssayNriDisconnected
+    expr: |
+      min by (node) (assay_nri_connected) == 0
+      and on (node) sum by (node) (max_over_time(assay_held_reserved_cores[1h])) > 0
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: The daemon on {{ $labels.node }} has lost the container runtime, and cores are reserved there.
+      description: New containers start on any CPU, reserved ones too. The daemon's log has the reason.
+  - alert: AssayCoresNotExclusive
+    expr: |
+      max by (node) (assay_misplaced_containers) > 0
+      or max by (node) (increase(assay_cpuset_drift_total[5m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Containers on {{ $labels.node }} do not stay on their CPUs.
+      description: Something else sets cpusets, or the runtime refuses to. The daemon's log names the containers.
+  - alert: AssayLedgerFailing
+    expr: max by (node) (increase(assay_ledger_failures_total{operation="write"}[5m])) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: The daemon on {{ $labels.node }} cannot write its ledger.
+      description: It grants nothing new. Look for a full or read-only disk under /var/lib/assay.

@@ -70,10 +70,13 @@ spec:
         volumeMounts:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+        - {name: state, mountPath: /host/var/lib/assay}
         - {name: config, mountPath: /etc/assay, readOnly: true}
       volumes:
       - name: host
         hostPath: {path: /, type: Directory}
+      - name: state
+        hostPath: {path: /var/lib/assay, type: DirectoryOrCreate}
       - name: config
         configMap:
           name: {{ include "assay.name" . }}

@@ -16,6 +16,10 @@ rules:
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
+# The runtime does not say which containers require cores. Each daemon watches only its own node's pods.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
   verbs: [list, watch, create, update, delete]

@@ -1,0 +1,61 @@
+{{- if and .Values.admissionPolicy.enabled (not (dig "instance" "" (.Values.config | default dict))) -}}
+{{- $name := printf "%s-core-requests" (include "assay.name" .) -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  # The daemon checks all this again, and a fault here must stop no pod.
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [pods]
+  variables:
+  - name: annotations
+    expression: object.metadata.?annotations.orValue({})
+  - name: containers
+    expression: object.spec.?initContainers.orValue([]) + object.spec.containers
+  - name: bestEffort
+    expression: variables.annotations.filter(key, key.startsWith('reserved-cores.assay.node/'))
+  - name: notCounts
+    expression: |-
+      variables.bestEffort.filter(key,
+        !variables.annotations[key].matches('^[0-9]{1,4}$') || int(variables.annotations[key]) > 8192)
+  - name: orphans
+    expression: |-
+      variables.bestEffort.filter(key,
+        !variables.containers.exists(container, key == 'reserved-cores.assay.node/' + container.name))
+  # How many threads a core has depends on the node, but it has at least one.
+  - name: uncovered
+    expression: |-
+      variables.containers.filter(container,
+        quantity(string(dyn(container).?resources.?requests[?'cpu'].orValue('0'))).isLessThan(
+          quantity(string(dyn(container).?resources.?requests[?'assay.node/reserved-cores'].orValue('0')))))
+  validations:
+  - expression: size(variables.notCounts) == 0
+    messageExpression: "'the annotation ' + variables.notCounts[0] + ' must be a whole number of cores up to 8192'"
+  - expression: size(variables.orphans) == 0
+    messageExpression: "'the annotation ' + variables.orphans[0] + ' names no container of this pod'"
+  - expression: size(variables.uncovered) == 0
+    messageExpression: >-
+      'container ' + variables.uncovered[0].name + ' must request one cpu for each thread of its assay.node/reserved-cores'
+  {{- range $option, $values := dict "alignment" (list "numa" "cache") "kind" (list "performance" "efficiency") "bind-memory" (list "true" "false") }}
+  - expression: variables.annotations[?'assay.node/cores-{{ $option }}'].orValue('{{ first $values }}') in {{ toJson $values }}
+    message: the annotation assay.node/cores-{{ $option }} must be {{ join " or " $values }}
+  {{- end }}
+{{- end }}
