@@ -9,13 +9,8 @@ namespace assay {
 
 Desired CoresLabel(const Config& config, const Inventory& inventory) {
   const LabelSpec& spec = *std::ranges::find(LabelTable(), "assay.node/cores.reservable", &LabelSpec::key);
-  const auto matches = [&spec](const std::string& pattern) { return MatchesWildcard(pattern, spec.key); };
-  const LabelSettings& labels = config.labels;
   Desired desired;
-  if (!config.cores.enabled || !config.instance.empty() || std::ranges::any_of(labels.exclude, matches) ||
-      (!labels.include.empty() && std::ranges::none_of(labels.include, matches))) {
-    return desired;
-  }
+  if (!config.cores.enabled || !config.instance.empty() || !config.labels.filter.Allows(spec.key)) return desired;
   const std::optional<Topology>& topology = inventory.topology.value;
   if (topology && !topology->cores.empty()) {
     LabelWriter(spec, desired.labels).Set(Total(CoreLayout(*topology, config.cores).map().reservable));

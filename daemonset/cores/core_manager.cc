@@ -9,6 +9,9 @@ namespace {
 
 using Kind = CoreNotice::Kind;
 
+// In the order of Alignment.
+constexpr std::array kAlignments = {"none", "numa", "cache"};
+
 const char* ClassName(bool required) { return required ? "required" : "best_effort"; }
 
 const char* ReasonOf(Kind kind) {
@@ -52,6 +55,9 @@ CoreManager::CoreManager(HostFs host, metrics::Registry& registry, Hooks hooks, 
       caretaker_(host_, keeper_, registry, hooks_.on_change, pace) {
   // A counter that begins at 1 shows no increase.
   for (const bool required : {true, false}) {
+    for (const char* alignment : kAlignments) {
+      registry_.Add(kCoreGrants, {{"class", ClassName(required)}, {"alignment", alignment}}, 0);
+    }
     registry_.Add(kLateGrants, {{"class", ClassName(required)}}, 0);
     registry_.Add(kCoreDenials, {{"class", ClassName(required)}}, 0);
   }
@@ -161,7 +167,6 @@ void CoreManager::Record(const CoreOffer& offer) {
 void CoreManager::Tell(const CoreNotice& notice) {
   const Kind kind = notice.kind;
   if (kind == Kind::kGranted || kind == Kind::kGrantedLate) {
-    constexpr std::array kAlignments = {"none", "numa", "cache"};
     registry_.Add(kCoreGrants, {{"class", ClassName(notice.required)},
                                 {"alignment", kAlignments.at(static_cast<size_t>(notice.alignment))}});
   }

@@ -113,13 +113,13 @@ nfdWorkerConfig:
   EXPECT_EQ(verbatim.Object("ConfigMap")["data"]["nfd-worker.conf"].text(), text);
 }
 
-TEST_F(ChartTest, DaemonHasNoCapabilityAndNoWritableMount) {
+TEST_F(ChartTest, DaemonHasNoCapabilityAndCanWriteOnlyItsState) {
   const Value container = Rendered("").Container();
   EXPECT_EQ(container["securityContext"]["capabilities"], Yaml("drop: [ALL]"));
   EXPECT_FALSE(container["securityContext"].Has("privileged"));
   ASSERT_THAT(container["volumeMounts"].items(), testing::Not(IsEmpty()));
   for (const Value& mount : container["volumeMounts"].items())
-    EXPECT_TRUE(mount["readOnly"].is_true()) << ToJson(mount);
+    EXPECT_EQ(mount["readOnly"].is_true(), mount["mountPath"].text() != "/host/var/lib/assay") << ToJson(mount);
 }
 
 TEST_F(ChartTest, ClusterTooOldForThePolicyIsToldTheWayOut) {

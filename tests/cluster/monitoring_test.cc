@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/json.h"
+#include "tests/daemonset/cores/fake_runtime.h"
 #include "tests/lab/control_plane.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
@@ -109,6 +110,8 @@ scrape_configs:
 };
 
 TEST_F(MonitoringTest, EveryQueryOfTheDashboardHasData) {
+  FakeRuntime runtime(root_);
+  runtime.Accept();
   const Value panels = ChartFile("dashboard.json")["panels"];
   ASSERT_THAT(panels.items(), testing::Not(IsEmpty()));
   for (const Value& panel : panels.items()) {

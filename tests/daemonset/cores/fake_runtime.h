@@ -24,11 +24,12 @@ namespace assay::test {
 // cannot be made to do on demand, and for counts that an emulated node is too slow for. Failures are thrown.
 class FakeRuntime {
  public:
-  static constexpr const char* kCriSocket = "/run/containerd/containerd.sock";
+  // Where discovery does not look, since it serves nothing else of CRI.
+  static constexpr const char* kCriSocket = "/run/fake/cri.sock";
 
   explicit FakeRuntime(const Tree& root) {
     root.MakeDirectory("var/run/nri");
-    root.MakeDirectory("run/containerd");
+    root.MakeDirectory("run/fake");
     listener_ = Must(rpc::ListenUnix(root.Path("var/run/nri/nri.sock")));
     cri_ = Must(rpc::GrpcServer::Start(
         {root.Path(kCriSocket)},
