@@ -53,8 +53,9 @@ Result<Ledger> ForThisBoot(const Result<std::string>& text, std::string_view pat
 }  // namespace
 
 Value ToValue(const Owner& owner, const CoreGrant& grant) {
-  Value value = owner.is_claim() ? Value::Map({{"claim", owner.uid}})
-                                 : Value::Map({{"pod", owner.uid}, {"container", owner.container}});
+  Value value;
+  value.At(owner.is_claim() ? "claim" : "pod") = owner.uid;
+  if (!owner.is_claim()) value.At("container") = owner.container;
   value.At("namespace") = grant.in_namespace;
   value.At("name") = grant.name;
   value.At("cpus") = grant.cpus.ToString();

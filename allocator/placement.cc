@@ -107,6 +107,8 @@ class Search {
   }
 
   void TryEverySet(size_t size) {
+    // Then each set's caches come nearly in order, which makes sorting them cheap.
+    std::ranges::sort(nodes_, {}, &Block::id);
     std::vector<Block> chosen;
     for (unsigned set = 1; set < 1U << nodes_.size(); ++set) {
       if (std::cmp_not_equal(std::popcount(set), size)) continue;
