@@ -122,6 +122,12 @@ PodRequest CoreKeeper::RequestOf(const Pod& pod, const RuntimeContainer& contain
   return ReadPodRequest(annotations, {{.name = container.name, .cpu_millis = container.cpu_millis}});
 }
 
+// Without its pod's spec, a container that has no grant or one that can be revoked may yet turn out to require cores.
+bool CoreKeeper::IsFinal(const Container& container) const {
+  const CoreGrant* grant = reservations_.Find(container.owner());
+  return (grant != nullptr && grant->required) || !AwaitsSpec(pods_.at(container.pod_uid));
+}
+
 void CoreKeeper::Tell(Pod& pod, Kind kind, std::string message) {
   if (pod.told.size() >= kMaxMessagesKept) pod.told.clear();
   if (pod.told.insert(message).second) notices_.push_back({kind, pod.name, std::move(message)});
@@ -155,6 +161,18 @@ Status CoreKeeper::Serve(Pod& pod, const PodRequest& request, const ContainerReq
   return {};
 }
 
+// A grant whose CPUs are all offline, or that may no longer be enforced, makes way for a new answer.
+Status CoreKeeper::DropIfUnusable(const Container& created, bool can_be_served) {
+  const CoreGrant* grant = reservations_.Find(created.owner());
+  if (grant == nullptr || Wanted(created).cpus.Intersects(grant->cpus)) return {};
+  if (grant->required && !can_be_served) {
+    return Unavailable("CPUs {} of container {} cannot be used, and the API server has yet to tell assay of its pod",
+                       grant->cpus.ToString(), created.runtime.name);
+  }
+  reservations_.Drop(created.owner());
+  return {};
+}
+
 Result<CoreKeeper::Creation> CoreKeeper::Create(const RuntimeSandbox& sandbox, RuntimeContainer container) {
   SandboxStarted(sandbox);
   Pod& pod = pods_[sandbox.pod.uid];
@@ -162,8 +180,13 @@ Result<CoreKeeper::Creation> CoreKeeper::Create(const RuntimeSandbox& sandbox, R
   for (const std::string& message : request.ignored) Tell(pod, Kind::kIgnored, message);
 
   Container created{.runtime = std::move(container), .pod_uid = pod.name.uid, .started = false};
+  // The runtime does not always say that it gave up an earlier attempt.
+  const auto abandoned = std::ranges::find_if(
+      containers_, [&](const auto& entry) { return !entry.second.started && entry.second.owner() == created.owner(); });
+  if (abandoned != containers_.end()) Stopped(std::string(abandoned->first));
   containers_.erase(created.runtime.id);
   const ContainerRequest* wish = request.Find(created.runtime.name);
+  ASSAY_TRY(DropIfUnusable(created, wish != nullptr));
   if (wish != nullptr) {
     if (Status served = Serve(pod, request, *wish, Kind::kGrantedLate); !served && wish->required) {
       return Failure(served.error());
@@ -171,19 +194,21 @@ Result<CoreKeeper::Creation> CoreKeeper::Create(const RuntimeSandbox& sandbox, R
   }
   Creation creation{.reserved = reservations_.Find(created.owner()) != nullptr};
   creation.fell_back = wish != nullptr && !creation.reserved;
-  if (!creation.reserved && AwaitsSpec(pod) && SeemsRequired(pod.annotations, created.runtime)) {
+  if (!creation.reserved && reservations_.supply().expects_required && AwaitsSpec(pod) &&
+      SeemsRequired(pod.annotations, created.runtime)) {
     return Unavailable("container {} seems to require cores, and the API server has yet to tell assay of its pod",
                        created.runtime.name);
   }
   created.runtime.told_cpus = {};
   created.runtime.fell_back = creation.fell_back;
-  created.settled = creation.reserved || !AwaitsSpec(pod);
+  created.settled = IsFinal(created);
   creation.moves = TakeMoves();
   creation.cpuset = NextCpuset(created).value_or(Cpuset());
   if (creation.reserved) creation.cpuset = Wanted(created);
   Note(created, creation.cpuset);
   created.was_pinned = creation.reserved;
   created.moved_lately = false;
+  created.moved_others = !creation.moves.empty();
   containers_.emplace(created.runtime.id, created);
   return creation;
 }
@@ -193,10 +218,26 @@ CpuSet CoreKeeper::Unexplained() const {
   CpuSet cpus;
   for (const auto& [id, container] : containers_) {
     if (container.settled || !AwaitsSpec(pods_.at(container.pod_uid))) continue;
+    if (container.was_pinned || reservations_.Find(container.owner()) != nullptr) continue;
     const CpuSet& own = container.runtime.cpuset.cpus;
     if (reservations_.supply().layout.reservable().Contains(own)) cpus |= own;
   }
   return cpus;
+}
+
+// A container that asks in both ways passes for best effort until its spec is known. If it runs on as many cores as it
+// requires, it is then adopted on them.
+void CoreKeeper::DropOutrankedGrants() {
+  std::vector<Owner> outranked;
+  for (const auto& [owner, grant] : reservations_.ledger().cores) {
+    if (grant.required || !Knows(owner.uid)) continue;
+    const ContainerRequest* wish = known_->at(owner.uid).request.Find(owner.container);
+    if (wish != nullptr && wish->required) outranked.push_back(owner);
+  }
+  for (const Owner& owner : outranked) {
+    reservations_.Drop(owner);
+    for (auto& [id, container] : containers_) container.settled &= container.owner() != owner;
+  }
 }
 
 void CoreKeeper::AdoptIfPinned(Container& container) {
@@ -216,7 +257,8 @@ void CoreKeeper::AdoptIfPinned(Container& container) {
                           request.bind_memory};
     if (!plausible || !reservations_.Adopt(container.owner(), grant)) return;
   }
-  container.settled = container.was_pinned = pod.decided = true;
+  container.was_pinned = pod.decided = true;
+  container.settled = IsFinal(container);
 }
 
 void CoreKeeper::ServeLate(Container& container, bool required) {
@@ -233,7 +275,7 @@ void CoreKeeper::ServeLate(Container& container, bool required) {
     if (required) return;
     container.runtime.fell_back = true;
   }
-  container.settled = !AwaitsSpec(pod) || reservations_.Find(container.owner()) != nullptr;
+  container.settled = IsFinal(container);
 }
 
 void CoreKeeper::Settle() {
@@ -247,6 +289,7 @@ void CoreKeeper::Settle() {
         if (!container.settled) act(container);
       }
     };
+    DropOutrankedGrants();
     // What runs on cores keeps them, and what requires cores comes before what would like some.
     for_unsettled([this](Container& container) { AdoptIfPinned(container); });
     for_unsettled([this](Container& container) { ServeLate(container, true); });

@@ -150,6 +150,8 @@ class CoreKeeper {
     bool in_doubt = false;
     bool moving = false;
     bool moved_lately = false;
+    // The reply that created it moved others.
+    bool moved_others = false;
 
     Owner owner() const { return {pod_uid, runtime.name}; }
   };
@@ -157,11 +159,15 @@ class CoreKeeper {
   Pod& Meet(const RuntimeSandbox& sandbox);
   PodRequest RequestOf(const Pod& pod, const RuntimeContainer& container) const;
   bool AwaitsSpec(const Pod& pod) const { return !pod.is_static && !Knows(pod.name.uid); }
+  bool IsFinal(const Container& container) const;
   bool Lives(const Pod& pod) const;
   void Tell(Pod& pod, CoreNotice::Kind kind, std::string message);
   Status Serve(Pod& pod, const PodRequest& request, const ContainerRequest& wish, CoreNotice::Kind success);
 
+  Status DropIfUnusable(const Container& created, bool can_be_served);
+
   void Settle();
+  void DropOutrankedGrants();
   void AdoptIfPinned(Container& container);
   void ServeLate(Container& container, bool required);
   CpuSet Unexplained() const;

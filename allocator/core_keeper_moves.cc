@@ -9,9 +9,11 @@ Cpuset CoreKeeper::Wanted(const Container& container) const {
   if (supply.kubelet_sets_cpus) return {};
   Cpuset wanted;
   if (const CoreGrant* grant = reservations_.Find(container.owner())) {
-    wanted.cpus = grant->cpus & layout.online();
+    // While the topology cannot be read, the grant is all there is to go by.
+    wanted.cpus = layout.online().empty() ? grant->cpus : grant->cpus & layout.online();
     if (grant->bind_memory) wanted.memory_nodes = layout.NumaNodes(wanted.cpus) & layout.memory_nodes();
-  } else if (!container.settled && !container.runtime.cpuset.cpus.empty() && AwaitsSpec(pods_.at(container.pod_uid)) &&
+  } else if (!container.settled && !container.was_pinned && !container.runtime.cpuset.cpus.empty() &&
+             AwaitsSpec(pods_.at(container.pod_uid)) &&
              (layout.reservable() - reservations_.reserved()).Contains(container.runtime.cpuset.cpus)) {
     // See Unexplained().
     return {};
@@ -85,7 +87,12 @@ Cpuset CoreKeeper::Updating(const std::string& container_id, const Cpuset& reque
   return wanted;
 }
 
-void CoreKeeper::Stopped(const std::string& container_id) { containers_.erase(container_id); }
+void CoreKeeper::Stopped(const std::string& container_id) {
+  const auto stopped = containers_.extract(container_id);
+  if (!stopped || stopped.mapped().started || !stopped.mapped().moved_others) return;
+  // When another plugin fails a creation, the runtime drops the moves that came with it.
+  for (auto& [id, container] : containers_) container.in_doubt = true;
+}
 
 std::vector<std::string> CoreKeeper::Misplaced() const {
   std::vector<std::string> ids;

@@ -16,16 +16,17 @@ CoreNotice NoticeOn(CoreNotice::Kind kind, const Owner& owner, const CoreGrant& 
 }
 
 // The part of the request that is planned with `container`. Init containers before it are done, and give up their
-// grants, which they can only have without it after a ledger was rebuilt or a best-effort request fell short.
+// grants, unless a best-effort request would take those that the scheduler counts.
 PodRequest Remaining(const std::string& uid, const PodRequest& request, const ContainerRequest& container,
                      Ledger& ledger) {
   PodRequest remaining = request;
   remaining.containers.clear();
-  for (const ContainerRequest* other : request.Select(container.required)) {
-    if (other < &container && !other->lasts()) {
-      ledger.cores.erase({uid, other->name});
-    } else if (!ledger.cores.contains({uid, other->name})) {
-      remaining.containers.push_back(*other);
+  for (const ContainerRequest& other : request.containers) {
+    const bool alike = other.required == container.required;
+    if (&other < &container && !other.lasts()) {
+      if (alike || !other.required) ledger.cores.erase({uid, other.name});
+    } else if (alike && !ledger.cores.contains({uid, other.name})) {
+      remaining.containers.push_back(other);
     }
   }
   return remaining;
@@ -163,6 +164,11 @@ bool Reservations::Adopt(const Owner& owner, const CoreGrant& grant) {
   unsaved_ = true;
   reserved_ |= grant.cpus;
   return true;
+}
+
+void Reservations::Drop(const Owner& owner) {
+  unsaved_ |= ledger_.cores.erase(owner) > 0;
+  Recount();
 }
 
 void Reservations::ReleasePodsUnless(const std::function<bool(const std::string&)>& lives) {

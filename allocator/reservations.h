@@ -52,6 +52,8 @@ struct CoreSupply {
   CoreSettings settings;
   // Why no more are made. Those that exist are kept.
   std::string unavailable;
+  // Whether the node may have pods that require cores: it offers some, or may have until lately.
+  bool expects_required = true;
   // Whether the kubelet manages these, so that assay must not set them.
   bool kubelet_sets_cpus = false;
   bool kubelet_sets_memory = false;
@@ -85,9 +87,10 @@ class Reservations {
   Status Reserve(const PodName& pod, const PodRequest& request, const ContainerRequest& container, const CpuSet& in_use,
                  std::vector<CoreNotice>& notices);
 
-  // These two record what has already happened, so they take effect even if they cannot be saved. Flush saves them.
+  // These three record what has already happened, so they take effect even if they cannot be saved. Flush saves them.
   // Adopt takes up a grant that a container is found running on, if its CPUs are whole cores that nobody else holds.
   bool Adopt(const Owner& owner, const CoreGrant& grant);
+  void Drop(const Owner& owner);
   void ReleasePodsUnless(const std::function<bool(const std::string& uid)>& lives);
   Status Flush();
 

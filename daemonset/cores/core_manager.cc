@@ -79,7 +79,10 @@ CoreSupply CoreManager::SupplyOf(const CoreInputs& inputs) const {
     supply.unavailable = "its CPUs cannot be read; `assay topology` on the node says why";
   } else if (supply.layout.reservable().empty()) {
     supply.unavailable = "cores.keepShared and cores.systemCpus leave no core to reserve";
-  } else if (inputs.node == nullptr) {
+  }
+  supply.expects_required =
+      supply.unavailable.empty() || (inputs.node != nullptr && inputs.node->capacity.contains(kReservedCoresResource));
+  if (supply.unavailable.empty() && inputs.node == nullptr) {
     supply.unavailable = "assay has yet to read its Node from the API server";
   }
   // The Node's labels choose its pool of settings, and that pool may leave others alone.
@@ -88,8 +91,7 @@ CoreSupply CoreManager::SupplyOf(const CoreInputs& inputs) const {
 }
 
 void CoreManager::OnReachable() {
-  const auto offering = [](const CoreKeeper& keeper) { return keeper.reservations().supply().unavailable.empty(); };
-  if (!keeper_.Read(offering)) return;
+  if (!keeper_.Read([](const CoreKeeper& keeper) { return keeper.reservations().supply().expects_required; })) return;
   hooks_.need_pods();
   // Knowing the pods first lets one reply put everything right. The runtime gives five seconds to register.
   keeper_.Await([](const CoreKeeper& keeper) { return keeper.known_pods().has_value(); }, std::chrono::seconds(2));
@@ -107,6 +109,7 @@ void CoreManager::Connect(const CoreInputs& inputs) {
   link_.emplace(host_, inputs.nri.socket, keeper_, registry_,
                 NriLink::Hooks{.on_reachable = [this] { OnReachable(); },
                                .on_change = hooks_.on_change,
+                               .on_unknown_pod = hooks_.on_unknown_pod,
                                .labels =
                                    [this] {
                                      const std::scoped_lock lock(labels_mutex_);

@@ -29,6 +29,8 @@ class CoreManager {
   struct Hooks {
     // From now on, the keeper must be told of the node's pods. Most nodes without NRI never need that.
     std::function<void()> need_pods;
+    // A container waits for its pod to be known, so the watch may be in a pause after failures.
+    std::function<void()> on_unknown_pod;
     // Update would now give another answer.
     std::function<void()> on_change;
     std::function<void(Event)> record;

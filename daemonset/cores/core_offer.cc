@@ -10,6 +10,7 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
   const std::string origin = "service/cores";
   const auto published = node.capacity.find(kReservedCoresResource);
   const bool was_offered = published != node.capacity.end();
+  const int64_t published_amount = was_offered ? ParseWholeQuantity(published->second).value_or(0) : 0;
   const auto& report = facts.summary.report;
   const bool connecting = facts.link.up || facts.link.reason.empty();
   const bool short_gap = was_offered && !connecting && now < facts.link.since + kLongestNriGap;
@@ -27,7 +28,8 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
     amount = facts.reservable;
   } else {
     offer.desired.undecided.insert(origin);
-    if (was_offered) amount = facts.reservable;
+    // No more than before, unless the kubelet has zeroed it.
+    if (was_offered) amount = published_amount > 0 ? published_amount : facts.reservable;
     if (short_gap) offer.expires = facts.link.since + kLongestNriGap;
   }
 
@@ -35,7 +37,7 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
     // Pods that were bound here without the scheduler are no reason to begin offering.
     if (was_offered || amount > 0) amount = std::max<int64_t>(amount, *facts.summary.requested);
   } else if (was_offered) {
-    amount = std::max(amount, ParseWholeQuantity(published->second).value_or(0));
+    amount = std::max(amount, published_amount);
   }
   if (amount > 0) offer.desired.resources[std::string(kReservedCoresResource)] = {std::to_string(amount), origin};
   return offer;

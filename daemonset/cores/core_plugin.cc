@@ -118,9 +118,11 @@ void CorePlugin::AwaitPod(const RuntimeSandbox& sandbox, const std::string& cont
   if (sandbox.is_static || given_up_.contains(uid)) return;
   const auto enough_known = [&](const CoreKeeper& keeper) {
     const Reservations& reservations = keeper.reservations();
-    return keeper.Knows(uid) || !reservations.supply().unavailable.empty() || reservations.Find({uid, container});
+    return keeper.Knows(uid) || !reservations.supply().expects_required || reservations.Find({uid, container});
   };
-  if (!keeper_.Await(enough_known, patience_)) given_up_.insert(uid);
+  if (keeper_.Await(enough_known, patience_ / 4)) return;
+  on_unknown_pod_();
+  if (!keeper_.Await(enough_known, patience_ * 3 / 4)) given_up_.insert(uid);
 }
 
 void CorePlugin::AddNodeLabels(const RuntimeSandbox& sandbox, const nri::Container& container,

@@ -14,10 +14,11 @@ namespace assay::daemon {
 class CorePlugin : public rpc::NriPlugin {
  public:
   CorePlugin(SharedKeeper& keeper, metrics::Registry& registry, std::function<SharedLabels()> labels,
-             std::function<void()> on_synchronized)
+             std::function<void()> on_unknown_pod, std::function<void()> on_synchronized)
       : keeper_(keeper),
         registry_(registry),
         labels_(std::move(labels)),
+        on_unknown_pod_(std::move(on_unknown_pod)),
         on_synchronized_(std::move(on_synchronized)) {}
 
   void Configure(const nri::ConfigureRequest& runtime) override;
@@ -34,6 +35,7 @@ class CorePlugin : public rpc::NriPlugin {
   SharedKeeper& keeper_;
   metrics::Registry& registry_;
   const std::function<SharedLabels()> labels_;
+  const std::function<void()> on_unknown_pod_;
   const std::function<void()> on_synchronized_;
   // How long a creation waits to hear of its pod: half of what the runtime allows, and a second at most.
   Milliseconds patience_ = std::chrono::seconds(1);

@@ -8,6 +8,11 @@ CoreService::CoreService(const ServiceContext& context)
     : context_(context),
       manager_(context.host, context.registry,
                {.need_pods = [this] { WatchPods(); },
+                .on_unknown_pod =
+                    [this] {
+                      watch_behind_ = true;
+                      context_.changed.Raise();
+                    },
                 .on_change = [this] { context_.changed.Raise(); },
                 .record = [this](Event event) { context_.events.Record(std::move(event)); }}) {}
 
@@ -23,7 +28,16 @@ void CoreService::WatchPods() {
   if (!pods_ && !stopping_) pods_.emplace(context_.client, context_.node_name, manager_.keeper());
 }
 
+// After an outage the kubelet can be back long before a watch that is backing off. A new one lists at once.
+void CoreService::RenewWatchIfBehind() {
+  if (!watch_behind_.exchange(false) || SteadyClock::now() < next_renewal_) return;
+  next_renewal_ = SteadyClock::now() + std::chrono::seconds(5);
+  const std::scoped_lock lock(pods_mutex_);
+  pods_.emplace(context_.client, context_.node_name, manager_.keeper());
+}
+
 void CoreService::Update(const NodeView& view, Goal& goal) {
+  RenewWatchIfBehind();
   if (view.node == nullptr && !IsDue(patience_for_node_)) {
     deadline_ = patience_for_node_;
     return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
@@ -23,11 +24,14 @@ class CoreService : public Service {
 
  private:
   void WatchPods();
+  void RenewWatchIfBehind();
 
   const ServiceContext context_;
   // The Node chooses the settings, so it is worth a short wait. Longer would leave restarting containers unpinned.
   const Deadline patience_for_node_ = After(std::chrono::seconds(5));
   Deadline deadline_;
+  std::atomic<bool> watch_behind_ = false;
+  SteadyClock::time_point next_renewal_;
   std::mutex pods_mutex_;
   bool stopping_ = false;
   std::optional<PodWatch> pods_;

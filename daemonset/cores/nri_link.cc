@@ -65,7 +65,7 @@ void NriLink::Attempt() {
     return;
   }
   hooks_.on_reachable();
-  CorePlugin plugin(keeper_, registry_, hooks_.labels, [this] { Set(true, "", ""); });
+  CorePlugin plugin(keeper_, registry_, hooks_.labels, hooks_.on_unknown_pod, [this] { Set(true, "", ""); });
   const Error end = rpc::ServeNri(*std::move(socket), kNriPluginName, kPluginIndex, plugin, stop_);
   keeper_.Update([](CoreKeeper& keeper) { keeper.Disconnected(); });
   Set(false, NoAnswer(socket_), fmt::format("{}: {}", socket_, end.message));

@@ -28,6 +28,7 @@ class NriLink {
     // The socket has answered. The plugin registers when this returns, which it must within a few seconds.
     std::function<void()> on_reachable;
     std::function<void()> on_change;
+    std::function<void()> on_unknown_pod;
     std::function<SharedLabels()> labels;
   };
 

@@ -261,6 +261,56 @@ TEST_F(Keeper, AContainerThatWasNeverAnnouncedIsCaughtAtItsStart) {
   EXPECT_EQ(node.CpusOf("db/app"), "1,9");
 }
 
+TEST_F(Keeper, AContainerThatAsksBothWaysBecomesRequiredWithItsSpec) {
+  for (const auto& [required, cpus] : {std::pair(2, "1-2,9-10"), std::pair(4, "4-7,12-15")}) {
+    node.sandboxes["db"] = {.id = "db", .pod = {"db"}, .annotations = BestEffort(2)};
+    Must(daemon.Create("db", "app"));
+    daemon.AddPod("db", {Required("app", required)}, BestEffort(2));
+    daemon.MakeMoves();
+    EXPECT_THAT(daemon.Run("rival", Required("app", 7)), HasSubstr("has room for"));
+    EXPECT_EQ(node.CpusOf("db/app"), cpus);
+    daemon.DeletePod("db");
+  }
+}
+
+TEST_F(Keeper, BestEffortWithoutItsSpecIsStillMovedOffWhenRevoked) {
+  node.sandboxes["wish"] = {.id = "wish", .pod = {"wish"}, .annotations = BestEffort(4)};
+  Must(daemon.Create("wish", "app"));
+  EXPECT_EQ(daemon.Run("db", Required("app", 6)), "1-2,4-7,9-10,12-15");
+  EXPECT_EQ(node.CpusOf("wish/app"), "0,3,8,11");
+}
+
+TEST_F(Keeper, ARestartedContainerIsPinnedWhateverBecameOfTheTopology) {
+  daemon.Run("db", Required("app", 1));
+  const auto restarted_on = [&](const Topology& machine) {
+    daemon.Stop("db/app");
+    Configure({}, machine);
+    Must(daemon.Create("db", "app"));
+    return node.CpusOf("db/app");
+  };
+  EXPECT_EQ(restarted_on({}), "1,9");
+  Topology machine = MakeMachine();
+  machine.cores.erase(machine.cores.begin() + 1);
+  EXPECT_EQ(restarted_on(machine), "2,10");
+}
+
+TEST_F(Keeper, TheMovesOfAFailedCreationAreMadeAgain) {
+  daemon.Run("web", Plain("app"));
+  daemon.AddPod("db", {Required("app", 1)});
+  Must(daemon.keeper().Create(node.sandboxes["db"], {.id = "failed", .sandbox_id = "db", .name = "app"}));
+  Must(daemon.Create("db", "app"));
+  EXPECT_EQ(node.CpusOf("web/app"), "0,2-8,10-15");
+}
+
+TEST_F(Keeper, ARequiredAppTakesOverFromABestEffortInitContainer) {
+  daemon.AddPod("a", {Plain("init", ContainerRole::kInit), Required("app", 2)},
+                {{"reserved-cores.assay.node/init", "1"}});
+  Must(daemon.Create("a", "init"));
+  daemon.Stop("a/init");
+  Must(daemon.Create("a", "app"));
+  EXPECT_EQ(Free(), 5);
+}
+
 constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[
   {"pod":"p","container":"init","cpus":"1-2","required":true,"later":1},
   {"pod":"p","container":"app","cpus":"1","required":true},

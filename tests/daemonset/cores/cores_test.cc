@@ -39,6 +39,7 @@ class CorePlugin : public testing::Test {
   void Launch() {
     manager.emplace(root.Host(), registry,
                     CoreManager::Hooks{.need_pods = [this] { TellOfPods(); },
+                                       .on_unknown_pod = [this] { TellOfPods(); },
                                        .on_change = [] {},
                                        .record =
                                            [this](const Event& event) {
@@ -168,6 +169,16 @@ TEST_F(CorePlugin, AnswersWithoutTheApiServerAndPinsWhenItIsBack) {
   EXPECT_THAT(Events(), ElementsAre(HasSubstr("CoresReservedLate")));
 }
 
+TEST_F(CorePlugin, AsksAfreshForAPodThatTheWatchHasMissed) {
+  Start();
+  ASSERT_TRUE(Eventually([&] { return Offer().report.has_value(); }));
+  {
+    const std::scoped_lock lock(mutex);
+    pods["db"].request = ReadPodRequest({}, {{"app", ContainerRole::kApp, 8000, 1}});
+  }
+  EXPECT_THAT(Variables(Must(runtime.Create(FakeRuntime::Pod("db")))), ElementsAre(Pair("ASSAY_RESERVED_CPUS", "1,9")));
+}
+
 TEST_F(CorePlugin, KeepsGrantsThroughARestartWithAnyLedger) {
   Start();
   Must(Run("first", 1));
@@ -218,6 +229,7 @@ TEST_F(CorePlugin, OffersNothingUnderTheKubeletsStaticPolicy) {
   EXPECT_THAT(Offer().desired.resources, IsEmpty());
   EXPECT_THAT(Offer().desired.annotations["assay.node/cores"].value, HasSubstr("CPU manager policy is static"));
   EXPECT_FALSE(Must(Run("wish", 0, {{"reserved-cores.assay.node/app", "1"}})).adjust().has_os());
+  EXPECT_TRUE(runtime.Create(FakeRuntime::Pod("unknown", {{"assay.node/cores-alignment", "numa"}})));
 }
 
 TEST_F(CorePlugin, GivesAllowedNodeLabelsToPodsThatAsk) {
@@ -269,6 +281,8 @@ TEST(CoreOffer, NeverFallsBelowWhatPodsRequestAndSitsOutAShortGap) {
 
   facts = {.reservable = 7, .link = {.reason = "no NRI", .since = now}, .summary = {.requested = 2}};
   EXPECT_EQ(amount(facts, "7", std::chrono::seconds(100)), "7");
+  EXPECT_EQ(amount(facts, "2"), "2");
+  EXPECT_EQ(amount(facts, "0"), "7");
   EXPECT_EQ(amount(facts, "7", std::chrono::minutes(3)), "2");
   EXPECT_EQ(amount(facts, nullptr), "");
   facts.summary.requested = 0;
