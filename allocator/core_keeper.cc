@@ -66,6 +66,7 @@ std::vector<CpusetMove> CoreKeeper::Synchronize(const std::vector<RuntimeSandbox
   for (const RuntimeSandbox& sandbox : sandboxes) {
     owners[sandbox.id] = &Meet(sandbox);
     owners[sandbox.id]->doubtful_sandboxes.insert(sandbox.id);
+    owners[sandbox.id]->listed = true;
   }
   const auto before = std::exchange(containers_, {});
   for (RuntimeContainer& runtime : containers) {
@@ -104,12 +105,13 @@ void CoreKeeper::SandboxStopped(const RuntimeSandbox& sandbox) {
   Settle();
 }
 
+// containerd lists stopped sandboxes as if they ran, and says nothing when one from before its own restart stops. So a
+// listed pod has also ended when the API server says so and none of its containers runs.
 bool CoreKeeper::Lives(const Pod& pod) const {
-  if (!pod.live_sandboxes.empty()) return true;
-  if (pod.doubtful_sandboxes.empty()) return false;
-  if (pod.is_static || !known_) return true;
-  const auto known = known_->find(pod.name.uid);
-  return known != known_->end() && !known->second.finished;
+  if (pod.live_sandboxes.empty() && pod.doubtful_sandboxes.empty()) return false;
+  if (!pod.listed || pod.is_static || !known_) return true;
+  if (const auto known = known_->find(pod.name.uid); known != known_->end() && !known->second.finished) return true;
+  return std::ranges::any_of(containers_, [&](const auto& entry) { return entry.second.pod_uid == pod.name.uid; });
 }
 
 PodRequest CoreKeeper::RequestOf(const Pod& pod, const RuntimeContainer& container) const {
@@ -174,16 +176,17 @@ Status CoreKeeper::DropIfUnusable(const Container& created, bool can_be_served) 
 }
 
 Result<CoreKeeper::Creation> CoreKeeper::Create(const RuntimeSandbox& sandbox, RuntimeContainer container) {
+  // The runtime does not always say that it gave up an earlier attempt.
+  const auto abandoned = std::ranges::find_if(containers_, [&](const auto& entry) {
+    return !entry.second.started && entry.second.owner() == Owner{sandbox.pod.uid, container.name};
+  });
+  if (abandoned != containers_.end()) Stopped(std::string(abandoned->first));
   SandboxStarted(sandbox);
   Pod& pod = pods_[sandbox.pod.uid];
   const PodRequest request = RequestOf(pod, container);
   for (const std::string& message : request.ignored) Tell(pod, Kind::kIgnored, message);
 
   Container created{.runtime = std::move(container), .pod_uid = pod.name.uid, .started = false};
-  // The runtime does not always say that it gave up an earlier attempt.
-  const auto abandoned = std::ranges::find_if(
-      containers_, [&](const auto& entry) { return !entry.second.started && entry.second.owner() == created.owner(); });
-  if (abandoned != containers_.end()) Stopped(std::string(abandoned->first));
   containers_.erase(created.runtime.id);
   const ContainerRequest* wish = request.Find(created.runtime.name);
   ASSAY_TRY(DropIfUnusable(created, wish != nullptr));

@@ -133,6 +133,8 @@ class CoreKeeper {
     StringSet live_sandboxes;
     // Listed at Synchronize with no running container: they may have stopped.
     StringSet doubtful_sandboxes;
+    // It was there at a Synchronize, so the runtime may never tell of its end.
+    bool listed = false;
     // One of its containers has asked for cores and had an answer.
     bool decided = false;
     // Messages that need no second event.

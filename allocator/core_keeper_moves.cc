@@ -89,9 +89,12 @@ Cpuset CoreKeeper::Updating(const std::string& container_id, const Cpuset& reque
 
 void CoreKeeper::Stopped(const std::string& container_id) {
   const auto stopped = containers_.extract(container_id);
-  if (!stopped || stopped.mapped().started || !stopped.mapped().moved_others) return;
+  if (!stopped) return;
   // When another plugin fails a creation, the runtime drops the moves that came with it.
-  for (auto& [id, container] : containers_) container.in_doubt = true;
+  if (!stopped.mapped().started && stopped.mapped().moved_others) {
+    for (auto& [id, container] : containers_) container.in_doubt = true;
+  }
+  if (!Lives(pods_.at(stopped.mapped().pod_uid))) Settle();
 }
 
 std::vector<std::string> CoreKeeper::Misplaced() const {

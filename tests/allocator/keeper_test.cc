@@ -311,6 +311,18 @@ TEST_F(Keeper, ARequiredAppTakesOverFromABestEffortInitContainer) {
   EXPECT_EQ(Free(), 5);
 }
 
+TEST_F(Keeper, APodWhoseSandboxEndsUnannouncedIsReleasedWithItsLastContainer) {
+  daemon.Run("forced", Required("app", 1));
+  daemon.Run("graceful", Required("app", 2));
+  daemon.Synchronize();
+  daemon.Stop("graceful/app");
+  EXPECT_EQ(Free(), 4);
+  daemon.keeper().SetPods({});
+  EXPECT_EQ(Free(), 6);
+  daemon.Stop("forced/app");
+  EXPECT_EQ(Free(), 7);
+}
+
 constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[
   {"pod":"p","container":"init","cpus":"1-2","required":true,"later":1},
   {"pod":"p","container":"app","cpus":"1","required":true},
