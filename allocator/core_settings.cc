@@ -1,0 +1,23 @@
+#include "allocator/core_settings.h"
+
+#include "allocator/core_map.h"
+
+namespace assay {
+
+Status ReadCoreSettings(const Field& section, CoreSettings& settings) {
+  ASSAY_TRY(section.AllowKeys({"enabled", "keepShared", "systemCpus", "confineOthers", "namespaces"}));
+  ASSAY_TRY(section["enabled"].Read(settings.enabled));
+  ASSAY_TRY(section["keepShared"].Read(settings.keep_shared, 1, kMaxCores));
+  ASSAY_TRY(section["systemCpus"].Read(settings.system_cpus));
+  ASSAY_TRY(section["confineOthers"].Read(settings.confine_others));
+  return section["namespaces"].Read(settings.namespaces);
+}
+
+Status ReadNriSettings(const Field& section, NriSettings& settings) {
+  ASSAY_TRY(section.AllowKeys({"socket", "nodeLabels"}));
+  ASSAY_TRY(section["socket"].Read(settings.socket));
+  if (!settings.socket.starts_with('/')) return section["socket"].Reject("must be an absolute path on the host");
+  return section["nodeLabels"].Read(settings.node_labels);
+}
+
+}  // namespace assay

@@ -1,0 +1,23 @@
+#include "config/cores_label.h"
+
+#include <algorithm>
+
+#include "allocator/core_layout.h"
+#include "labels/hardware/label_table.h"
+
+namespace assay {
+
+Desired CoresLabel(const Config& config, const Inventory& inventory) {
+  const LabelSpec& spec = *std::ranges::find(LabelTable(), "assay.node/cores.reservable", &LabelSpec::key);
+  Desired desired;
+  if (!config.cores.enabled || !config.instance.empty() || !config.labels.filter.Allows(spec.key)) return desired;
+  const std::optional<Topology>& topology = inventory.topology.value;
+  if (topology && !topology->cores.empty()) {
+    LabelWriter(spec, desired.labels).Set(Total(CoreLayout(*topology, config.cores).map().reservable));
+  } else if (!inventory.topology.conclusive()) {
+    desired.undecided.emplace(spec.origin);
+  }
+  return desired;
+}
+
+}  // namespace assay
