@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
   libnghttp2-dev libpci-dev libprotobuf-dev libre2-dev libtomlplusplus-dev libudev-dev libyaml-cpp-dev
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev
 )
-TEST_PACKAGES=(crun curl openssl runc util-linux xz-utils)
+TEST_PACKAGES=(curl openssl util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
@@ -92,9 +92,11 @@ debian_mirror() { # LABEL
 # Puts etcd, containerd, Prometheus, Kubernetes and Helm on PATH where they can be had. Without them the cluster tier skips.
 need_control_plane() {
   local prefix=$TOOLS_DIR/kubernetes-$KUBERNETES_VERSION
-  export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin
+  export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin:$TOOLS_DIR/debian/usr/sbin
   need_unpacked etcd etcd-server
   need_unpacked containerd containerd
+  need_unpacked runc runc
+  need_unpacked crun crun
   need_unpacked promtool prometheus
   command -v kube-apiserver >/dev/null && command -v helm >/dev/null && return 0
   if ! command -v micromamba >/dev/null; then
