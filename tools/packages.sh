@@ -8,7 +8,7 @@ BUILD_PACKAGES=(
   libnghttp2-dev libpci-dev libprotobuf-dev libre2-dev libtomlplusplus-dev libudev-dev libyaml-cpp-dev
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev
 )
-TEST_PACKAGES=(curl openssl util-linux xz-utils)
+TEST_PACKAGES=(curl libyajl2 openssl util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
