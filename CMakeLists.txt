@@ -31,6 +31,9 @@ assay_list_commands(assay_cli)
 
 assay_program(assay cli)
 assay_program(assayd daemonset)
+# kubectl finds its plugins by this name.
+file(CREATE_LINK assay "${PROJECT_BINARY_DIR}/kubectl-assay" SYMBOLIC)
+install(FILES "${PROJECT_BINARY_DIR}/kubectl-assay" TYPE BIN)
 
 if(ASSAY_TESTS)
   enable_testing()

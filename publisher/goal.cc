@@ -1,5 +1,6 @@
 #include "publisher/goal.h"
 
+#include "config/cores_label.h"
 #include "labels/hardware/slice_devices.h"
 #include "publisher/cluster_inputs.h"
 
@@ -30,6 +31,7 @@ std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, con
 Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInputs& local,
               const ClusterInputs& cluster) {
   Desired desired = Compose(inventory, local, cluster, config.labels);
+  desired.Merge(CoresLabel(config, inventory));
   for (const ProbeReport& probe : FailedProbes(inventory)) desired.problems.push_back({probe.name, probe.failure});
   return {.node = {.instance = config.instance,
                    .desired = std::move(desired),

@@ -1,7 +1,5 @@
 #include "daemonset/cores/core_service.h"
 
-#include "config/cores_label.h"
-
 namespace assay::daemon {
 
 CoreService::CoreService(const ServiceContext& context)
@@ -51,7 +49,6 @@ void CoreService::Update(const NodeView& view, Goal& goal) {
                                      .node = view.node});
   deadline_ = offer.expires;
   goal.node.desired.Merge(std::move(offer.desired));
-  goal.node.desired.Merge(CoresLabel(view.config, view.inventory));
 }
 
 }  // namespace assay::daemon

@@ -162,6 +162,9 @@ TEST_F(Publishing, ADryRunIsCheckedByTheServerAndStoresNothing) {
               testing::AllOf(SizeIs(2), testing::Each(testing::Field(&AuditRecord::uri, HasSubstr("dryRun=All")))));
   EXPECT_EQ(Node(), before);
   EXPECT_THAT(Slices(), IsEmpty());
+  const std::string labels = Assay({"labels"}).output;
+  for (const std::string_view label : Lines(labels))
+    EXPECT_THAT(result.output, HasSubstr(fmt::format("+ label {}\n", label)));
 }
 
 TEST_F(Publishing, TwoInstancesWriteOnceEach) {
