@@ -145,7 +145,7 @@ Status CoreKeeper::Serve(Pod& pod, const PodRequest& request, const ContainerReq
   for (const ContainerRequest& container : request.containers) {
     if (reservations_.Find({pod.name.uid, container.name}) == nullptr) lacking.push_back(&container);
   }
-  const Status reserved = reservations_.Reserve(pod.name, request, wish, Unexplained(), notices_);
+  Status reserved = reservations_.Reserve(pod.name, request, wish, Unexplained(), notices_);
   pod.decided |= reserved || !wish.required;
   if (!reserved) {
     Tell(pod, wish.required ? Kind::kRefused : Kind::kFallback,

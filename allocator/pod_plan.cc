@@ -90,8 +90,9 @@ class Planner {
     if (!packing) {
       packing = PackRevoking([&](const CoreCounts& room) { return PackContainers(map_, room, containers); });
     }
-    if (packing) Accept(containers, *std::move(packing), plan_.hold.required);
-    return packing.has_value();
+    if (!packing) return false;
+    Accept(containers, *std::move(packing), plan_.hold.required);
+    return true;
   }
 
   // When not all fit, containers that last come before init containers.

@@ -47,6 +47,8 @@ void SimulatedDaemon::Start(bool api_server_answers) {
 size_t SimulatedDaemon::Synchronize() {
   std::vector<RuntimeSandbox> sandboxes;
   std::vector<RuntimeContainer> containers;
+  sandboxes.reserve(node_.sandboxes.size());
+  containers.reserve(node_.containers.size());
   for (const auto& [id, sandbox] : node_.sandboxes) sandboxes.push_back(sandbox);
   for (const auto& [id, container] : node_.containers) containers.push_back(container);
   std::vector<CpusetMove> moves;
