@@ -163,6 +163,17 @@ class YamlTreeBuilder final : public YAML::EventHandler {
   std::vector<Value> documents_;
 };
 
+// The parser's own words do not tell of characters that an editor does not show.
+std::string_view InvisibleCause(std::string_view text, int line_index) {
+  const std::vector<std::string_view> lines = Lines(text);
+  if (line_index < 0 || line_index >= std::ssize(lines)) return "";
+  const std::string_view line = lines[static_cast<size_t>(line_index)];
+  if (Trim(line, " ").starts_with('\t')) return "; indent with spaces, not tabs";
+  if (text.find("\xC2\xA0") != std::string_view::npos)
+    return "; the file has no-break spaces, as copied from a web page";
+  return "";
+}
+
 void EmitText(const std::string& text, YAML::Emitter& out) {
   static const StringSet kSpecialWords = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
   const std::string lower = Lower(text);
@@ -206,14 +217,18 @@ void Emit(const Value& value, YAML::Emitter& out) {
 
 Result<std::vector<Value>> ParseYaml(std::string_view text, std::string_view origin, const DocumentLimits& limits) {
   if (text.size() > limits.bytes) return Invalid("{}: larger than the limit of {} bytes", origin, limits.bytes);
-  std::istringstream stream{std::string(text)};
+  std::string copy(text);
+  // The parser takes no lone carriage return for a line's end.
+  if (copy.find('\n') == std::string::npos) std::ranges::replace(copy, '\r', '\n');
+  std::istringstream stream(copy);
   YamlTreeBuilder builder(limits);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    return Invalid("{}:{}: invalid YAML: {}", origin, error.mark.line + 1, error.msg);
+    return Invalid("{}:{}: invalid YAML: {}{}", origin, error.mark.line + 1, error.msg,
+                   InvisibleCause(copy, error.mark.line));
   }
   return builder.TakeDocuments();
 }

@@ -65,6 +65,12 @@ TEST(Yaml, ReadsAFileAsPeopleSaveIt) {
   EXPECT_EQ(Yaml("a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}")["b"], Yaml("{p: 1, q: 3}"));
 }
 
+TEST(Yaml, NamesCharactersThatCannotBeSeen) {
+  EXPECT_EQ(Yaml("a: 1\rb: 2\r"), Yaml("{a: 1, b: 2}"));
+  EXPECT_THAT(ErrorOf(ParseYaml("a:\n\tb: 1\nc:\n\td: 2\n\te: 3\n", "f")), HasSubstr("not tabs"));
+  EXPECT_THAT(ErrorOf(ParseYaml("a:\n  b:\u00A0x\n  c: 1\n", "f")), HasSubstr("no-break spaces"));
+}
+
 TEST(Yaml, RefusesWhatWouldNeverEnd) {
   std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
   for (int i = 1; i < 12; ++i)
