@@ -27,13 +27,7 @@ void EventRecorder::Record(Event event) {
   if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
   if (queue_.size() == kMaxQueued) queue_.pop_front();
   queue_.push_back(std::move(event));
-  drained_.Take();
   work_.Raise();
-}
-
-void EventRecorder::Flush(Milliseconds patience) {
-  if (const std::scoped_lock lock(mutex_); !thread_.joinable()) return;
-  drained_.Wait(patience);
 }
 
 void EventRecorder::Run() {
@@ -42,7 +36,6 @@ void EventRecorder::Run() {
     std::unique_lock lock(mutex_);
     if (queue_.empty()) {
       work_.Take();
-      drained_.Raise();
       lock.unlock();
       if (!stop_.raised()) work_.Wait();
       continue;

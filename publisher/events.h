@@ -37,8 +37,6 @@ class EventRecorder {
   ~EventRecorder();
 
   void Record(Event event);
-  // Waits until nothing is left to send, or for `patience`.
-  void Flush(Milliseconds patience);
 
  private:
   void Run();
@@ -49,7 +47,6 @@ class EventRecorder {
   std::mutex mutex_;
   std::deque<Event> queue_;
   Wakeup work_;
-  Wakeup drained_;
   Wakeup stop_;
   std::thread thread_;
 };
