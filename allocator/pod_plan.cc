@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "allocator/pod_packing.h"
+#include "base/wildcard_list.h"
 
 namespace assay {
 namespace {
@@ -12,8 +13,7 @@ using Reason = Refusal::Reason;
 std::optional<Reason> Barred(const CoreReport& node, std::string_view pod_namespace, const PodRequest& request) {
   if (!request.malformed.empty()) return Reason::kMalformed;
   if (!node.unavailable.empty()) return Reason::kUnavailable;
-  const auto matches = [&](const std::string& pattern) { return MatchesWildcard(pattern, pod_namespace); };
-  if (!node.namespaces.empty() && std::ranges::none_of(node.namespaces, matches)) return Reason::kNamespace;
+  if (!node.namespaces.empty() && !MatchesAnyWildcard(node.namespaces, pod_namespace)) return Reason::kNamespace;
   return std::nullopt;
 }
 

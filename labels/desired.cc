@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "base/wildcard_list.h"
+
 namespace assay {
 
 bool KeyFilter::Allows(std::string_view key) const {
-  const auto matches = [key](const std::string& pattern) { return MatchesWildcard(pattern, key); };
-  return (include.empty() || std::ranges::any_of(include, matches)) && std::ranges::none_of(exclude, matches);
+  return (include.empty() || MatchesAnyWildcard(include, key)) && !MatchesAnyWildcard(exclude, key);
 }
 
 void Desired::Merge(Desired later) {
@@ -19,10 +20,7 @@ void Desired::Merge(Desired later) {
   std::ranges::move(later.problems, std::back_inserter(problems));
 }
 
-bool Desired::IsUndecided(std::string_view origin) const {
-  return std::ranges::any_of(undecided,
-                             [origin](const std::string& pattern) { return MatchesWildcard(pattern, origin); });
-}
+bool Desired::IsUndecided(std::string_view origin) const { return MatchesAnyWildcard(undecided, origin); }
 
 StringMap ValuesOf(const Entries& entries) {
   StringMap values;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/wildcard_list.h"
+
 namespace assay {
 namespace {
 
@@ -66,10 +68,7 @@ void Features::Merge(Features other) {
   unknown.merge(other.unknown);
 }
 
-bool Features::IsUnknown(std::string_view feature) const {
-  return std::ranges::any_of(unknown,
-                             [feature](const std::string& pattern) { return MatchesWildcard(pattern, feature); });
-}
+bool Features::IsUnknown(std::string_view feature) const { return MatchesAnyWildcard(unknown, feature); }
 
 Value ToValue(const Features& features) {
   return Value::Map({{"flags", Describe(features.flags, DescribeFlags)},

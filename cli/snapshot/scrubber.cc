@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "base/file.h"
+#include "base/wildcard_list.h"
 
 namespace assay::cli {
 namespace {
@@ -24,11 +25,6 @@ constexpr auto kWithheldNames = std::to_array<std::string_view>(
 constexpr auto kPrivateKeys =
     std::to_array<std::string_view>({"*serial*", "*uuid*", "*guid*", "*hostname*", "*host_name*", "*password*",
                                      "*username*", "*token*", "*secret*", "auth", "authorization"});
-
-template <size_t kSize>
-bool MatchesAny(const std::array<std::string_view, kSize>& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns, [text](std::string_view pattern) { return MatchesWildcard(pattern, text); });
-}
 
 bool StartsWithShape(std::string_view text, std::string_view shape) {
   return std::ranges::equal(text.substr(0, shape.size()), shape, [](unsigned char c, unsigned char wanted) {
@@ -56,7 +52,7 @@ bool IsPrivateLine(std::string_view line) {
   for (size_t start = 0, end = 0; (end = line.find_first_of(":=", start)) != std::string_view::npos; start = end + 1) {
     std::string_view key = line.substr(start, end - start);
     if (start > 0) key = key.substr(key.find_last_of("{,") + 1);
-    if (MatchesAny(kPrivateKeys, Lower(Trim(key, " \t#{\"'")))) return true;
+    if (MatchesAnyWildcard(kPrivateKeys, Lower(Trim(key, " \t#{\"'")))) return true;
   }
   return false;
 }
@@ -81,12 +77,12 @@ bool IsIpAddress(std::string_view word) {
 bool IsHandWritten(std::string_view path) {
   constexpr auto kGenerated =
       std::to_array<std::string_view>({"/sys/*", "/proc/*", "/boot/*", "*/os-release", "*/lib/modules/*"});
-  return path == "/proc/cmdline" || !MatchesAny(kGenerated, path);
+  return path == "/proc/cmdline" || !MatchesAnyWildcard(kGenerated, path);
 }
 
 }  // namespace
 
-bool Scrubber::Withholds(std::string_view path) { return MatchesAny(kWithheldNames, BaseName(path)); }
+bool Scrubber::Withholds(std::string_view path) { return MatchesAnyWildcard(kWithheldNames, BaseName(path)); }
 
 std::string Scrubber::Name(std::string_view path) {
   std::string text(path);

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "allocator/core_keeper.h"
+#include "base/wildcard_list.h"
 
 namespace assay::daemon {
 namespace {
@@ -26,7 +27,7 @@ std::string VariableFor(std::string_view label) {
 }
 
 bool IsAllowed(std::string_view label, const std::vector<std::string>& allowed) {
-  return std::ranges::any_of(allowed, [&](const std::string& pattern) { return MatchesWildcard(pattern, label); });
+  return MatchesAnyWildcard(allowed, label);
 }
 
 // Gives the problem, if there is one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/wildcard_list.h"
 #include "probes/accelerators/describe.h"
 
 namespace assay {
@@ -159,7 +160,7 @@ constexpr auto kFamilies = std::to_array<DeviceFamily>({
 bool DeviceFamily::IsUsableWith(std::string_view driver) const {
   if (driver.empty() || driver == "pci-stub") return false;
   if (drivers[0].empty()) return !MatchesWildcard("*vfio*pci", driver);
-  return std::ranges::any_of(drivers, [driver](std::string_view pattern) { return MatchesWildcard(pattern, driver); });
+  return MatchesAnyWildcard(drivers, driver);
 }
 
 const DeviceFamily* FamilyOf(const DeviceScan& scan, const PciFunction& function) {
