@@ -1,5 +1,7 @@
 #include "kube/http.h"
 
+#include <netdb.h>
+
 #include <array>
 #include <memory>
 
@@ -48,6 +50,7 @@ class Transfer {
     const CURLcode code = Drive(multi);
     curl_.multi_remove_handle(multi, easy_.get());
     if (too_large_) return Invalid("the reply is larger than the limit of {} bytes", request_.max_reply_bytes);
+    if (code != CURLE_OK && refusal_ && !socket_opened_) return Failure(*refusal_);
     if (code != CURLE_OK && !ended_by_caller_) {
       return Unavailable("{}", error_[0] != '\0' ? error_.data() : curl_.easy_strerror(code));
     }
@@ -80,6 +83,7 @@ class Transfer {
     Append(headers_, "Expect:");
     Set(CURLOPT_HTTPHEADER, headers_.get());
     Set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+    if (request_.method == "HEAD") Set(CURLOPT_NOBODY, 1L);
     if (!request_.body.empty()) {
       Set(CURLOPT_POSTFIELDS, request_.body.data());
       Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
@@ -102,7 +106,11 @@ class Transfer {
       Set(CURLOPT_CONNECT_TO, connect_to_.get());
     }
     if (!request_.proxy.empty()) Set(CURLOPT_NOPROXY, "");
-    if (!request_.proxy.empty() || IsLoopback(url.host)) Set(CURLOPT_PROXY, request_.proxy.c_str());
+    if (!request_.proxy.empty() || request_.direct || IsLoopback(url.host)) Set(CURLOPT_PROXY, request_.proxy.c_str());
+    if (request_.may_connect) {
+      Set(CURLOPT_OPENSOCKETFUNCTION, &OnOpenSocket);
+      Set(CURLOPT_OPENSOCKETDATA, this);
+    }
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     // With a connection each, one stalled watch cannot hold up the writes.
     Set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
@@ -146,9 +154,30 @@ class Transfer {
     return static_cast<int>(status);
   }
 
+  static curl_socket_t OnOpenSocket(Transfer* self, curlsocktype /*purpose*/, curl_sockaddr* peer) {
+    std::array<char, NI_MAXHOST> address{};
+    std::array<char, NI_MAXSERV> port{};
+    if (getnameinfo(&peer->addr, peer->addrlen, address.data(), address.size(), port.data(), port.size(),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+      return CURL_SOCKET_BAD;
+    }
+    const Status allowed = self->request_.may_connect(address.data(), ParseInteger<int>(port.data()).value_or(0));
+    if (!allowed) {
+      self->refusal_ = allowed.error();
+      return CURL_SOCKET_BAD;
+    }
+    self->socket_opened_ = true;
+    return socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+  }
+
   static size_t OnHeader(char* data, size_t /*one*/, size_t size, Transfer* self) {
     self->header_bytes_ += size;
-    if (const auto header = Cut({data, size}, ':')) self->reply_.headers[Lower(header->first)] = Trim(header->second);
+    if (const auto header = Cut({data, size}, ':')) {
+      const std::string name = Lower(header->first);
+      std::string& value = self->reply_.headers[name];
+      // A server may give each of its challenges a line of its own.
+      value = (name == "www-authenticate" && !value.empty() ? value + ", " : "") + std::string(Trim(header->second));
+    }
     return self->header_bytes_ > kMaxHeaderBytes ? 0 : size;
   }
 
@@ -170,6 +199,8 @@ class Transfer {
   std::unique_ptr<CURL, void (*)(CURL*)> easy_;
   HttpReply reply_;
   size_t header_bytes_ = 0;
+  std::optional<Error> refusal_;
+  bool socket_opened_ = false;
   bool too_large_ = false;
   bool ended_by_caller_ = false;
 };

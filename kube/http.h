@@ -30,6 +30,10 @@ struct HttpRequest {
   TlsOptions tls;
   // When empty, HTTPS_PROXY and NO_PROXY decide, and loopback is never proxied.
   std::string proxy;
+  // No proxy, whatever the environment says.
+  bool direct = false;
+  // Asked with each resolved address and port before a connection is opened. An error is the request's.
+  std::function<Status(const std::string& address, int port)> may_connect;
   Milliseconds timeout = std::chrono::seconds(30);
   size_t max_reply_bytes = 64 * kMiB;
   // Takes the body of a 200 reply as it arrives, in place of HttpReply::body. Returning false ends the request.

@@ -11,6 +11,11 @@ target_link_libraries(test_support PUBLIC assay::kube GTest::gmock)
 target_compile_definitions(test_support PRIVATE
   ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}" ASSAY_BUILD_DIR="${PROJECT_BINARY_DIR}")
 
+file(GLOB sources CONFIGURE_DEPENDS lab/registry/*.cc)
+assay_units(sources ${sources})
+add_library(registry_lab STATIC ${sources})
+target_link_libraries(registry_lab PUBLIC test_support assay::registry PRIVATE PkgConfig::httplib)
+
 # Stand-ins for a host's programs and libraries: stand_ins/NAME.cc is a program, stand_ins/libNAME.cc a library.
 add_custom_target(stand_ins ALL)
 file(GLOB sources CONFIGURE_DEPENDS stand_ins/*.cc)
@@ -59,11 +64,14 @@ assay_tests(labels unit assay::labels)
 assay_tests(allocator unit assay::allocator)
 assay_tests(config unit assay::config)
 assay_tests(kube unit assay::kube PkgConfig::httplib)
+assay_tests(registry unit registry_lab)
 assay_tests(publisher unit assay::publisher)
 assay_tests(metrics unit assay::metrics)
 assay_tests(daemonset unit assay::daemonset)
 assay_tests(cli unit assay::cli)
 assay_tests(cluster cluster assay::daemonset PkgConfig::httplib)
+assay_tests(images cluster registry_lab)
+add_dependencies(images_test assay)
 assay_tests(node node assay::daemonset)
 
 add_executable(hwloc-load EXCLUDE_FROM_ALL bench/baselines/hwloc_load.cc)

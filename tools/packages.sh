@@ -6,7 +6,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build pkg-config protobuf-compiler pci.ids
   libcpp-httplib-dev libcurl4-openssl-dev libexpected-dev libfmt-dev libgmock-dev libgtest-dev libhwloc-dev
   libnghttp2-dev libpci-dev libprotobuf-dev libre2-dev libtomlplusplus-dev libudev-dev libyaml-cpp-dev
-  nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev
+  nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev libmd-dev
 )
 TEST_PACKAGES=(curl libyajl2 openssl util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)
@@ -89,7 +89,7 @@ debian_mirror() { # LABEL
   apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Created-By: Packages' | sed -n 1p
 }
 
-# Puts etcd, containerd, Prometheus, Kubernetes and Helm on PATH where they can be had. Without them the cluster tier skips.
+# Puts the cluster tier's servers, Kubernetes and Helm on PATH where they can be had. Without them that tier skips.
 need_control_plane() {
   local prefix=$TOOLS_DIR/kubernetes-$KUBERNETES_VERSION
   export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin:$TOOLS_DIR/debian/usr/sbin
@@ -98,6 +98,7 @@ need_control_plane() {
   need_unpacked runc runc
   need_unpacked crun crun
   need_unpacked promtool prometheus
+  need_unpacked docker-registry docker-registry
   command -v kube-apiserver >/dev/null && command -v helm >/dev/null && return 0
   if ! command -v micromamba >/dev/null; then
     echo "kube-apiserver or helm is not on PATH, and there is no micromamba to install them" >&2

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "base/result.h"
+#include "registry/lookup_pool.h"
+
+namespace assay::registry {
+
+// Answers that take a request to get, for callers that cannot wait. It has one lookup in flight for each key, and
+// drops the least recently used answer when it is full. Usable from any thread.
+template <class T>
+class AnswerCache {
+ public:
+  using Answer = std::shared_ptr<const Result<T>>;
+  struct Fresh {
+    Result<T> result;
+    Milliseconds lifetime;
+  };
+  // Runs on another thread. `previous` is the last answer, or null.
+  using Fetcher = std::function<Fresh(const Answer& previous, const Wakeup& cancel)>;
+  static constexpr size_t kMaxPendingPerTenant = 1000;
+
+  // `on_answer` is called after each lookup, with no lock held.
+  AnswerCache(size_t capacity, std::function<void()> on_answer)
+      : capacity_(capacity), on_answer_(std::move(on_answer)) {}
+
+  // Null until a lookup has ended; one is started if need be. An answer that is used in the last quarter of its life
+  // is looked up again ahead of time, so that callers in a steady stream never wait.
+  Answer Find(const std::string& key, const Lane& lane, const Fetcher& fetcher) {
+    const auto now = SteadyClock::now();
+    const std::scoped_lock lock(mutex_);
+    if (!index_.contains(key)) {
+      if (!MakeRoom(lane.tenant)) return std::make_shared<Result<T>>(Unavailable("too many lookups are waiting"));
+      index_[key] = entries_.insert(entries_.end(), Entry{.key = key});
+    }
+    const Position entry = index_[key];
+    entries_.splice(entries_.end(), entries_, entry);
+    if (!entry->in_flight && now >= entry->renewal) Start(entry, lane, fetcher);
+    return now < entry->expiry ? entry->answer : nullptr;
+  }
+
+  // Makes every answer stale, those of lookups under way too.
+  void Reset(size_t capacity) {
+    const std::scoped_lock lock(mutex_);
+    capacity_ = capacity;
+    ++generation_;
+    for (Entry& entry : entries_) entry.renewal = entry.expiry = {};
+  }
+
+  size_t size() const {
+    const std::scoped_lock lock(mutex_);
+    return entries_.size();
+  }
+
+ private:
+  struct Entry {
+    std::string key;
+    Answer answer;
+    SteadyClock::time_point renewal;
+    SteadyClock::time_point expiry;
+    bool in_flight = false;
+  };
+  using Position = typename std::list<Entry>::iterator;
+
+  bool MakeRoom(const std::string& tenant) {
+    if (const auto count = pending_.find(tenant); count != pending_.end() && count->second >= kMaxPendingPerTenant) {
+      return false;
+    }
+    for (auto next = entries_.begin(); entries_.size() >= capacity_ && next != entries_.end();) {
+      const Position oldest = next++;
+      if (oldest->in_flight) continue;
+      index_.erase(oldest->key);
+      entries_.erase(oldest);
+    }
+    return entries_.size() < capacity_;
+  }
+
+  void Start(Position entry, const Lane& lane, const Fetcher& fetcher) {
+    entry->in_flight = true;
+    ++pending_[lane.tenant];
+    pool_.Submit(lane, [=, this, previous = entry->answer, generation = generation_](const Wakeup& cancel) {
+      Fresh fresh = fetcher(previous, cancel);
+      {
+        const std::scoped_lock lock(mutex_);
+        entry->in_flight = false;
+        if (--pending_[lane.tenant] == 0) pending_.erase(lane.tenant);
+        if (generation == generation_) Store(*entry, std::move(fresh));
+      }
+      on_answer_();
+    });
+  }
+
+  static void Store(Entry& entry, Fresh fresh) {
+    const auto now = SteadyClock::now();
+    if (!fresh.result && now < entry.expiry && entry.answer->has_value()) {
+      // A renewal that fails takes nothing from an answer that is still good.
+      entry.renewal = entry.expiry;
+      return;
+    }
+    entry.answer = std::make_shared<Result<T>>(std::move(fresh.result));
+    entry.expiry = now + fresh.lifetime;
+    entry.renewal = entry.expiry - fresh.lifetime / 4;
+  }
+
+  mutable std::mutex mutex_;
+  size_t capacity_;
+  const std::function<void()> on_answer_;
+  // The most recently used is last.
+  std::list<Entry> entries_;
+  std::unordered_map<std::string, Position> index_;
+  std::map<std::string, size_t> pending_;
+  uint64_t generation_ = 0;
+  // Last, so that its threads end first.
+  LookupPool pool_;
+};
+
+}  // namespace assay::registry

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "registry/platform.h"
+#include "registry/rate_limits.h"
+#include "registry/settings.h"
+
+namespace assay::registry {
+
+struct Image {
+  // Of what the reference led to. Empty if the answer did not come from a registry.
+  std::string digest;
+  // Sorted, without repeats, and never empty.
+  std::vector<Platform> platforms;
+
+  bool operator==(const Image&) const = default;
+};
+
+struct Lookup {
+  Reference reference;
+  // Tried before the settings' own. At most 8 logins are tried for an endpoint, and then none.
+  Keyring keyring;
+  // An earlier answer, which stands if the tag has not moved.
+  const Image* previous = nullptr;
+  const Wakeup* cancel = nullptr;
+};
+
+// Asks registries which platforms an image runs on. Usable from any thread.
+class Client {
+ public:
+  // Tries each mirror and then the registry, within the settings' time-out.
+  Result<Image> Inspect(const Settings& settings, const Lookup& lookup);
+
+ private:
+  Result<Image> InspectAt(const Endpoint& endpoint, const Settings& settings, const Lookup& lookup,
+                          SteadyClock::time_point deadline);
+
+  RateLimits limits_;
+};
+
+}  // namespace assay::registry

@@ -1,0 +1,40 @@
+#include "tests/lab/registry/faulty_registry.h"
+
+namespace assay::test {
+
+FaultyRegistry::FaultyRegistry(const LoopbackCertificate* certificate)
+    : server_(
+          [this](const SeenRequest& request) {
+            std::unique_lock lock(mutex_);
+            const Fault fault = fault_;
+            lock.unlock();
+            const std::optional<ServedReply> reply = fault ? fault(request) : std::nullopt;
+            return reply ? *reply : Serve(request);
+          },
+          certificate) {}
+
+std::string FaultyRegistry::Push(const std::string& name, const BuiltImage& image) {
+  const auto [repository, tag] = *Cut(name, ':');
+  const std::scoped_lock lock(mutex_);
+  for (const ImagePart& part : image.parts) {
+    by_path_[fmt::format("/v2/{}/{}/{}", repository, part.media_type.empty() ? "blobs" : "manifests", part.digest)] =
+        part;
+  }
+  by_path_[fmt::format("/v2/{}/manifests/{}", repository, tag)] = image.top();
+  return address() + "/" + name;
+}
+
+void FaultyRegistry::SetFault(Fault fault) {
+  const std::scoped_lock lock(mutex_);
+  fault_ = std::move(fault);
+}
+
+ServedReply FaultyRegistry::Serve(const SeenRequest& request) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = by_path_.find(request.path);
+  // Like the strictest real ones, it shows a manifest only to a client that asks for its type.
+  if (found == by_path_.end() || request.accept.find(found->second.media_type) == std::string::npos) return {404};
+  return {200, found->second.bytes, {{"Docker-Content-Digest", found->second.digest}}};
+}
+
+}  // namespace assay::test
