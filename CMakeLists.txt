@@ -26,6 +26,8 @@ assay_library(publisher PUBLIC assay::kube assay::config)
 assay_library(http PUBLIC assay::base PRIVATE PkgConfig::microhttpd PkgConfig::gnutls)
 assay_library(metrics PUBLIC assay::base PkgConfig::prometheus PRIVATE PkgConfig::httplib)
 assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc)
+assay_library(extender PUBLIC assay::allocator assay::labels assay::kube assay::http assay::metrics
+              PRIVATE PkgConfig::simdjson)
 assay_library(cli PUBLIC assay::config assay::publisher assay::registry PRIVATE ZLIB::ZLIB)
 
 target_compile_definitions(assay_base PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
@@ -33,6 +35,7 @@ assay_list_commands(assay_cli)
 
 assay_program(assay cli)
 assay_program(assayd daemonset)
+assay_program(assay-extender extender)
 # kubectl finds its plugins by this name.
 file(CREATE_LINK assay "${PROJECT_BINARY_DIR}/kubectl-assay" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/kubectl-assay" TYPE BIN)

@@ -1,0 +1,147 @@
+#include "extender/core/judge.h"
+
+#include <algorithm>
+
+#include "allocator/pod_plan.h"
+
+namespace assay::extender {
+namespace {
+
+using Reason = Objection::Reason;
+
+std::vector<const ContainerRequest*> AskingContainers(const Demand& demand, bool only_required) {
+  std::vector<const ContainerRequest*> containers;
+  if (!demand.profile) return containers;
+  for (const ContainerRequest& container : demand.profile->request.containers) {
+    if (container.required || !only_required) containers.push_back(&container);
+  }
+  return containers;
+}
+
+Reason ReasonOf(Refusal::Reason reason) {
+  switch (reason) {
+    case Refusal::Reason::kMalformed:
+      return Reason::kMalformed;
+    case Refusal::Reason::kUnavailable:
+      return Reason::kCoresUnavailable;
+    case Refusal::Reason::kNamespace:
+      return Reason::kNamespace;
+    case Refusal::Reason::kCpuRequest:
+      return Reason::kCpuRequest;
+    case Refusal::Reason::kTooLarge:
+    case Refusal::Reason::kNoRoom:
+      break;
+  }
+  return Reason::kTooLarge;
+}
+
+std::string DescribeNoRoom(const PodRequest& request) {
+  std::vector<std::string> asks;
+  for (const ContainerRequest* container : request.Select(true)) {
+    asks.push_back(fmt::format("{} for container {}", Describe(container->wants), container->name));
+  }
+  return "node(s) had too few free cores to reserve " + Join(asks, " and ");
+}
+
+}  // namespace
+
+Judge::Judge(const Demand& demand)
+    : demand_(demand), required_(AskingContainers(demand, true)), everything_(AskingContainers(demand, false)) {
+  if (!demand.profile) return;
+  const PodRequest& request = demand.profile->request;
+  smallest_ = everything_.largest().cores;
+  for (const ContainerRequest& container : request.containers) smallest_ = std::min(smallest_, container.wants.cores);
+  if (!required_.empty()) no_room_ = Note(Object(Reason::kNoRoom, DescribeNoRoom(request)));
+}
+
+int Judge::Note(Objection objection) {
+  const auto known = std::ranges::find(objections_, objection.text, &Objection::text);
+  if (known != objections_.end()) return static_cast<int>(known - objections_.begin());
+  objections_.push_back(std::move(objection));
+  return static_cast<int>(objections_.size()) - 1;
+}
+
+std::optional<Objection> Judge::CheckHandler(const Machine& machine) const {
+  const std::string& handler = demand_.handler;
+  if (handler.empty() || machine.handlers.contains(handler)) return std::nullopt;
+  if (machine.knows_handlers) {
+    return Object(Reason::kHandlerMissing, fmt::format("node(s) had no ready runtime handler {}", handler));
+  }
+  if (demand_.handler_is_usual) return std::nullopt;
+  return Object(Reason::kHandlerUnknown, fmt::format("node(s) had not reported the runtime handler {}", handler));
+}
+
+std::optional<Objection> Judge::CheckVacant(const Machine& machine, Known& known) const {
+  if (demand_.hindrance) return demand_.hindrance;
+  if (demand_.platform.judge) {
+    const PlatformVerdict verdict = demand_.platform.judge(machine.platform);
+    if (!verdict.refusal.empty()) return Object(Reason::kPlatform, verdict.refusal);
+    known.platform_score = std::clamp(verdict.score, 0, kTopScore);
+  }
+  if (auto objection = CheckHandler(machine)) return objection;
+  if (!demand_.profile || (required_.empty() && !machine.offers_cores())) return std::nullopt;
+  if (machine.report == Machine::Report::kMissing) {
+    return Object(Reason::kNoReport, "node(s) had not reported any cores to reserve");
+  }
+  if (machine.report == Machine::Report::kUnreadable) {
+    return Object(Reason::kUnreadableReport, "node(s) had a report of cores that is corrupt or from a later assay");
+  }
+  const PodRequest& request = demand_.profile->request;
+  const auto plan = PlanPod(machine.vacant, demand_.profile->in_namespace, request);
+  if (!plan) return Object(ReasonOf(plan.error().reason), Describe(plan.error(), machine.vacant, request));
+  known.serves = plan->fallbacks.size() < request.containers.size();
+  known.required = required_.Prepare(machine.vacant.map);
+  known.everything = everything_.Prepare(machine.vacant.map);
+  return std::nullopt;
+}
+
+Judge::Known& Judge::Know(const Machine& machine) {
+  const auto [entry, added] = known_.try_emplace(&machine);
+  Known& known = entry->second;
+  if (!added) return known;
+  if (auto objection = CheckVacant(machine, known)) known.objection = Note(*std::move(objection));
+  return known;
+}
+
+int Judge::Filter(const NodeSummary& node) {
+  if (node.contested) return FilterExactly(node);
+  Known& known = Know(*node.machine);
+  if (known.objection != kFits || required_.empty()) return known.objection;
+  return required_.Fits(node.claimable, node.machine->vacant.map, node.detail->claimable, known.required) ? kFits
+                                                                                                          : no_room_;
+}
+
+int Judge::FilterExactly(const NodeSummary& node) {
+  const int objection = FilterVacant(*node.machine);
+  if (objection != kFits || required_.empty()) return objection;
+  const PodProfile& profile = *demand_.profile;
+  CoreReport report = node.detail->account.Count();
+  node.detail->account.OpenTo(demand_.pod, profile.priority, report);
+  return PlanPod(report, profile.in_namespace, profile.request) ? kFits : no_room_;
+}
+
+Merit Judge::Rate(const NodeSummary& node) {
+  Known& known = Know(*node.machine);
+  Merit merit{.platform = static_cast<int8_t>(known.platform_score)};
+  if (!known.serves) return merit;
+  const CoreRequest& wants = everything_.largest();
+  const Room& room = node.unspoken;
+  if (!everything_.Fits(room, node.machine->vacant.map, node.detail->unspoken, known.everything)) {
+    if (room.Largest(wants.kind, wants.alignment) >= smallest_ && smallest_ < wants.cores) {
+      merit.grant = Merit::Grant::kPart;
+    }
+    return merit;
+  }
+  merit.grant = Merit::Grant::kAll;
+  merit.one_numa_node = room.Largest(wants.kind, Alignment::kNuma) >= wants.cores;
+  merit.one_cache = room.Largest(wants.kind, Alignment::kCache) >= wants.cores;
+  merit.free = static_cast<int16_t>(room.Largest(std::nullopt, Alignment::kNone));
+  if (demand_.devices.none()) return merit;
+  DeviceKinds near;
+  for (size_t kind = 0; kind < near.size(); ++kind) near[kind] = node.near[kind] >= wants.cores;
+  near &= demand_.devices;
+  if (near.any()) merit.nearness = near == demand_.devices ? 2 : 1;
+  return merit;
+}
+
+}  // namespace assay::extender

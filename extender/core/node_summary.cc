@@ -1,0 +1,45 @@
+#include "extender/core/node_summary.h"
+
+#include <algorithm>
+
+namespace assay::extender {
+
+Room::Room(const CoreMap& map, const CoreCounts& cores)
+    : fingerprint_(KeyOf({reinterpret_cast<const char*>(cores.data()), cores.size() * sizeof(int)})) {
+  const bool hybrid = std::ranges::find(map.groups, CoreKind::kEfficiency, &CoreGroup::kind) != map.groups.end();
+  for (const Alignment alignment : {Alignment::kNone, Alignment::kNuma, Alignment::kCache}) {
+    const auto largest = [&](std::optional<CoreKind> kind) {
+      return static_cast<int16_t>(LargestPlacement(map, cores, {.alignment = alignment, .kind = kind}));
+    };
+    const int16_t any = largest_[IndexOf(std::nullopt, alignment)] = largest(std::nullopt);
+    largest_[IndexOf(CoreKind::kPerformance, alignment)] = hybrid ? largest(CoreKind::kPerformance) : any;
+    if (hybrid) largest_[IndexOf(CoreKind::kEfficiency, alignment)] = largest(CoreKind::kEfficiency);
+  }
+}
+
+NodeSummary Summarize(NodeSummary::Detail& detail) {
+  const NodeAccount& account = detail.account;
+  CoreReport report = account.Count();
+  detail.claimable = Claimable(report);
+  account.CountExpected(report);
+  detail.unspoken = report.free;
+
+  NodeSummary summary{.machine = account.machine.get(),
+                      .detail = &detail,
+                      .claimable = Room(report.map, detail.claimable),
+                      .contested = account.Has(Tenant::Tenure::kNominated)};
+  summary.unspoken = detail.unspoken == detail.claimable ? summary.claimable : Room(report.map, detail.unspoken);
+  for (size_t kind = 0; kind < kDeviceKinds.size(); ++kind) {
+    const auto nodes = report.devices.find(kDeviceKinds[kind]);
+    if (nodes == report.devices.end()) continue;
+    CoreCounts near = detail.unspoken;
+    for (size_t group = 0; group < near.size(); ++group) {
+      const int numa_node = report.map.groups[group].numa_node;
+      if (numa_node == kNoNumaNode || !nodes->second.Contains(numa_node)) near[group] = 0;
+    }
+    summary.near[kind] = static_cast<int16_t>(LargestPlacement(report.map, near, {.alignment = Alignment::kNuma}));
+  }
+  return summary;
+}
+
+}  // namespace assay::extender

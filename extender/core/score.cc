@@ -1,0 +1,50 @@
+#include "extender/core/score.h"
+
+#include <algorithm>
+#include <climits>
+#include <tuple>
+
+namespace assay::extender {
+namespace {
+
+// At most 8, which leaves a point for the strategy and one for the favourite.
+int PointsOf(const Merit& merit) {
+  if (merit.grant != Merit::Grant::kAll) return merit.grant == Merit::Grant::kPart ? 1 : 0;
+  return 3 + (merit.one_numa_node ? 2 : 0) + merit.nearness + (merit.one_cache ? 1 : 0);
+}
+
+}  // namespace
+
+Ranking Rank(std::span<const Merit> merits, Strategy strategy) {
+  const int sign = strategy == Strategy::kPack ? -1 : 1;
+  int least = INT_MAX;
+  int most = INT_MIN;
+  bool by_cores = false;
+  bool by_platform = false;
+  for (const Merit& merit : merits) {
+    by_cores |= merit.grant != Merit::Grant::kNone;
+    by_platform |= merit.platform > 0;
+    if (merit.grant != Merit::Grant::kAll) continue;
+    least = std::min(least, sign * merit.free);
+    most = std::max(most, sign * merit.free);
+  }
+
+  Ranking ranking{.scores = std::vector<uint8_t>(merits.size())};
+  std::tuple<int, int, int> best;
+  for (size_t i = 0; i < merits.size(); ++i) {
+    const Merit& merit = merits[i];
+    const int points = PointsOf(merit);
+    const bool suits_strategy = merit.grant == Merit::Grant::kAll && 2 * sign * merit.free > least + most;
+    int score = points + (suits_strategy ? 1 : 0);
+    if (by_platform) score = by_cores ? (2 * score + merit.platform) / 3 : merit.platform;
+    ranking.scores[i] = score;
+    if (const std::tuple rank(score, points, sign * merit.free); by_cores && (!ranking.favourite || rank > best)) {
+      best = rank;
+      ranking.favourite = i;
+    }
+  }
+  if (ranking.favourite) ++ranking.scores[*ranking.favourite];
+  return ranking;
+}
+
+}  // namespace assay::extender

@@ -1,0 +1,60 @@
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/flags.h"
+#include "base/log.h"
+#include "extender/options.h"
+
+namespace assay::extender {
+namespace {
+
+const Wakeup* stop_on_signal = nullptr;
+
+const Wakeup& HandleSignals() {
+  static const Wakeup kStop;
+  stop_on_signal = &kStop;
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { stop_on_signal->Raise(); };
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  return kStop;
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): no thread has started.
+void TuneHeap() {
+  // Every call needs the same few large buffers. Handed back to the kernel each time, they would cost more in page
+  // faults than the call does in all.
+  mallopt(M_MMAP_THRESHOLD, 4 * kMiB);
+  mallopt(M_TRIM_THRESHOLD, 16 * kMiB);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+Status Serve(Options options) {
+  ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(options.kubeconfig));
+  ServiceOptions& service = options.service;
+  if (service.lease.in_namespace.empty()) service.lease.in_namespace = connection.default_namespace;
+  if (service.follows && service.follows->in_namespace.empty()) {
+    service.follows->in_namespace = connection.default_namespace;
+  }
+  TuneHeap();
+  const Wakeup& stop = HandleSignals();
+  EnableLogTimestamps();
+  metrics::Registry registry;
+  kube::Client client(std::move(connection));
+  Waker waker(client, registry);
+  return Service(std::move(service), {client, registry, waker}).Run(stop);
+}
+
+Status Main(const std::vector<std::string>& words) {
+  ASSAY_ASSIGN(Options options, ParseOptions(words));
+  if (!options.message.empty()) return WriteAll(STDOUT_FILENO, options.message, "standard output");
+  return Serve(std::move(options));
+}
+
+}  // namespace
+}  // namespace assay::extender
+
+int main(int argc, char** argv) { return assay::ExitCode(assay::extender::Main({argv + 1, argv + argc})); }

@@ -1,0 +1,97 @@
+#include "extender/options.h"
+
+#include "base/flags.h"
+#include "base/names.h"
+#include "base/version.h"
+
+namespace assay::extender {
+namespace {
+
+std::vector<Flag> ExtenderFlags() {
+  return {{"listen", "ADDRESS", "for the scheduler's calls; 127.0.0.1:8888 by default"},
+          {"metrics-listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8081 by default, empty for none"},
+          {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
+          {"strategy", "pack|spread", "whether pods with cores fill nodes or spread over them; pack by default"},
+          {"usual-handler", "NAME", "a runtime handler that nodes without assay have; runc by default; repeatable"},
+          {"tls-cert", "FILE", "serve TLS with this certificate; read again when it changes"},
+          {"tls-key", "FILE", "its key"},
+          {"client-ca", "FILE", "callers with a certificate from this authority may bind"},
+          {"client-name", "PATTERN", "only those with such a common name or DNS name may; repeatable"},
+          {"require-client-cert", "", "refuse every call without such a certificate"},
+          {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},
+          {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
+          {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
+          {"help", "", "show this help", 'h'},
+          {"version", "", "show the version"}};
+}
+
+Result<LeaseName> ParseLeaseName(std::string_view flag, const std::string& text) {
+  const auto parts = Cut(text, '/');
+  LeaseName lease = parts ? LeaseName{std::string(parts->first), std::string(parts->second)} : LeaseName{"", text};
+  if ((parts && !IsDnsLabel(lease.in_namespace)) || !IsDnsSubdomain(lease.name + "-calls")) {
+    return Fail(Error::Kind::kUsage, "--{} {} is not a Lease; write NAME or NAMESPACE/NAME", flag, Quoted(text));
+  }
+  return lease;
+}
+
+Status ReadTls(const Arguments& arguments, ServiceOptions& service) {
+  constexpr auto kNeeds = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"tls-cert", "tls-key"},
+      {"tls-key", "tls-cert"},
+      {"client-ca", "tls-cert"},
+      {"client-name", "client-ca"},
+      {"require-client-cert", "client-ca"},
+  });
+  for (const auto& [flag, needed] : kNeeds) {
+    if (arguments.Has(flag) && arguments.Get(needed).value_or("").empty()) {
+      return Fail(Error::Kind::kUsage, "--{} needs --{}", flag, needed);
+    }
+  }
+  if (!arguments.Has("tls-cert")) return {};
+  service.tls = {*arguments.Get("tls-cert"), *arguments.Get("tls-key"), arguments.Get("client-ca").value_or(""),
+                 arguments.Has("require-client-cert")};
+  service.client_names = arguments.GetAll("client-name");
+  return {};
+}
+
+Status ReadPolicy(const Arguments& arguments, Policy& policy) {
+  const std::string strategy = arguments.Get("strategy").value_or("pack");
+  if (strategy != "pack" && strategy != "spread") {
+    return Fail(Error::Kind::kUsage, "--strategy is {}; write pack or spread", Quoted(strategy));
+  }
+  policy.strategy = strategy == "pack" ? Strategy::kPack : Strategy::kSpread;
+  const std::vector<std::string> handlers = arguments.GetAll("usual-handler");
+  if (!handlers.empty()) policy.usual_handlers = {handlers.begin(), handlers.end()};
+  return {};
+}
+
+}  // namespace
+
+Result<Options> ParseOptions(const std::vector<std::string>& words) {
+  const std::vector<Flag> flags = ExtenderFlags();
+  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, flags));
+  if (arguments.Has("version")) return Options{.message = fmt::format("assay-extender {}\n", Version())};
+  if (arguments.Has("help")) {
+    return Options{.message =
+                       "usage: assay-extender [FLAGS]\n\n"
+                       "Tells kube-scheduler where a pod's cores, runtime handler and devices fit.\n\n" +
+                       DescribeFlags(flags)};
+  }
+  if (!arguments.operands().empty()) {
+    return Fail(Error::Kind::kUsage, "unexpected argument {}; see --help", Quoted(arguments.operands().front()));
+  }
+  Options options{.kubeconfig = arguments.Get("kubeconfig")};
+  ServiceOptions& service = options.service;
+  service.listen = arguments.Get("listen").value_or(service.listen);
+  service.metrics_listen = arguments.Get("metrics-listen").value_or(service.metrics_listen);
+  service.scheduler_name = arguments.Get("scheduler-name").value_or("");
+  ASSAY_ASSIGN(service.lease, ParseLeaseName("lease", arguments.Get("lease").value_or("assay-extender")));
+  if (const auto followed = arguments.Get("follow-lease")) {
+    ASSAY_ASSIGN(service.follows, ParseLeaseName("follow-lease", *followed));
+  }
+  ASSAY_TRY(ReadTls(arguments, service));
+  ASSAY_TRY(ReadPolicy(arguments, service.policy));
+  return options;
+}
+
+}  // namespace assay::extender

@@ -1,0 +1,106 @@
+#include "extender/scheduler/binder.h"
+
+#include "base/json.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "extender/scheduler/allocated_devices.h"
+#include "extender/scheduler/extender_metrics.h"
+
+namespace assay::extender {
+namespace {
+
+// With one write and three reads, a bind ends within the 15 seconds that the shipped configuration allows.
+constexpr std::chrono::seconds kWritePatience(5);
+constexpr std::chrono::seconds kReadPatience(3);
+
+kube::Collection PodsIn(const std::string& in_namespace) { return {"/api/v1", "pods", in_namespace}; }
+
+}  // namespace
+
+Result<BindCall> ReadBindCall(std::string_view body) {
+  ASSAY_ASSIGN(const Value document, ParseJson(body, "the body", {.bytes = 16 * kKiB, .depth = 8, .values = 100}));
+  StringMap fields;
+  for (const auto& [key, value] : document.members()) fields[Lower(key)] = value.text();
+  BindCall call{{fields["poduid"], fields["podnamespace"], fields["podname"]}, fields["node"]};
+  if (!IsDnsSubdomain(call.pod.name)) return Invalid("PodName: expected a pod's name");
+  if (!IsDnsLabel(call.pod.in_namespace)) return Invalid("PodNamespace: expected a namespace's name");
+  if (call.pod.uid.empty()) return Invalid("PodUID: expected the pod's UID");
+  if (!IsDnsSubdomain(call.node)) return Invalid("Node: expected a node's name");
+  return call;
+}
+
+Status Binder::Bind(const BindCall& call) {
+  if (const std::scoped_lock lock(mutex_); !busy_.insert(call.pod.uid).second) {
+    return Unavailable("an earlier bind of this pod is still under way");
+  }
+  Status bound = HoldAndWrite(call);
+  const std::scoped_lock lock(mutex_);
+  busy_.erase(call.pod.uid);
+  return bound;
+}
+
+Result<Value> Binder::GetPod(const PodName& pod) {
+  ASSAY_ASSIGN(
+      Value object,
+      client_.Call(
+          {.verb = "get", .collection = PodsIn(pod.in_namespace), .name = pod.name, .timeout = kReadPatience}));
+  if (object["metadata"]["uid"].text() == pod.uid) return object;
+  return Fail(Error::Kind::kNotFound, "the pod {}/{} has been replaced", pod.in_namespace, pod.name);
+}
+
+Status Binder::HoldAndWrite(const BindCall& call) {
+  std::optional<PodFacts> pod = view_.FindPending(call.pod.uid);
+  ClusterView::DeviceNodes devices;
+  if (!pod || !pod->claims.empty() || pod->name != call.pod.name || pod->in_namespace != call.pod.in_namespace) {
+    // The watch is behind, or the claims' names are needed as they are now.
+    ASSAY_ASSIGN(const Value object, GetPod(call.pod));
+    pod = ReadPodFacts(object);
+    if (pod->node == call.node) return {};
+    if (!pod->node.empty()) return Invalid("the pod is already bound to {}", pod->node);
+    if (!pod->claims.empty()) {
+      auto found = FindAllocatedDevices(client_, object, call.node, SteadyClock::now() + kReadPatience);
+      if (!found) LogWarning("placing {} without regard to its devices: {}", pod->name, found.error().message);
+      devices = std::move(found).value_or(ClusterView::DeviceNodes());
+    }
+  }
+  ASSAY_TRY(may_serve_());
+  const auto hint = view_.Hold(*pod, call.node, devices, SteadyClock::now());
+  if (hint) return Write(call, *hint);
+  registry_.Add(kRejections, {{"verb", "bind"}, {"reason", std::string(NameOf(hint.error().reason))}});
+  return Fail(Error::Kind::kConflict, "the chosen {}", hint.error().text);
+}
+
+Status Binder::Write(const BindCall& call, const std::string& hint) {
+  Value binding = Value::Map({{"apiVersion", "v1"},
+                              {"kind", "Binding"},
+                              {"metadata", StringMap{{"name", call.pod.name}, {"uid", call.pod.uid}}},
+                              {"target", StringMap{{"kind", "Node"}, {"name", call.node}}}});
+  // In the same write, so that the node never sees the pod without it.
+  if (!hint.empty()) binding.At("metadata").At("annotations").At(kPlacementAnnotation) = hint;
+  const auto started = SteadyClock::now();
+  const Result<Value> written = client_.Call({.verb = "create",
+                                              .collection = PodsIn(call.pod.in_namespace),
+                                              .name = call.pod.name,
+                                              .subresource = "binding",
+                                              .body = std::move(binding),
+                                              .timeout = kWritePatience});
+  const PodKey key = KeyOf(call.pod.uid);
+  if (written) {
+    view_.Confirm(key);
+    return {};
+  }
+  // A write that timed out may yet happen, and one that failed may have happened. The hold stays while in doubt.
+  const bool timed_out = SteadyClock::now() - started >= kWritePatience * 9 / 10 ||
+                         written.error().message.find("(HTTP 504)") != std::string::npos;
+  const Result<Value> pod = GetPod(call.pod);
+  const std::string node = pod ? (*pod)["spec"]["nodeName"].text() : "";
+  if (node == call.node) {
+    view_.Confirm(key);
+    return {};
+  }
+  const bool refused = written.error().kind == Error::Kind::kInvalid;
+  if (refused || (pod ? !timed_out : pod.error().not_found())) view_.Release(key);
+  return Unavailable("{}", written.error().message);
+}
+
+}  // namespace assay::extender

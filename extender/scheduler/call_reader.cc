@@ -1,0 +1,173 @@
+#include "extender/scheduler/call_reader.h"
+
+#include <simdjson.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace assay::extender {
+namespace {
+
+namespace dom = simdjson::dom;
+
+// Nothing if it is missing or null.
+std::optional<dom::element> MemberOf(std::optional<dom::element> parent, std::string_view key) {
+  dom::object object;
+  if (!parent || parent->get(object) != simdjson::SUCCESS) return std::nullopt;
+  for (const auto [name, value] : object) {
+    if (name.size() == key.size() && strncasecmp(name.data(), key.data(), key.size()) == 0 && !value.is_null()) {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+template <class T>
+std::optional<T> As(std::optional<dom::element> element) {
+  T value;
+  return element && element->get(value) == simdjson::SUCCESS ? std::optional(value) : std::nullopt;
+}
+
+// Stops adding once the budget is spent.
+Value ToValue(dom::element element, int64_t& budget) {
+  if (--budget < 0) return {};
+  if (const auto text = As<std::string_view>(element)) return *text;
+  if (const auto object = As<dom::object>(element)) {
+    std::vector<Value::Member> members;
+    members.reserve(std::min<size_t>(object->size(), budget));
+    for (const auto [key, value] : *object) {
+      if (budget >= 0 && key != "managedFields" && key != "env") {
+        members.push_back({std::string(key), ToValue(value, budget)});
+      }
+    }
+    return Value::Map(std::move(members));
+  }
+  if (const auto array = As<dom::array>(element)) {
+    std::vector<Value> items;
+    for (const dom::element item : *array) {
+      if (budget >= 0) items.push_back(ToValue(item, budget));
+    }
+    return Value::List(std::move(items));
+  }
+  if (const auto number = As<int64_t>(element)) return *number;
+  if (const auto truth = As<bool>(element)) return *truth;
+  if (const auto number = As<double>(element)) return *number;
+  return {};
+}
+
+// Whether it has no quote, backslash or control character. Every name of every call comes here.
+bool IsPlainName(std::string_view name) {
+  using Bytes = unsigned char __attribute__((vector_size(16)));
+  constexpr size_t kMaxNameBytes = 253;
+  if (name.empty() || name.size() > kMaxNameBytes) return false;
+  if (name.size() < sizeof(Bytes)) {
+    return std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; });
+  }
+  Bytes bad{};
+  for (size_t at = 0; at < name.size(); at += sizeof(Bytes)) {
+    Bytes bytes;
+    std::memcpy(&bytes, name.data() + std::min(at, name.size() - sizeof bytes), sizeof bytes);
+    bad |= (bytes < ' ') | (bytes == '"') | (bytes == '\\');
+  }
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(bad);
+  return (halves[0] | halves[1]) == 0;
+}
+
+Status AddNode(std::optional<std::string_view> name, std::string_view field, SchedulerCall& call) {
+  if (!name || !IsPlainName(*name)) return Invalid("{}: item {} is not a node's name", field, call.nodes.size());
+  call.nodes.push_back(*name);
+  return {};
+}
+
+Status ReadNodes(dom::element root, SchedulerCall& call) {
+  if (const auto names = As<dom::array>(MemberOf(root, "NodeNames"))) {
+    call.nodes.reserve(names->size());
+    for (const dom::element name : *names) ASSAY_TRY(AddNode(As<std::string_view>(name), "NodeNames", call));
+    return {};
+  }
+  const auto nodes = As<dom::array>(MemberOf(MemberOf(root, "Nodes"), "items"));
+  if (!nodes) return Invalid("NodeNames: expected a list of names");
+  call.node_objects.emplace();
+  for (const dom::element node : *nodes) {
+    ASSAY_TRY(AddNode(As<std::string_view>(MemberOf(MemberOf(node, "metadata"), "name")), "Nodes.items", call));
+    call.node_objects->push_back(simdjson::minify(node));
+  }
+  return {};
+}
+
+Status ReadVictims(dom::element root, SchedulerCall& call) {
+  // The scheduler offers a tenth of the nodes at most, and each costs a search.
+  constexpr size_t kMaxCandidates = 10'000;
+  constexpr size_t kMaxVictims = 1024;
+  auto nodes = As<dom::object>(MemberOf(root, "NodeNameToMetaVictims"));
+  if (!nodes) nodes = As<dom::object>(MemberOf(root, "NodeNameToVictims"));
+  if (!nodes || nodes->size() > kMaxCandidates) {
+    return Invalid("NodeNameToMetaVictims: expected a map of at most {} nodes", kMaxCandidates);
+  }
+  for (const auto [name, victims] : *nodes) {
+    ASSAY_TRY(AddNode(name, "NodeNameToMetaVictims", call));
+    Eviction& eviction = call.evictions.emplace_back();
+    eviction.budget_violations =
+        std::clamp<int64_t>(As<int64_t>(MemberOf(victims, "NumPDBViolations")).value_or(0), 0, kMaxVictims);
+    const auto pods = As<dom::array>(MemberOf(victims, "Pods"));
+    if (!pods) continue;
+    for (const dom::element pod : *pods) {
+      const auto uid = As<std::string_view>(MemberOf(MemberOf(pod, "metadata").value_or(pod), "UID"));
+      if (!uid || eviction.victims.size() == kMaxVictims) {
+        return Invalid("the victims on {}: expected at most {} pods, each with a UID", name, kMaxVictims);
+      }
+      eviction.victims.emplace_back(*uid);
+    }
+  }
+  return {};
+}
+
+// The parser's memory grows with the number of values, so a large body's are estimated first.
+bool HasTooManyValues(std::string_view body) {
+  const auto parts_values = [](char c) { return c == ',' || c == '[' || c == '{' || c == ':'; };
+  return body.size() > kCallLimits.values &&
+         std::cmp_greater(std::ranges::count_if(body, parts_values), kCallLimits.values);
+}
+
+}  // namespace
+
+struct CallReader::Parser {
+  Result<SchedulerCall> Read(const std::string& body, Status (*read_nodes)(dom::element, SchedulerCall&)) {
+    if (body.size() > kCallLimits.bytes || HasTooManyValues(body)) {
+      return Invalid("the body has more than {} values or {} bytes; set nodeCacheCapable", kCallLimits.values,
+                     kCallLimits.bytes);
+    }
+    dom::element root;
+    simdjson::error_code error = simdjson::SUCCESS;
+    if (json.max_depth() != kCallLimits.depth) error = json.allocate(body.size(), kCallLimits.depth);
+    if (error == simdjson::SUCCESS) error = json.parse(body).get(root);
+    if (error == simdjson::DEPTH_ERROR) return Invalid("the body is nested deeper than {} levels", kCallLimits.depth);
+    if (error != simdjson::SUCCESS) return Invalid("the body is not JSON: {}", simdjson::error_message(error));
+
+    const auto pod = MemberOf(root, "Pod");
+    if (!As<dom::object>(pod)) return Invalid("Pod: expected an object");
+    int64_t budget = kMaxPodValues;
+    SchedulerCall call{.pod = ToValue(*pod, budget)};
+    if (budget < 0) return Invalid("Pod: has more than {} values", kMaxPodValues);
+    const Value& spec = call.pod["spec"];
+    if (spec["containers"].items().size() + spec["initContainers"].items().size() > kMaxPodContainers) {
+      return Invalid("Pod: has more than {} containers", kMaxPodContainers);
+    }
+    ASSAY_TRY(read_nodes(root, call));
+    return call;
+  }
+
+  dom::parser json;
+};
+
+CallReader::CallReader() : parser_(std::make_unique<Parser>()) {}
+
+CallReader::~CallReader() = default;
+
+Result<SchedulerCall> CallReader::ReadNodeCall(const std::string& body) { return parser_->Read(body, ReadNodes); }
+
+Result<SchedulerCall> CallReader::ReadPreemptCall(const std::string& body) { return parser_->Read(body, ReadVictims); }
+
+}  // namespace assay::extender

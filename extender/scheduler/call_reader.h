@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "base/result.h"
+#include "base/value.h"
+#include "extender/core/preemption.h"
+
+namespace assay::extender {
+
+// Enough for the names of 100,000 nodes.
+constexpr DocumentLimits kCallLimits = {.bytes = 8 * kMiB, .depth = 64, .values = 500'000};
+constexpr size_t kMaxPodValues = 50'000;
+constexpr size_t kMaxPodContainers = 256;
+
+// A filter, prioritize or preempt call.
+struct SchedulerCall {
+  Value pod;
+  // They need no escaping in JSON, and last until the reader's next call.
+  std::vector<std::string_view> nodes;
+  // From a scheduler without nodeCacheCapable, which wants them back: each node as JSON.
+  std::optional<std::vector<std::string>> node_objects;
+  // In a preempt call, one for each node.
+  std::vector<Eviction> evictions;
+};
+
+// For one thread. It keeps its buffers between calls.
+class CallReader {
+ public:
+  CallReader();
+  ~CallReader();
+
+  // Keys may have any case, as in Go.
+  Result<SchedulerCall> ReadNodeCall(const std::string& body);
+  Result<SchedulerCall> ReadPreemptCall(const std::string& body);
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace assay::extender

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <unordered_map>
+
+#include "extender/scheduler/pod_advisor.h"
+#include "kube/watcher.h"
+
+namespace assay::extender {
+
+// Follows pods from their creation to their binding: tells the advisor, and notices a scheduler that does not call.
+class PendingPods final : public kube::Watcher::Sink {
+ public:
+  // Only pods of that scheduler are expected in calls; of any, if the name is empty. The advisor may be null.
+  PendingPods(std::string scheduler_name, PodAdvisor* advisor)
+      : scheduler_name_(std::move(scheduler_name)), advisor_(advisor) {}
+
+  // These are for any thread.
+  void NoteFilterCall();
+  // Forgets what was missed while it was another replica's turn.
+  void Restart();
+  int missed() const { return missed_; }
+  // A value of kCallRecordAnnotation.
+  std::string_view CallState() const;
+
+  void BeginList() override { ++listing_; }
+  void Listed(const Value& object) override { See(object, true); }
+  void EndList() override;
+  void Changed(const Value& object) override { See(object, false); }
+  void Deleted(const Value& object) override;
+  void ListFailed(const Error& /*error*/) override {}
+
+ private:
+  struct Entry {
+    SteadyClock::time_point appeared;
+    uint32_t listing = 0;
+    // A pod from a list may have been filtered before this process began.
+    bool expects_call = false;
+  };
+
+  void See(const Value& pod, bool listed);
+
+  const std::string scheduler_name_;
+  PodAdvisor* const advisor_;
+  // By UID.
+  std::unordered_map<std::string, Entry> pods_;
+  uint32_t listing_ = 0;
+  std::atomic<bool> called_ = false;
+  std::atomic<SteadyClock::time_point> last_call_{};
+  std::atomic<int> missed_ = 0;
+};
+
+}  // namespace assay::extender

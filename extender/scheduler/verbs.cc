@@ -1,0 +1,91 @@
+#include "extender/scheduler/verbs.h"
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "extender/scheduler/extender_metrics.h"
+#include "extender/scheduler/replies.h"
+
+namespace assay::extender {
+
+http::Route Verbs::Measured(const std::string& verb, std::function<Outcome(const http::Request&)> handle) {
+  auto measured = [this, verb, handle = std::move(handle)](const http::Request& request) {
+    const auto started = SteadyClock::now();
+    Outcome outcome = handle(request);
+    registry_.Observe(kCallDuration, {{"verb", verb}},
+                      std::chrono::duration<double>(SteadyClock::now() - started).count());
+    registry_.Add(kCalls, {{"verb", verb}, {"result", std::string(outcome.result)}});
+    return std::move(outcome.reply);
+  };
+  return {"POST", "/v1/" + verb, std::move(measured), verb == "bind"};
+}
+
+std::vector<http::Route> Verbs::Routes() {
+  using http::Request;
+  return {
+      Measured("filter", [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Filter); }),
+      Measured("prioritize",
+               [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Prioritize); }),
+      Measured("preempt",
+               [this](const Request& in) { return Decide(reader_.ReadPreemptCall(in.body), &Verbs::Preempt); }),
+      Measured("bind", [this](const Request& in) { return Bind(in); })};
+}
+
+Verbs::Outcome Verbs::Decide(Result<SchedulerCall> call, Answer answer) {
+  if (!call) return {"invalid", http::TextReply(400, call.error().message)};
+  if (answer == &Verbs::Filter) hooks_.on_filter();
+  const PodFacts pod = ReadPodFacts(call->pod);
+  // A refused pod is remembered by these.
+  constexpr size_t kMaxIdentityBytes = 1024;
+  if (pod.uid.size() + pod.name.size() + pod.in_namespace.size() + pod.runtime_class.size() > kMaxIdentityBytes) {
+    return {"invalid", http::TextReply(400, "Pod: its name, namespace, UID or RuntimeClass is too long")};
+  }
+  // The scheduler retries after an error, and on a new connection, which may reach the replica that serves.
+  if (const Status serving = pod.requires_cores() ? hooks_.may_serve() : Status(); !serving) {
+    return {"unready", http::TextReply(503, serving.error().message)};
+  }
+  return (this->*answer)(*call, pod, hooks_.advisor == nullptr ? PlatformRule() : hooks_.advisor->RuleFor(call->pod));
+}
+
+Verbs::Outcome Verbs::Filter(SchedulerCall& call, const PodFacts& pod, const PlatformRule& platform) {
+  const Verdicts verdicts = view_.Filter(pod, platform, call.nodes, SteadyClock::now());
+  // The first counts the nodes that fit.
+  std::vector<int> counts(verdicts.objections.size() + 1);
+  for (const int verdict : verdicts.of_node) ++counts[verdict - Judge::kFits];
+  for (size_t i = 0; i < verdicts.objections.size(); ++i) {
+    if (counts[i + 1] == 0) continue;
+    const std::string reason(NameOf(verdicts.objections[i].reason));
+    registry_.Add(kRejections, {{"verb", "filter"}, {"reason", reason}}, counts[i + 1]);
+  }
+  return {counts[0] > 0 || verdicts.of_node.empty() ? "ok" : "refused", {.body = FilterReply(call, verdicts)}};
+}
+
+Verbs::Outcome Verbs::Prioritize(SchedulerCall& call, const PodFacts& pod, const PlatformRule& platform) {
+  return {"ok", {.body = PrioritizeReply(call, view_.Prioritize(pod, platform, call.nodes, SteadyClock::now()))}};
+}
+
+Verbs::Outcome Verbs::Preempt(SchedulerCall& call, const PodFacts& pod, const PlatformRule& platform) {
+  const auto evictions = view_.Preempt(pod, platform, call.nodes, std::move(call.evictions));
+  const bool helps = std::ranges::any_of(evictions, [](const auto& eviction) { return eviction.has_value(); });
+  return {helps ? "ok" : "refused", {.body = PreemptReply(call, evictions)}};
+}
+
+Verbs::Outcome Verbs::Bind(const http::Request& request) {
+  if (const Status allowed = hooks_.may_bind(request.peer); !allowed) {
+    return {"forbidden", http::TextReply(403, allowed.error().message)};
+  }
+  const Result<BindCall> call = ReadBindCall(request.body);
+  if (!call) return {"invalid", http::TextReply(400, call.error().message)};
+  if (const Status serving = hooks_.may_serve(); !serving) {
+    return {"unready", http::TextReply(503, serving.error().message)};
+  }
+  const Status bound = binder_.Bind(*call);
+  if (bound) return {"ok", {.body = R"({"Error":""})"}};
+  // The scheduler uses the text as a format string.
+  std::string text = bound.error().message;
+  std::ranges::replace(text, '%', '?');
+  return {bound.error().kind == Error::Kind::kConflict ? "refused" : "error",
+          {.body = ToJson(Value::Map({{"Error", text}}))}};
+}
+
+}  // namespace assay::extender
