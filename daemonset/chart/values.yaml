@@ -66,6 +66,50 @@ extraArgs: []
 extraEnv: []
 fullnameOverride: ""
 
+# The scheduler extender. Turn on either this, for the cluster's own scheduler, or `scheduler`. All but the settings
+# under "On its own" apply to both.
+extender:
+  enabled: false
+  # Whether pods with cores fill nodes (pack) or go to the emptiest (spread).
+  strategy: pack
+  # A point of its score, of 10, counts 10 times this. Each of the scheduler's own plugins gives up to 100 to 300.
+  weight: 10
+  # Runtime handlers that a node is taken to have until assay reports on it.
+  usualHandlers: [runc]
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  priorityClassName: system-cluster-critical
+  nodeSelector: {kubernetes.io/os: linux}
+  affinity: {}
+  tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
+  extraArgs: []
+
+  # On its own. Further replicas stand by, and are not Ready.
+  replicas: 1
+  # For a scheduler that cannot resolve a Service's name, as a static pod cannot: a free address of the service range.
+  clusterIP: ""
+  # A Secret with tls.crt, tls.key, and ca.crt for the scheduler's certificate. If empty, the chart makes both ends'.
+  tlsSecret: ""
+  # Patterns for the names in the certificates that may bind pods. Set it if ca.crt signs for others too.
+  clientNames: []
+  # Where the scheduler finds its kubeconfig, and ca.crt, tls.crt and tls.key for the extender.
+  schedulerKubeconfig: /etc/kubernetes/scheduler.conf
+  schedulerTlsDir: /etc/kubernetes/assay
+
+# A second kube-scheduler with the extender beside it, for the pods that have this schedulerName.
+scheduler:
+  enabled: false
+  name: assay
+  replicas: 2
+  # The tag is the cluster's version if empty.
+  image: {repository: registry.k8s.io/kube-scheduler, tag: ""}
+  # Laid over its KubeSchedulerConfiguration, such as clientConnection: {qps: 200}.
+  configuration: {}
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  extraArgs: []
+
 monitoring:
   # The first two need the Prometheus Operator; `labels` are for its selectors.
   podMonitor: {enabled: false, interval: 60s, labels: {}}

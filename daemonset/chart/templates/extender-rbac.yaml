@@ -1,0 +1,125 @@
+{{- if include "assay.extenderHome" . -}}
+{{- $name := printf "%s-extender" (include "assay.name" .) -}}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "assay.componentMetadata" (list . "extender") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+# An annotation wakes a pending pod. The admission policy allows no other change.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, patch]
+- apiGroups: [""]
+  resources: [pods/binding]
+  verbs: [create]
+- apiGroups: [node.k8s.io]
+  resources: [runtimeclasses]
+  verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [get, list, watch]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceslices]
+  verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects: {{ $subjects }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "assay.componentMetadata" (list . "extender") | nindent 2 }}
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ $name }}, {{ $name }}-calls, {{ include "assay.name" . }}-scheduler]
+  verbs: [get, list, watch, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  {{- include "assay.componentMetadata" (list . "extender") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+subjects: {{ $subjects }}
+---
+# The extender says here whether the scheduler calls it. It would make this itself, but then it would outlive the release.
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  {{- include "assay.componentMetadata" (list . "extender-calls") | nindent 2 }}
+{{- if .Values.admissionPolicy.enabled }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+  matchConditions:
+  - name: extender
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  variables:
+  - {name: now, expression: "object.metadata.?annotations.orValue({})"}
+  - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
+  validations:
+  - message: the extender may change nothing of a pod but the annotation assay.node/woken
+    expression: |-
+      object.spec == oldObject.spec && object.metadata.?labels == oldObject.metadata.?labels &&
+      object.metadata.?finalizers == oldObject.metadata.?finalizers &&
+      object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+      variables.before.all(key, key in variables.now) &&
+      variables.now.all(key, key == 'assay.node/woken' || variables.before[?key] == variables.now[?key])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+{{- end }}
+{{- if .Values.monitoring.podMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  {{- $metadata := include "assay.metadata" (list . .Values.monitoring.podMonitor.labels) | fromYaml }}
+  {{- set $metadata "name" $name | toYaml | nindent 2 }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "assay.componentSelector" (list . (include "assay.extenderHome" .)) | nindent 6 }}
+  podMetricsEndpoints:
+  - {port: metrics, interval: {{ .Values.monitoring.podMonitor.interval }}}
+{{- end }}
+{{- end }}
