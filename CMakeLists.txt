@@ -28,7 +28,7 @@ assay_library(metrics PUBLIC assay::base PkgConfig::prometheus PRIVATE PkgConfig
 assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc)
 assay_library(extender PUBLIC assay::allocator assay::labels assay::kube assay::http assay::metrics
               PRIVATE PkgConfig::simdjson)
-assay_library(cli PUBLIC assay::config assay::publisher assay::registry PRIVATE ZLIB::ZLIB)
+assay_library(cli PUBLIC assay::config assay::publisher assay::registry assay::extender PRIVATE ZLIB::ZLIB)
 
 target_compile_definitions(assay_base PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 assay_list_commands(assay_cli)

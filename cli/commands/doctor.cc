@@ -18,6 +18,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"admission-policy", doctor::CheckAdmissionPolicy},
     {"slices", doctor::CheckSlices},
     {"cores", doctor::CheckCores},
+    {"extender", doctor::CheckExtender},
     {"rules", doctor::CheckRules},
     {"nfd", doctor::CheckNfd},
     {"runtime-classes", doctor::CheckRuntimeClasses},

@@ -29,6 +29,7 @@ Result<Findings> CheckNodes(const Cluster& cluster);
 Result<Findings> CheckReportedProblems(const Cluster& cluster);
 Result<Findings> CheckSlices(const Cluster& cluster);
 Result<Findings> CheckCores(const Cluster& cluster);
+Result<Findings> CheckExtender(const Cluster& cluster);
 Result<Findings> CheckRules(const Cluster& cluster);
 Result<Findings> CheckNfd(const Cluster& cluster);
 Result<Findings> CheckRuntimeClasses(const Cluster& cluster);

@@ -42,7 +42,10 @@ Result<Findings> CheckDaemons(const Cluster& cluster) {
   std::map<std::string, std::vector<std::string>> pods_by_fault;
   const auto check_pod = [&pods_by_fault](const Value& pod) {
     const std::string fault = WhyNotReady(pod);
-    if (!fault.empty())
+    // An extender that stands by is not ready. CheckExtender sees that one of them is.
+    const bool stands_by =
+        pod["metadata"]["labels"]["app.kubernetes.io/component"].text() == "extender" && fault.starts_with("running");
+    if (!fault.empty() && !stands_by)
       pods_by_fault[fault].push_back(pod["metadata"]["namespace"].text() + "/" + pod["metadata"]["name"].text());
   };
   ASSAY_TRY(cluster.client.List({.api = "/api/v1", .resource = "pods", .label_selector = std::string(kOurObjects)},

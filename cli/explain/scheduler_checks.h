@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/value.h"
+
+namespace assay::cli {
+
+// A reason why a pod does not fit on some nodes.
+struct Obstacle {
+  // A word for programs.
+  std::string reason;
+  std::string message;
+  std::string cure;
+
+  std::strong_ordering operator<=>(const Obstacle&) const = default;
+};
+
+// The scheduler's own filters that need only the pod and the node: cordons, taints and the nodeSelector.
+std::optional<Obstacle> CheckAsScheduler(const Value& pod, const Value& node);
+
+}  // namespace assay::cli
