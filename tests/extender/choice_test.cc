@@ -1,0 +1,164 @@
+#include "tests/extender/view_fixture.h"
+
+namespace assay::extender {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::Pair;
+using testing::UnorderedElementsAre;
+
+using Scoring = ViewTest;
+
+class Spreading : public ViewTest {
+ protected:
+  Spreading() : ViewTest({.strategy = Strategy::kSpread}) {}
+};
+
+TEST_F(Scoring, OnlyANodeThatCanGrantBestEffortCoresScores) {
+  PutNode({"bare"});
+  PutNode({"full", WithHolder(VacantReport({4}), "other", {3}, false)});
+  PutNode({"free", VacantReport({4})});
+  const Value pod = PodObject({.name = "p", .best_effort = 2});
+  EXPECT_THAT(Scores(pod, {"bare", "full", "free"}), ElementsAre(0, 0, testing::Ge(4)));
+  EXPECT_THAT(Scores(pod, {"bare", "full"}), Each(0));
+  EXPECT_THAT(Scores(PodObject({"ordinary"}), {"bare", "free"}), testing::IsEmpty());
+}
+
+TEST_F(Scoring, AlignmentOutweighsPacking) {
+  PutNode({"tight", VacantReport({2, 2})});
+  PutNode({"roomy", VacantReport({8, 8})});
+  EXPECT_EQ(Favourite(PodObject({"p", 2}), {"roomy", "tight"}), "tight");
+  EXPECT_EQ(Favourite(PodObject({"p", 3}), {"tight", "roomy"}), "roomy");
+}
+
+TEST_F(Spreading, TheEmptiestNodeComesFirst) {
+  PutNode({"tight", VacantReport({2, 2})});
+  PutNode({"roomy", VacantReport({8, 8})});
+  EXPECT_EQ(Favourite(PodObject({"p", 2}), {"tight", "roomy"}), "roomy");
+}
+
+TEST_F(Scoring, ARequiredPodAvoidsTakingBestEffortCores) {
+  PutNode({"taken", WithHolder(VacantReport({4}), "other", {4}, false)});
+  PutNode({"free", VacantReport({16})});
+  EXPECT_EQ(Favourite(PodObject({"p", 2}), {"taken", "free"}), "free");
+}
+
+TEST_F(Scoring, CoresBesideTheClaimedKindOfDeviceWinAndAreChosen) {
+  CoreReport report = VacantReport({4, 8});
+  report.devices["gpu"] = CpuSet{1};
+  PutNode({"far", WithHolder(report, "other", {0, 7})});
+  PutNode({"near", report});
+  view_.Put(Source::kClaims, test::Yaml(R"(
+metadata: {namespace: default, name: p-card}
+spec: {devices: {requests: [{exactly: {deviceClassName: gpu.assay.node}}]}})"));
+  Value pod = PodObject({"p", 2});
+  EXPECT_EQ(Favourite(pod, {"near", "far"}), "far");
+  pod.At("spec").At("resourceClaims") = test::Yaml("[{name: card, resourceClaimTemplateName: t}]");
+  pod.At("status") = test::Yaml("resourceClaimStatuses: [{name: card, resourceClaimName: p-card}]");
+  EXPECT_EQ(Favourite(pod, {"far", "near"}), "near");
+  EXPECT_THAT(Bind(pod, "near"), ElementsAre(Pair(1, 2)));
+}
+
+TEST_F(Scoring, BestEffortPodsInFlightAreCountedUntilTheirPlaceIsKnown) {
+  PutNode({"a", VacantReport({2})});
+  PutNode({"b", VacantReport({2})});
+  const auto pod = [](const char* name, const char* node = "") {
+    return PodObject({.name = name, .best_effort = 2, .node = node});
+  };
+  EXPECT_EQ(Favourite(pod("first"), {"a", "b"}), "a");
+  EXPECT_EQ(Favourite(pod("second"), {"a", "b"}), "b");
+  EXPECT_THAT(Scores(pod("third"), {"a", "b"}), Each(0));
+  EXPECT_TRUE(Fits(PodObject({"required", 2}), "a"));
+  // The scheduler chose otherwise for the first, and the others never came to be bound.
+  PutPod(pod("first", "b"));
+  now_ += std::chrono::minutes(1);
+  Due();
+  EXPECT_THAT(Scores(pod("fourth"), {"a", "b"}), ElementsAre(testing::Gt(0), 0));
+}
+
+// Two NUMA nodes of four cores, full of pods of two: a0 and a1 on the first, b0 and b1 on the second.
+class Preempting : public ViewTest {
+ protected:
+  Preempting() {
+    PutNode({"n", VacantReport({4, 4})});
+    for (const char* name : {"a0", "a1", "b0", "b1"}) PutPod(Resident(name, 0));
+  }
+
+  static Value Resident(const std::string& name, int priority) {
+    Value pod =
+        PodObject({.name = name, .cores = 2, .priority = priority, .node = "n", .promised_numa_node = name[0] - 'a'});
+    pod.At("metadata").At("labels").At("side") = name.substr(0, 1);
+    return pod;
+  }
+  std::optional<Eviction> Amend(std::vector<std::string> victims) {
+    const std::string_view node = "n";
+    return view_.Preempt(ReadPodFacts(preemptor_), {}, {&node, 1}, {{std::move(victims)}}).front();
+  }
+
+  Value preemptor_ = PodObject({.name = "vip", .cores = 4, .alignment = "numa", .priority = 10});
+};
+
+TEST_F(Preempting, VictimsThatMakeAlignedRoomAreLeftAsTheyAre) {
+  EXPECT_EQ(Amend({"b0", "coreless", "b1"}), (Eviction{{"b0", "coreless", "b1"}}));
+}
+
+TEST_F(Preempting, VictimsThatLieApartAreExchangedForNeighbours) {
+  PutPod(Resident("a1", 5));
+  EXPECT_THAT(Amend({"a0", "b0", "coreless"})->victims, UnorderedElementsAre("b0", "b1", "coreless"));
+}
+
+TEST_F(Preempting, AVictimIsNotLetOffIfItMayHaveBeenChosenForSomethingElse) {
+  PutPod(Resident("a1", 5));
+  Value hungry = Resident("a0", 0);
+  Value container = test::ContainerObject("app", 2, 4);
+  container.At("resources").At("requests").At("memory") = "9Gi";
+  hungry.At("spec").At("containers") = Value::List({container});
+  PutPod(hungry);
+  EXPECT_THAT(Amend({"a0", "b0"})->victims, UnorderedElementsAre("a0", "b0", "b1"));
+}
+
+TEST_F(Preempting, ANodeIsStruckWhereOnlyEqualsStandInTheWay) {
+  PutPod(Resident("a1", 10));
+  PutPod(Resident("b1", 10));
+  EXPECT_EQ(Amend({"a0", "b0"}), std::nullopt);
+}
+
+TEST_F(Preempting, ANodeIsStruckWhereThePodCouldNeverRun) {
+  PutClass("sandbox", "kata");
+  preemptor_ = PodObject({.name = "vip", .priority = 10, .runtime_class = "sandbox"});
+  EXPECT_EQ(Amend({"a0"}), std::nullopt);
+}
+
+TEST_F(Preempting, DisruptionBudgetsAreSparedOrElseCounted) {
+  const auto protect = [this](std::string_view side) {
+    view_.Put(Source::kBudgets, test::Yaml(fmt::format(R"(
+metadata: {{namespace: default, name: {0}}}
+spec: {{selector: {{matchLabels: {{side: {0}}}}}}}
+status: {{disruptionsAllowed: 1}})",
+                                                       side)));
+  };
+  PutPod(Resident("a1", 5));
+  protect("b");
+  EXPECT_EQ(Amend({"a0", "b0"}), (Eviction{{"a1", "a0"}, 0}));
+  protect("a");
+  EXPECT_EQ(Amend({"a0", "b0"})->budget_violations, 1);
+}
+
+TEST_F(Preempting, TheRoomThatWasMadeIsKeptFromLesserPods) {
+  preemptor_.At("status").At("nominatedNodeName") = "n";
+  PutPod(preemptor_);
+  Value leaving = Resident("a1", 0);
+  leaving.At("metadata").At("deletionTimestamp") = "2025-01-02T03:04:05Z";
+  PutPod(leaving);
+  view_.Erase(Source::kPods, Resident("a0", 0));
+  EXPECT_FALSE(Fits(PodObject({"lesser", 2})));
+  EXPECT_TRUE(Fits(PodObject({.name = "greater", .cores = 2, .priority = 11})));
+  view_.Erase(Source::kPods, leaving);
+  view_.Erase(Source::kPods, Resident("b0", 0));
+  EXPECT_THAT(Bind(PodObject({"lesser", 2})), ElementsAre(Pair(1, 2)));
+  EXPECT_THAT(Bind(preemptor_), ElementsAre(Pair(0, 4)));
+}
+
+}  // namespace
+}  // namespace assay::extender

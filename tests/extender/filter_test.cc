@@ -1,0 +1,236 @@
+#include "allocator/pod_request.h"
+#include "tests/extender/view_fixture.h"
+
+namespace assay::extender {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::Pair;
+using testing::StartsWith;
+
+using Filtering = ViewTest;
+using Counting = ViewTest;
+using Waking = ViewTest;
+
+TEST_F(Filtering, CoresThatLieApartDoNotServeAnAlignedPod) {
+  PutNode({"n", WithHolder(VacantReport({4, 4}), "other", {2, 2})});
+  EXPECT_THAT(Verdict(PodObject({"p", 3, "numa"})),
+              AllOf(StartsWith("no_room"), HasSubstr("3 cores on one NUMA node")));
+  EXPECT_TRUE(Fits(PodObject({"p", 3})));
+  EXPECT_THAT(Verdict(PodObject({"p", 5, "numa"})), AllOf(StartsWith("too_large"), HasSubstr("more than 4")));
+}
+
+TEST_F(Filtering, EachContainerNeedsRoomOfItsOwn) {
+  PutNode({"n", WithHolder(VacantReport({4, 4}), "other", {2, 3})});
+  Value pod = PodObject({"p", 2, "numa"});
+  pod.At("spec").At("containers").Append(test::ContainerObject("second", 2, 4));
+  EXPECT_THAT(Verdict(pod), StartsWith("no_room"));
+  PutNode({"n", WithHolder(VacantReport({4, 4}), "other", {2, 2})});
+  EXPECT_TRUE(Fits(pod));
+}
+
+TEST_F(Filtering, OtherResourcesPlayNoPartInAlignment) {
+  PutNode({"n", VacantReport({2, 1})});
+  Value container = test::ContainerObject("app", 2, 4);
+  container.At("resources").At("requests").At("ephemeral-storage") = "1Gi";
+  Value pod = PodObject({"p", 2, "numa"});
+  pod.At("spec").At("containers") = Value::List({container});
+  EXPECT_THAT(Bind(pod), ElementsAre(Pair(0, 2)));
+}
+
+TEST_F(Filtering, NamesWhatNoEvictionCouldChange) {
+  CoreReport report = VacantReport({4});
+  PutNode({"n", report});
+  Value pod = PodObject({"p", 2});
+  pod.At("metadata").At("annotations").At(kKindAnnotation) = "efficiency";
+  EXPECT_THAT(Verdict(pod), StartsWith("too_large"));
+  EXPECT_THAT(Verdict(PodObject({"p", 2, "100%"})), AllOf(StartsWith("malformed"), Not(HasSubstr("%"))));
+  pod = PodObject({"p"});
+  pod.At("spec").At("containers") = Value::List({test::ContainerObject("app", 2, 2)});
+  EXPECT_THAT(Verdict(pod), AllOf(StartsWith("cpu_request"), HasSubstr("cpu request of 4")));
+  report.namespaces = {"team-*"};
+  PutNode({"n", report});
+  EXPECT_THAT(Verdict(PodObject({"p", 2})), StartsWith("namespace"));
+  PutNode({"n", CoreReport{.unavailable = "NRI is off"}});
+  EXPECT_THAT(Verdict(PodObject({"p", 2})), AllOf(StartsWith("cores_unavailable"), HasSubstr("NRI is off")));
+}
+
+TEST_F(Filtering, AMissingCorruptOrNewerReportRefusesOnlyRequiredCoresAndUnusualHandlers) {
+  PutClass("plain", "runc");
+  PutClass("sandbox", "kata");
+  PutNode({"missing"});
+  for (const auto& [name, text] : StringMap{{"corrupt", "{\"v\":1,\"groups\":7"}, {"newer", "{\"v\":2}"}}) {
+    Value node = test::NodeObject({name});
+    node.At("metadata").At("annotations").At(kCoresAnnotation) = text;
+    view_.Put(Source::kNodes, node);
+  }
+  for (const std::string_view node : {"missing", "corrupt", "newer", "unheard-of"}) {
+    EXPECT_TRUE(Fits(PodObject({"p"}), node));
+    EXPECT_TRUE(Fits(PodObject({.name = "p", .best_effort = 2}), node));
+    EXPECT_TRUE(Fits(PodObject({.name = "p", .runtime_class = "plain"}), node));
+    EXPECT_THAT(Verdict(PodObject({.name = "p", .runtime_class = "sandbox"}), node), StartsWith("handler_unknown"));
+    EXPECT_THAT(Verdict(PodObject({"p", 1}), node), HasSubstr("_report: "));
+  }
+}
+
+TEST_F(Filtering, APodNeedsItsClasssHandlerNotItsClasssName) {
+  PutClass("wasm", "spin");
+  PutNode({.name = "n", .handlers = {"runc", "wasm"}});
+  PutNode({.name = "m", .handlers = {"spin"}});
+  const Value pod = PodObject({.name = "p", .runtime_class = "wasm"});
+  EXPECT_THAT(Verdict(pod), AllOf(StartsWith("handler_missing"), HasSubstr("spin")));
+  EXPECT_TRUE(Fits(pod, "m"));
+}
+
+TEST_F(Filtering, BestEffortCoresAreThereForARequiredPod) {
+  PutNode({"n", WithHolder(VacantReport({4}), "modest", {3}, false)});
+  EXPECT_THAT(Bind(PodObject({"p", 4})), ElementsAre(Pair(0, 4)));
+}
+
+TEST_F(Filtering, APlatformRuleRefusesAndScores) {
+  PutNode({.name = "n", .labels = {{"kubernetes.io/arch", "arm64"}, {"assay.node/cpu.variant", "v8"}}});
+  PutNode({"m"});
+  platform_.judge = [](const Platform& platform) {
+    return platform == Platform{"linux", "arm64", "v8"} ? PlatformVerdict{.score = 7} : PlatformVerdict{"no build"};
+  };
+  EXPECT_TRUE(Fits(PodObject({"p"})));
+  EXPECT_EQ(Verdict(PodObject({"p"}), "m"), "platform: no build");
+  EXPECT_THAT(Scores(PodObject({"p"}), {"n", "m"}), ElementsAre(7, 0));
+  platform_.wait = "looking";
+  EXPECT_EQ(Verdict(PodObject({"p"})), "waiting: looking");
+}
+
+TEST_F(Counting, BoundPodsCountThoughTheReportIsNeverRefreshed) {
+  PutNode({"n", VacantReport({4, 4})});
+  EXPECT_THAT(Bind(PodObject({"a", 3, "numa"})), ElementsAre(Pair(0, 3)));
+  EXPECT_THAT(Bind(PodObject({"b", 3, "numa"})), ElementsAre(Pair(1, 3)));
+  EXPECT_FALSE(Fits(PodObject({"c", 3, "numa"})));
+  EXPECT_THAT(Bind(PodObject({"c", 3, "numa"})), IsEmpty());
+}
+
+TEST_F(Counting, APodIsCountedOnceFromItsBindToItsReport) {
+  PutNode({"n", VacantReport({4})});
+  const auto only_two_left = [this] { return Fits(PodObject({"x", 2})) && !Fits(PodObject({"x", 3})); };
+  Bind(PodObject({"a", 2}));
+  PutPod(PodObject({"a", 2}));
+  EXPECT_TRUE(only_two_left()) << "after older news from the watch";
+  PutPod(PodObject({.name = "a", .cores = 2, .node = "n", .promised_numa_node = 0}));
+  EXPECT_TRUE(only_two_left());
+  PutNode({"n", WithHolder(VacantReport({4}), "a", {2})});
+  EXPECT_TRUE(only_two_left());
+}
+
+TEST_F(Counting, AReplacementGetsExactlyTheCoresThatWereFreed) {
+  CoreReport report = VacantReport({2, 2, 2, 2});
+  for (int i = 0; i < 4; ++i) {
+    CoreCounts cores(4);
+    cores[i] = 2;
+    report = WithHolder(report, fmt::format("p{}", i), cores);
+  }
+  PutNode({"n", report});
+  EXPECT_FALSE(Fits(PodObject({"new", 2})));
+  view_.Erase(Source::kPods, PodObject({.name = "p2", .cores = 2, .node = "n"}));
+  EXPECT_THAT(Bind(PodObject({"new", 2})), ElementsAre(Pair(2, 2)));
+  EXPECT_FALSE(Fits(PodObject({"more", 1})));
+}
+
+TEST_F(Counting, AFinishedPodHoldsNothingWhetherOrNotTheNodeHasSaidSo) {
+  for (const CoreReport& report : {VacantReport({4}), WithHolder(VacantReport({4}), "job", {4})}) {
+    PutNode({"n", report});
+    Value job = PodObject({.name = "job", .cores = 4, .node = "n"});
+    PutPod(job);
+    EXPECT_FALSE(Fits(PodObject({"p", 1})));
+    job.At("status").At("phase") = "Succeeded";
+    PutPod(job);
+    EXPECT_TRUE(Fits(PodObject({"p", 4})));
+  }
+}
+
+TEST_F(Counting, APodsShareOutlastsItsInitContainer) {
+  Value pod = PodObject({.name = "a", .cores = 2, .node = "n"});
+  pod.At("spec").At("initContainers").Append(test::ContainerObject("init", 1, 2));
+  pod.At("status") = test::Yaml("{phase: Running, initContainerStatuses: [{state: {terminated: {exitCode: 0}}}]}");
+  PutPod(pod);
+  for (const int reported : {0, 2}) {
+    PutNode({"n", WithHolder(VacantReport({4}), "a", {reported})});
+    EXPECT_TRUE(Fits(PodObject({"p", 2})));
+    EXPECT_FALSE(Fits(PodObject({"p", 3})));
+  }
+}
+
+TEST_F(Counting, PodsThatAskOnlyInInitContainersAreEachCountedByUid) {
+  PutNode({"n", VacantReport({5})});
+  for (const char* uid : {"one", "two"}) {
+    Value pod = PodObject({"same-name"});
+    pod.At("metadata").At("uid") = uid;
+    pod.At("spec").At("initContainers").Append(test::ContainerObject("init", 2, 4));
+    EXPECT_THAT(Bind(pod), ElementsAre(Pair(0, 2)));
+  }
+  EXPECT_FALSE(Fits(PodObject({"p", 2})));
+}
+
+TEST_F(Counting, AListFreesWhatItLacksButNotAHoldTakenSinceItBegan) {
+  PutNode({"n", WithHolder(VacantReport({4}), "gone", {2})});
+  PutPod(PodObject({.name = "gone", .cores = 2, .node = "n"}));
+  view_.BeginList(Source::kPods);
+  Bind(PodObject({"young", 1}));
+  view_.EndList(Source::kPods);
+  EXPECT_TRUE(Fits(PodObject({"p", 3})));
+  EXPECT_FALSE(Fits(PodObject({"p", 4})));
+}
+
+TEST_F(Counting, AHoldInDoubtBlocksOthersForAMinuteAndNeverItsOwnPod) {
+  PutNode({"n", VacantReport({4})});
+  ASSERT_TRUE(view_.Hold(ReadPodFacts(PodObject({"a", 4})), "n", {}, now_));
+  EXPECT_TRUE(Fits(PodObject({"a", 4})));
+  EXPECT_FALSE(Fits(PodObject({"b", 4})));
+  now_ += std::chrono::seconds(61);
+  EXPECT_THAT(Due(), ElementsAre("b"));
+}
+
+TEST_F(Counting, APromiseStandsThoughAStaleReportShowsItsCoresTaken) {
+  PutNode({"n", WithHolder(VacantReport({3}), "left-unseen", {2})});
+  PutPod(PodObject({.name = "a", .cores = 3, .node = "n", .promised_numa_node = 0}));
+  EXPECT_FALSE(Fits(PodObject({"p", 1})));
+}
+
+TEST_F(Waking, APodIsDueOnceWhenANodeThatRefusedItHasRoom) {
+  PutNode({"n", WithHolder(VacantReport({4}), "other", {3})});
+  PutNode({"not-offered", WithHolder(VacantReport({4}), "other", {3})});
+  ASSERT_FALSE(Fits(PodObject({"p", 3})));
+  PutNode({"n", WithHolder(VacantReport({4}), "other", {2})});
+  PutNode({"not-offered", VacantReport({4})});
+  EXPECT_THAT(Due(), IsEmpty());
+  PutNode({"n", VacantReport({4})});
+  EXPECT_THAT(Due(), ElementsAre("p"));
+  EXPECT_THAT(Due(), IsEmpty());
+}
+
+TEST_F(Waking, APodIsDueWhenItsNodeOrItsClassBecomesKnown) {
+  ASSERT_FALSE(Fits(PodObject({"early", 1})));
+  ASSERT_THAT(Verdict(PodObject({.name = "classy", .runtime_class = "c"})), HasSubstr("no RuntimeClass c"));
+  PutNode({"n", VacantReport({4})});
+  EXPECT_THAT(Due(), ElementsAre("early"));
+  PutClass("c", "runc");
+  EXPECT_THAT(Due(), ElementsAre("classy"));
+}
+
+TEST(Syncing, OnlyPodsThatAskForSomethingWaitForTheLists) {
+  ClusterView view({});
+  const std::vector<std::string_view> nodes = {"n"};
+  const PodFacts classy = ReadPodFacts(PodObject({.name = "classy", .runtime_class = "c"}));
+  EXPECT_THAT(view.Filter(ReadPodFacts(PodObject({"p"})), {}, nodes, {}).of_node, IsEmpty());
+  EXPECT_THAT(view.Filter(classy, {}, nodes, {}).objections.at(0).text, HasSubstr("still reading"));
+  for (const Source source : {Source::kNodes, Source::kPods, Source::kRuntimeClasses}) {
+    EXPECT_FALSE(view.synced());
+    view.EndList(source);
+  }
+  EXPECT_EQ(view.TakeDue({}).size(), 1);
+}
+
+}  // namespace
+}  // namespace assay::extender

@@ -1,0 +1,144 @@
+#include <random>
+
+#include "allocator/pod_packing.h"
+#include "allocator/pod_plan.h"
+#include "base/json.h"
+#include "tests/allocator/machines.h"
+#include "tests/extender/view_fixture.h"
+
+namespace assay::extender {
+namespace {
+
+using test::Between;
+
+CoreReport RandomVacantReport(std::mt19937& random) {
+  const CoreLayout layout(test::RandomMachine(random, 24), {});
+  return {.map = layout.map(), .free = layout.map().reservable};
+}
+
+Value RandomPod(std::mt19937& random, const std::string& name) {
+  const std::array<const char*, 3> alignments = {"", "numa", "cache"};
+  Value pod = PodObject({.name = name, .alignment = alignments.at(Between(random, 0, 2))});
+  if (Between(random, 0, 4) == 0) {
+    pod.At("metadata").At("annotations").At(kKindAnnotation) = Between(random, 0, 1) ? "performance" : "efficiency";
+  }
+  for (int i = Between(random, 1, 3); i > 0; --i) {
+    const int cores = Between(random, 1, 3);
+    Value container = test::ContainerObject(fmt::format("c{}", i), cores, Between(random, 0, 5) ? 2 * cores : cores);
+    const int role = Between(random, 0, 3);
+    if (role == 0) container.At("restartPolicy") = "Always";
+    pod.At("spec").At(role < 2 ? "initContainers" : "containers").Append(std::move(container));
+  }
+  return pod;
+}
+
+using Properties = ViewTest;
+
+TEST_F(Properties, FilterAgreesWithTheDaemonsPlanner) {
+  std::mt19937 random(7);
+  int fitting = 0;
+  constexpr int kMachines = 200;
+  constexpr int kPods = 12;
+  for (int machine = 0; machine < kMachines; ++machine) {
+    const CoreReport vacant = RandomVacantReport(random);
+    CoreReport report = vacant;
+    for (const bool required : {true, false}) {
+      CoreCounts cores = report.free;
+      for (int& count : cores) count = Between(random, 0, count) * Between(random, 0, 1);
+      report = WithHolder(report, required ? "required" : "modest", cores, required);
+    }
+    PutNode({"n", report});
+    for (int i = 0; i < kPods; ++i) {
+      const Value pod = RandomPod(random, "p");
+      // The planner's search is not exhaustive, so it can fail on a vacant hybrid machine and succeed on a used one.
+      const bool planned =
+          PlanPod(report, "default", ReadPodRequest(pod)) && PlanPod(vacant, "default", ReadPodRequest(pod));
+      ASSERT_EQ(Fits(pod), planned) << FormatCoreReport(report) << ToJson(pod);
+      fitting += planned ? 1 : 0;
+    }
+  }
+  EXPECT_GT(fitting, kMachines * kPods / 10);
+  EXPECT_LT(fitting, kMachines * kPods * 9 / 10);
+}
+
+// Pods are bound and deleted, and the node's report and the pods' watch catch up at moments of their own.
+TEST(Overbooking, NeverHappensHoweverLateTheNewsOrOftenTheExtenderRestarts) {
+  std::mt19937 random(11);
+  int binds = 0;
+  for (int round = 0; round < 40; ++round) {
+    const CoreReport vacant = RandomVacantReport(random);
+    std::map<std::string, std::pair<Value, CoreCounts>> live;
+    CoreReport published = vacant;
+    std::unique_ptr<ClusterView> view;
+    for (int step = 0; step < 60; ++step) {
+      const int action = view ? Between(random, 0, 9) : 0;
+      const auto some_pod = std::next(live.begin(), Between(random, 0, static_cast<int>(live.size())));
+      if (action == 0) {
+        view = std::make_unique<ClusterView>(Policy());
+        view->Put(Source::kNodes, test::NodeObject({"n", published}));
+        for (const auto& [name, pod] : live) view->Put(Source::kPods, pod.first);
+        for (const Source source : {Source::kNodes, Source::kPods, Source::kRuntimeClasses}) view->EndList(source);
+      } else if (action == 1) {
+        CoreReport report = vacant;
+        for (const auto& [name, pod] : live) {
+          if (published.pods.contains(name) || Between(random, 0, 1)) report = WithHolder(report, name, pod.second);
+        }
+        view->Put(Source::kNodes, test::NodeObject({"n", published = report}));
+      } else if (action < 5 && some_pod != live.end()) {
+        (action == 2 ? view->Put(Source::kPods, some_pod->second.first)
+                     : view->Erase(Source::kPods, some_pod->second.first));
+        if (action != 2) live.erase(some_pod);
+      } else {
+        Value pod = RandomPod(random, fmt::format("p{}", step));
+        const auto placement = view->Hold(ReadPodFacts(pod), "n", {}, {});
+        if (!placement) continue;
+        ++binds;
+        pod.At("spec").At("nodeName") = "n";
+        pod.At("metadata").At("annotations").At(kPlacementAnnotation) = *placement;
+        const PodRequest request = ReadPodRequest(pod);
+        const auto containers = request.Select(true);
+        const Packing packing = FollowHint(vacant.map, request.hint, containers).value();
+        live[fmt::format("p{}", step)] = {pod, HeldBy(vacant.map, containers, packing)};
+        CoreCounts used = vacant.map.None();
+        for (const auto& [name, each] : live) AddCounts(used, each.second);
+        ASSERT_TRUE(FitsIn(used, vacant.map.reservable)) << "round " << round << ", step " << step;
+      }
+    }
+  }
+  EXPECT_GT(binds, 200);
+}
+
+TEST(NameIndex, AgreesWithAMapUnderChurn) {
+  std::mt19937 random(3);
+  NameIndex index;
+  std::map<std::string, NodeId> expected;
+  for (NodeId step = 1; step < 20'000; ++step) {
+    const std::string name = fmt::format("node-{}", step / 10 + Between(random, 0, 200));
+    index.Set(name, expected[name] = Between(random, 0, 1) ? step : kNoNode);
+  }
+  std::vector<std::string_view> names = {""};
+  std::vector<NodeId> ids = {kNoNode};
+  for (const auto& [name, id] : expected) {
+    names.emplace_back(name);
+    ids.push_back(id);
+  }
+  EXPECT_EQ(index.FindAll(names), ids);
+}
+
+TEST_F(Properties, NothingIsKeptOfOrdinaryPodsOrOfWhatHasGone) {
+  PutNode({"n", VacantReport({4})});
+  PutPod(PodObject({.name = "ordinary", .node = "n"}));
+  const Value pod = PodObject({.name = "p", .cores = 1, .node = "n"});
+  PutPod(pod);
+  EXPECT_EQ(view_.size().pods, 1);
+  view_.BeginList(Source::kNodes);
+  view_.EndList(Source::kNodes);
+  view_.Erase(Source::kPods, pod);
+  EXPECT_EQ(view_.size().pods + view_.size().nodes, 0);
+  PutNode({"m", VacantReport({4})});
+  EXPECT_FALSE(Fits(PodObject({"q", 1}), "n"));
+  EXPECT_TRUE(Fits(PodObject({"q", 4}), "m"));
+}
+
+}  // namespace
+}  // namespace assay::extender

@@ -1,0 +1,132 @@
+#include "base/json.h"
+#include "base/yaml.h"
+#include "tests/scheduling/fixture.h"
+#include "tests/support/paths.h"
+
+namespace assay::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kSpace = "/api/v1/namespaces/placing";
+
+// The chart is installed, and what its pods would run is run here with their arguments, files and service account.
+class Installed : public PlacementTest {
+ protected:
+  void TearDown() override {
+    extender_.reset();
+    if (cluster_ != nullptr) {
+      cluster_->StopScheduler();
+      cluster_->Helm({"uninstall", "assay", "--namespace=placing", "--ignore-not-found"});
+    }
+    PlacementTest::TearDown();
+  }
+
+  void Install(const std::string& values) const {
+    cluster_->Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=placing",
+                    "--create-namespace", "--set=crds.install=false", "--values=-"},
+                   values);
+  }
+  std::string Token() const {
+    return cluster_
+        ->Create(fmt::format("{}/serviceaccounts/assay-extender/token", kSpace), Value::Map())["status"]["token"]
+        .text();
+  }
+  std::string Kubeconfig() const { return cluster_->WriteKubeconfig(Value::Map({{"token", Token()}})); }
+  void Mount(const std::string& secret, const std::string& directory) const {
+    const Value object = cluster_->Get(fmt::format("{}/secrets/{}", kSpace, secret));
+    for (const auto& [name, data] : object["data"].members()) {
+      files_.Write(directory + "/" + name, DecodeBase64(data.text()).value());
+    }
+  }
+  void RunExtenderOf(const std::string& deployment) {
+    const Value object = cluster_->Get("/apis/apps/v1/namespaces/placing/deployments/" + deployment);
+    std::vector<std::string> arguments =
+        object["spec"]["template"]["spec"]["containers"].items().at(0)["args"].ToStrings();
+    for (std::string& argument : arguments) {
+      if (const size_t path = argument.find("=/etc/"); path != std::string::npos)
+        argument.insert(path + 1, files_.root());
+    }
+    extender_.emplace(Kubeconfig(), std::move(arguments));
+  }
+  // With the shipped configuration, but for where the extender and the API server are.
+  Service RunScheduler(const std::string& config_map, std::string_view scheme, const std::string& kubeconfig) const {
+    const Value object = cluster_->Get(fmt::format("{}/configmaps/{}", kSpace, config_map));
+    Value configuration = Yaml(object["data"]["scheduler.yaml"].text());
+    EXPECT_EQ(configuration["apiVersion"].text(), "kubescheduler.config.k8s.io/v1");
+    configuration.At("clientConnection").At("kubeconfig") = kubeconfig;
+    std::vector<Value> entries = configuration["extenders"].items();
+    for (Value& entry : entries) entry.At("urlPrefix") = fmt::format("{}://127.0.0.1:{}/v1", scheme, extender_->port());
+    configuration.At("extenders") = entries;
+    return {{"kube-scheduler", "--secure-port=0", "--config=" + files_.Write("scheduler.yaml", ToYaml(configuration))},
+            files_.Path("scheduler.log")};
+  }
+  std::string Doctor() const { return Assay({"doctor"}).output; }
+
+  Tree files_;
+  std::optional<RunningExtender> extender_;
+};
+
+TEST_F(Installed, ASecondSchedulerPlacesAndWakesPodsUnderTheChartsAccount) {
+  Install("scheduler: {enabled: true}");
+  AddNode({"n", WithHolder(VacantReport({4, 4}), "other", {2, 2})});
+  RunExtenderOf("assay-scheduler");
+  const Service scheduler = RunScheduler("assay-scheduler", "http", Kubeconfig());
+  Value pod = PodObject({"p", 3, "numa"});
+  pod.At("spec").At("schedulerName") = "assay";
+  AddPod(pod);
+  ASSERT_THAT(AwaitRefusal("p"), HasSubstr("too few free cores")) << scheduler.LogTail();
+  SetReport("n", VacantReport({4, 4}));
+  EXPECT_EQ(AwaitNodeOf("p"), "n");
+  EXPECT_THAT(extender_->Log(), Not(HasSubstr("warning")));
+
+  const auto patch = [&](std::string_view change) {
+    return cluster_->Call({"PATCH", "/api/v1/namespaces/default/pods/p", Yaml(change), "", Token()});
+  };
+  EXPECT_TRUE(patch("metadata: {annotations: {assay.node/woken: now}}").ok());
+  for (const char* change :
+       {"metadata: {annotations: {other: x}}", "metadata: {labels: {a: b}}",
+        "metadata: {annotations: {assay.node/cores-alignment: null}}", "spec: {activeDeadlineSeconds: 1}"}) {
+    EXPECT_THAT(patch(change).body["message"].text(), HasSubstr("may change nothing")) << change;
+  }
+}
+
+TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsConfigured) {
+  const std::string values = fmt::format("extender: {{enabled: true, schedulerTlsDir: '{}'}}", files_.Path("client"));
+  Install(values);
+  Mount("assay-extender-tls", "etc/assay/tls");
+  // The scheduler's certificate must outlive an upgrade.
+  Install(values);
+  Mount("assay-extender-client", "client");
+  AddNode({"n", VacantReport({4, 4})});
+  RunExtenderOf("assay-extender");
+  extender_->AwaitServing();
+  EXPECT_THAT(Doctor(), Not(HasSubstr("no filter call")));
+
+  cluster_->StartScheduler();
+  // A pod's time of creation is kept to the second.
+  Wakeup().Wait(std::chrono::seconds(1));
+  AddPod({"unaided", 1});
+  ASSERT_EQ(AwaitNodeOf("unaided"), "n");
+  EXPECT_TRUE(Eventually([this] { return testing::Value(Doctor(), HasSubstr("gets no filter call")); }));
+  EXPECT_THAT(Doctor(), HasSubstr("default/unaided required cores, and the extender did not place them"));
+  EXPECT_THAT(Doctor(), HasSubstr("no replica of assay-extender is ready"));
+  EXPECT_EQ(extender_->Metric("assay_extender_missed_pods"), 1);
+
+  cluster_->StopScheduler();
+  const Service scheduler = RunScheduler("assay-extender", "https", cluster_->kubeconfig());
+  AddPod({"aided", 4, "numa"});
+  ASSERT_EQ(AwaitNodeOf("aided"), "n") << scheduler.LogTail();
+  EXPECT_EQ(PlacementOf("aided").size(), 1);
+  EXPECT_TRUE(Eventually([this] { return !testing::Value(Doctor(), HasSubstr("no filter call")); }));
+}
+
+TEST_F(Installed, TheChartRefusesTwoExtenders) {
+  const ProcessResult result = Must(RunProcess(
+      {{"helm", "template", SourcePath("daemonset/chart"), "--set=extender.enabled=true,scheduler.enabled=true"}}));
+  EXPECT_THAT(result.errors, HasSubstr("not both"));
+}
+
+}  // namespace
+}  // namespace assay::test
