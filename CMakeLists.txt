@@ -25,9 +25,9 @@ assay_library(registry PUBLIC assay::kube PRIVATE PkgConfig::md)
 assay_library(publisher PUBLIC assay::kube assay::config)
 assay_library(http PUBLIC assay::base PRIVATE PkgConfig::microhttpd PkgConfig::gnutls)
 assay_library(metrics PUBLIC assay::base PkgConfig::prometheus PRIVATE PkgConfig::httplib)
-assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc)
+assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc assay::registry assay::http)
 assay_library(extender PUBLIC assay::allocator assay::labels assay::kube assay::http assay::metrics
-              PRIVATE PkgConfig::simdjson)
+              assay::registry assay::publisher PRIVATE PkgConfig::simdjson PkgConfig::gnutls)
 assay_library(cli PUBLIC assay::config assay::publisher assay::registry assay::extender PRIVATE ZLIB::ZLIB)
 
 target_compile_definitions(assay_base PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,13 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/flags.h"
 #include "base/log.h"
+#include "extender/gate/gate.h"
+#include "extender/images/resolver/image_advisor.h"
 #include "extender/options.h"
 
 namespace assay::extender {
@@ -33,6 +36,10 @@ void TuneHeap() {
 // NOLINTEND(concurrency-mt-unsafe)
 
 Status Serve(Options options) {
+  std::optional<images::Settings> image_settings;
+  if (options.image_config) {
+    ASSAY_ASSIGN(image_settings, images::LoadSettings(*options.image_config));
+  }
   ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(options.kubeconfig));
   ServiceOptions& service = options.service;
   if (service.lease.in_namespace.empty()) service.lease.in_namespace = connection.default_namespace;
@@ -45,10 +52,13 @@ Status Serve(Options options) {
   metrics::Registry registry;
   kube::Client client(std::move(connection));
   Waker waker(client, registry);
-  return Service(std::move(service), {client, registry, waker}).Run(stop);
+  std::unique_ptr<PodAdvisor> advisor;
+  if (image_settings) advisor = std::make_unique<images::ImageAdvisor>(client, registry, waker, *image_settings);
+  return Service(std::move(service), {client, registry, waker, advisor.get()}).Run(stop);
 }
 
 Status Main(const std::vector<std::string>& words) {
+  if (std::ranges::count(words, "--gate") > 0) return gate::Run(words, HandleSignals());
   ASSAY_ASSIGN(Options options, ParseOptions(words));
   if (!options.message.empty()) return WriteAll(STDOUT_FILENO, options.message, "standard output");
   return Serve(std::move(options));

@@ -21,6 +21,8 @@ std::vector<Flag> ExtenderFlags() {
           {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
           {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
+          {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
+          {"gate", "", "be a webhook and controller in place of an extender; see --gate --help"},
           {"help", "", "show this help", 'h'},
           {"version", "", "show the version"}};
 }
@@ -80,7 +82,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
   if (!arguments.operands().empty()) {
     return Fail(Error::Kind::kUsage, "unexpected argument {}; see --help", Quoted(arguments.operands().front()));
   }
-  Options options{.kubeconfig = arguments.Get("kubeconfig")};
+  Options options{.kubeconfig = arguments.Get("kubeconfig"), .image_config = arguments.Get("image-config")};
   ServiceOptions& service = options.service;
   service.listen = arguments.Get("listen").value_or(service.listen);
   service.metrics_listen = arguments.Get("metrics-listen").value_or(service.metrics_listen);

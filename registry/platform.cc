@@ -14,7 +14,6 @@ constexpr size_t kMaxWordBytes = 32;
 struct Level {
   int major = 0;
   int minor = 0;
-  auto operator<=>(const Level&) const = default;
 };
 
 std::optional<Level> ParseLevel(std::string_view variant) {
@@ -44,10 +43,8 @@ void Respell(Platform& platform) {
 bool ReachesLevel(const NodePlatform& node, const Platform& build) {
   const auto has = ParseLevel(node.variant);
   const auto needs = ParseLevel(build.variant);
-  if (!has || !needs) return true;
-  // Armv9.x holds Armv8.(x+5).
-  if (build.architecture == "arm64" && has->major == 9 && needs->major == 8) return needs->minor <= has->minor + 5;
-  return *has >= *needs;
+  // Every arm64 node calls itself v8, whatever its CPU.
+  return !has || !needs || build.architecture == "arm64" || has->major >= needs->major;
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include "base/names.h"
 #include "cli/cluster.h"
 #include "cli/explain/explanation.h"
+#include "cli/explain/image_rule.h"
+#include "cli/image_flags.h"
 #include "extender/view/feed.h"
 
 namespace assay::cli {
@@ -53,7 +55,11 @@ std::string SchedulersWord(const Value& pod) {
 Result<std::string> ExplainPod(const Invocation& invocation) {
   ASSAY_ASSIGN(const auto client, Connect(invocation));
   ASSAY_ASSIGN(const Value object, GetNamedPod(*client, invocation.arguments));
-  Explanation explanation(object);
+  extender::PlatformRule platform;
+  if (invocation.arguments.Has("images")) {
+    ASSAY_ASSIGN(platform, ReadImageRule(*client, object, invocation.arguments));
+  }
+  Explanation explanation(object, std::move(platform));
   ASSAY_TRY(ReadPlacementFacts(*client, explanation));
   const extender::PodFacts& pod = explanation.pod();
   const std::string word = SchedulersWord(object);
@@ -90,7 +96,8 @@ Command ExplainCommand() {
   return {"explain",
           "show where a pod fits, why not elsewhere, and what would make it fit",
           ExplainPod,
-          {{"namespace", "NAME", "the pod's; that of the kubeconfig by default", 'n'}},
+          WithImageFlags({{"namespace", "NAME", "the pod's; that of the kubeconfig by default", 'n'},
+                          {"images", "", "also ask the registries where its images run"}}),
           {"POD"}};
 }
 

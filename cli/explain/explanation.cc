@@ -79,7 +79,7 @@ void Explanation::Add(extender::Source source, const Value& object) {
 
 std::vector<Explanation::Group> Explanation::Groups() const {
   const std::vector<std::string_view> names(offered_.begin(), offered_.end());
-  const auto [verdicts, merits] = view_.Examine(facts_, {}, names);
+  const auto [verdicts, merits] = view_.Examine(facts_, platform_, names);
   std::map<Obstacle, std::vector<std::string>> fitting;
   std::map<Obstacle, std::vector<std::string>> refusing = ruled_out_;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -106,7 +106,7 @@ std::vector<Explanation::Group> Explanation::Groups() const {
 
 std::vector<std::string> Explanation::NodesFitting(const PodFacts& pod) const {
   const std::vector<std::string_view> names(offered_.begin(), offered_.end());
-  const extender::Verdicts verdicts = view_.Examine(pod, {}, names).first;
+  const extender::Verdicts verdicts = view_.Examine(pod, platform_, names).first;
   std::vector<std::string> nodes;
   for (size_t i = 0; i < names.size(); ++i) {
     if (verdicts.of_node[i] == Judge::kFits && !(pod.requires_cores() && without_resource_.contains(names[i]))) {

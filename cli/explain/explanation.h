@@ -23,7 +23,8 @@ class Explanation {
     std::vector<std::string> nodes;
   };
 
-  explicit Explanation(Value pod) : pod_(std::move(pod)), facts_(extender::ReadPodFacts(pod_)) {}
+  explicit Explanation(Value pod, extender::PlatformRule platform = {})
+      : pod_(std::move(pod)), facts_(extender::ReadPodFacts(pod_)), platform_(std::move(platform)) {}
 
   const extender::PodFacts& pod() const { return facts_; }
   void Add(extender::Source source, const Value& object);
@@ -38,6 +39,7 @@ class Explanation {
 
   const Value pod_;
   const extender::PodFacts facts_;
+  const extender::PlatformRule platform_;
   extender::ClusterView view_{{}};
   std::map<Obstacle, std::vector<std::string>> ruled_out_;
   // The nodes that the scheduler would offer to the extender.

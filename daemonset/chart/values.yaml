@@ -110,6 +110,70 @@ scheduler:
     requests: {cpu: 100m, memory: 128Mi}
   extraArgs: []
 
+# Keeps pods to the architectures of their images by node affinity, with no change to the scheduler.
+gate:
+  enabled: false
+  replicas: 2
+  # While no replica answers, new pods are placed unchecked (Ignore) or refused (Fail).
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  # What else to narrow by. An autoscaler's templates must declare the labels behind the last two.
+  byOs: false
+  byVariant: false
+  byHandler: false
+  # Patterns, beside Kubernetes' own namespaces and the release's.
+  skipNamespaces: []
+  # In place of the gate's own certificates. Without an issuerRef, the chart makes a self-signed Issuer.
+  certManager: {enabled: false, issuerRef: {}}
+  # The API server must be able to reach it.
+  port: 8443
+  resources:
+    requests: {cpu: 20m, memory: 32Mi}
+    limits: {memory: 512Mi}
+  priorityClassName: system-cluster-critical
+  nodeSelector: {kubernetes.io/os: linux}
+  affinity: {}
+  tolerations: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]
+
+# How the gate and the extender read images; see docs/architectures.md. A change needs no restart.
+images:
+  # Whether the extender does, where there is one. It then contacts the registries that pods name.
+  inExtender: true
+  # How long a pod waits for its images to be read.
+  deadline: 20s
+  # Patterns of images that constrain nothing.
+  ignore: []
+  # Weights from 1 to 100, such as {arm64: 50}.
+  prefer: {}
+  allow32Bit: false
+  # Registries, mirrors, authorities, the proxy, time-outs and the cache.
+  lookup: {}
+  pullSecrets:
+    # Reads the pull secrets that pods name. RBAC cannot tell those from other Secrets, so whoever takes over the gate
+    # or the extender can then get any Secret whose name they know.
+    enabled: false
+    # Grants that only in these namespaces; in all if empty.
+    namespaces: []
+  # Pull secrets of the release's namespace, used for every pod.
+  credentialSecrets: []
+  # Mounted at /etc/assay-secrets/NAME, for the keys of `lookup` that name files.
+  fileSecrets: []
+  nodes:
+    # Patterns of registries that the daemons look up, with the nodes' own credentials. None by default.
+    registries: []
+    # A label selector for the nodes to ask.
+    nodeSelector: ""
+    # When the registry fails them too, ask which platforms the nodes' own copies of the image have.
+    localImages: true
+    port: 8444
+    # The host's paths; taken from the kubelet's command line if empty.
+    credentialProviderConfig: ""
+    credentialProviderDirectory: ""
+    # The daemons' own, laid over what the runtime's certs.d says.
+    lookup: {}
+    # Secrets with ca.crt, tls.crt and tls.key, for the names assay-node and assay-extender. If empty, the chart makes them.
+    tlsSecrets: {server: "", client: ""}
+
 monitoring:
   # The first two need the Prometheus Operator; `labels` are for its selectors.
   podMonitor: {enabled: false, interval: 60s, labels: {}}

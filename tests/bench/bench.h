@@ -26,5 +26,6 @@ double Percentile(std::vector<double> samples, double share);
 // The suites; main.cc lists them. Failures are thrown.
 Figures MeasureDaemon();
 Figures MeasureCores();
+Figures MeasureGate();
 
 }  // namespace assay::bench

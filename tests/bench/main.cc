@@ -19,6 +19,7 @@ struct Suite {
 constexpr auto kSuites = std::to_array<Suite>({
     {"daemon", MeasureDaemon},
     {"cores", MeasureCores},
+    {"gate", MeasureGate},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

@@ -111,9 +111,8 @@ TEST(Platforms, RunOnNodesOfTheirSystemArchitectureAndLevel) {
   EXPECT_FALSE(runs("amd64", "v3", "linux/arm64"));
   EXPECT_TRUE(runs("arm", "v7", "linux/arm/v6"));
   EXPECT_FALSE(runs("arm", "v6", "linux/arm"));
-  EXPECT_FALSE(runs("arm64", "v8", "linux/arm64/v9"));
-  EXPECT_TRUE(runs("arm64", "v9", "linux/arm64/v8.5"));
-  EXPECT_FALSE(runs("arm64", "v9", "linux/arm64/v8.6"));
+  EXPECT_TRUE(runs("arm64", "v8", "linux/arm64/v9"));
+  EXPECT_TRUE(runs("arm64", "v8", "linux/arm64/v8.2"));
   EXPECT_FALSE(runs("arm64", "v8", "linux/arm64/armv8"));
   EXPECT_FALSE(runs("arm64", "v8", "linux/arm/v7"));
   EXPECT_TRUE(runs("arm64", "v8", "linux/arm/v7", true));

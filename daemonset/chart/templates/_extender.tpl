@@ -90,6 +90,9 @@ args:
 - --metrics-listen=:8081
 - --lease={{ $root.Release.Namespace }}/{{ include "assay.name" $root }}-extender
 - --strategy={{ $values.strategy }}
+{{- if include "assay.extenderReadsImages" $root }}
+- --image-config=/etc/assay-images/images.yaml
+{{- end }}
 {{- range $values.usualHandlers }}
 - --usual-handler={{ . }}
 {{- end }}

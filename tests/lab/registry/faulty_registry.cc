@@ -34,7 +34,9 @@ ServedReply FaultyRegistry::Serve(const SeenRequest& request) const {
   const auto found = by_path_.find(request.path);
   // Like the strictest real ones, it shows a manifest only to a client that asks for its type.
   if (found == by_path_.end() || request.accept.find(found->second.media_type) == std::string::npos) return {404};
-  return {200, found->second.bytes, {{"Docker-Content-Digest", found->second.digest}}};
+  const ImagePart& part = found->second;
+  const std::string type = part.media_type.empty() ? "application/octet-stream" : part.media_type;
+  return {200, part.bytes, {{"Docker-Content-Digest", part.digest}, {"Content-Type", type}}};
 }
 
 }  // namespace assay::test

@@ -1,0 +1,50 @@
+#include "base/log.h"
+#include "cli/cluster.h"
+#include "kube/gate.h"
+#include "kube/pod.h"
+
+namespace assay::cli {
+namespace {
+
+std::optional<kube::Pod> IfGated(const Value& object) {
+  return kube::HasImageGate(object) ? std::optional(kube::ParsePod(object)) : std::nullopt;
+}
+
+Result<std::string> Ungate(const Invocation& invocation) {
+  const bool dry_run = invocation.arguments.Has("dry-run");
+  ASSAY_ASSIGN(const auto client, Connect(invocation, {.dry_run = dry_run}));
+  kube::Collection unbound = kube::PodsWithoutNode();
+  unbound.in_namespace = invocation.arguments.Get("namespace").value_or("");
+  ASSAY_ASSIGN(const auto pods, client->ListAll(unbound, IfGated));
+
+  std::string text;
+  std::vector<std::string> lifted;
+  std::vector<std::string> failed;
+  for (const std::optional<kube::Pod>& pod : pods) {
+    if (!pod) continue;
+    const std::string name = pod->in_namespace + "/" + pod->name;
+    const auto patched = client->Call(kube::LiftImageGate(pod->in_namespace, pod->name, pod->uid));
+    if (patched) {
+      lifted.push_back(name);
+      text += fmt::format("{} ungated{}\n", name, dry_run ? " (dry run)" : "");
+    } else if (!patched.error().not_found()) {
+      LogWarning("{}", patched.error().message);
+      failed.push_back(name);
+    }
+  }
+  if (text.empty() && failed.empty()) text = "no pod has assay's gate\n";
+  if (invocation.format != Format::kText) text = Serialize(Value::Map({{"ungated", lifted}}), invocation.format);
+  if (!failed.empty()) return FailAfter(text, fmt::format("could not ungate {}; run it again", SomeOf(failed)));
+  return text;
+}
+
+}  // namespace
+
+Command UngateCommand() {
+  return {"ungate",
+          "lift assay's scheduling gate from every pod that has it",
+          Ungate,
+          {{"namespace", "NAME", "only in this namespace", 'n'}, {"dry-run", "", "show the pods, and change none"}}};
+}
+
+}  // namespace assay::cli

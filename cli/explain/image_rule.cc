@@ -1,0 +1,25 @@
+#include "cli/explain/image_rule.h"
+
+#include "base/log.h"
+#include "cli/image_flags.h"
+#include "extender/images/judge.h"
+#include "extender/images/platform_rule.h"
+
+namespace assay::cli {
+
+Result<extender::PlatformRule> ReadImageRule(kube::Client& client, const Value& pod, const Arguments& arguments) {
+  ASSAY_ASSIGN(const images::Settings settings, ImageSettingsOf(arguments));
+  const images::ImagePod subject = images::ParseImagePod(pod);
+  // Many users may not read their own namespace.
+  const Value space = client.Get({"/api/v1", "namespaces"}, subject.in_namespace).value_or(Value());
+  images::Inquiry inquiry = images::PlanInquiry(subject, images::ParseWishes(space["metadata"]), settings);
+  registry::Client registries;
+  for (images::WantedImage& image : inquiry.wanted) {
+    image.answer = std::make_shared<Result<registry::Image>>(registries.Inspect(settings.lookup, {image.reference}));
+  }
+  images::Judgement judgement = images::Judge(subject, inquiry, settings);
+  for (const images::Warning& warning : judgement.warnings) LogWarning("{}", warning.note);
+  return images::ToPlatformRule(std::make_shared<images::Verdict>(std::move(judgement.verdict)));
+}
+
+}  // namespace assay::cli

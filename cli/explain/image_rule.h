@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/flags.h"
+#include "extender/core/platform.h"
+#include "kube/client.h"
+
+namespace assay::cli {
+
+// Where the pod's images run, read here and now with the user's own logins. What cannot be read is a warning.
+Result<extender::PlatformRule> ReadImageRule(kube::Client& client, const Value& pod, const Arguments& arguments);
+
+}  // namespace assay::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "base/flags.h"
+#include "extender/images/settings.h"
+
+namespace assay::cli {
+
+// For commands that ask registries: --ca, --credentials and --image-config.
+std::vector<Flag> WithImageFlags(std::vector<Flag> others);
+
+// What those flags come to. The user's logins are in the lookup's keyring.
+Result<images::Settings> ImageSettingsOf(const Arguments& arguments);
+
+}  // namespace assay::cli

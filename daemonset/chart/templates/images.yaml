@@ -1,0 +1,107 @@
+{{- with $subjects := include "assay.imageReaders" . -}}
+{{- $name := printf "%s-images" (include "assay.name" $) -}}
+{{- $values := $.Values.images -}}
+{{- $nodes := $values.nodes -}}
+{{- $settings := pick $values "deadline" "ignore" "prefer" "allow32Bit" | deepCopy -}}
+{{- $_ := set $settings "pullSecrets" $values.pullSecrets.enabled -}}
+{{- $_ := set $settings "gate" (pick $.Values.gate "byOs" "byVariant" "byHandler" "skipNamespaces") -}}
+{{- $_ := set $settings "lookup" (deepCopy $values.lookup) -}}
+{{- range $values.credentialSecrets -}}
+{{- $files := append ($settings.lookup.credentialFiles | default list) (printf "/etc/assay-secrets/%s/.dockerconfigjson" .) -}}
+{{- $_ := set $settings.lookup "credentialFiles" $files -}}
+{{- end -}}
+{{- $daemons := printf "app.kubernetes.io/instance=%s,app.kubernetes.io/component=daemon" $.Release.Name -}}
+{{- $_ := set $settings "nodes" (pick $nodes "registries" "localImages" "nodeSelector") -}}
+{{- $_ := set (set $settings.nodes "daemonNamespace" $.Release.Namespace) "daemonSelector" $daemons -}}
+{{- $onNodes := set (pick $nodes "registries" "localImages" "credentialProviderConfig" "credentialProviderDirectory") "listen" (printf ":%d" (int $nodes.port)) -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "assay.componentMetadata" (list $ "images") | nindent 2 }}
+data:
+  {{- dict "images.yaml" (toYaml $settings) "node.yaml" (toYaml (dict "nodes" $onNodes "lookup" $nodes.lookup)) | toYaml | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" $ | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+{{- if $nodes.registries }}
+# To find a few daemons of each architecture.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects: {{ $subjects }}
+{{- if $values.pullSecrets.enabled }}
+---
+# RBAC cannot tell a pull secret from any other: whoever takes over this account can get each Secret that they can name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-pull-secrets
+  labels:
+    {{- include "assay.labels" $ | nindent 4 }}
+rules:
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get]
+{{- range $values.pullSecrets.namespaces | default (list "") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if . }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
+metadata:
+  name: {{ $name }}-pull-secrets
+  {{- with . }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "assay.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-pull-secrets}
+subjects: {{ $subjects }}
+{{- end }}
+{{- end }}
+{{- if ne (empty $nodes.tlsSecrets.server) (empty $nodes.tlsSecrets.client) }}
+{{- fail "set both images.nodes.tlsSecrets.server and .client, or neither" }}
+{{- end }}
+{{- if and $nodes.registries (not $nodes.tlsSecrets.server) }}
+{{- $secrets := dict }}
+{{- range list "server" "client" }}
+{{- $_ := set $secrets . (lookup "v1" "Secret" $.Release.Namespace (printf "%s-%s" $name .)).data }}
+{{- end }}
+{{- if not (and $secrets.server $secrets.client) }}
+{{- /* The authority's key is thrown away, so these two are all that it ever signs. */}}
+{{- $authority := genCA $name 3650 }}
+{{- range $use, $host := dict "server" "assay-node" "client" "assay-extender" }}
+{{- $issued := genSignedCert $host nil (list $host) 3650 $authority }}
+{{- $_ := set $secrets $use (dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $issued.Cert) "tls.key" (b64enc $issued.Key)) }}
+{{- end }}
+{{- end }}
+{{- range $use, $data := $secrets }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "assay.componentMetadata" (list $ (printf "images-%s" $use)) | nindent 2 }}
+type: kubernetes.io/tls
+data:
+  {{- toYaml $data | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}

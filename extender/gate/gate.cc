@@ -1,0 +1,89 @@
+#include "extender/gate/gate.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/log.h"
+#include "base/version.h"
+#include "extender/gate/certificate_keeper.h"
+#include "extender/gate/controller.h"
+#include "extender/gate/gate_metrics.h"
+#include "extender/gate/gate_options.h"
+#include "extender/gate/review.h"
+#include "http/server.h"
+
+namespace assay::gate {
+namespace {
+
+http::Route WebhookRoute(const Controller& controller, metrics::Registry& metrics, const std::string& own_namespace) {
+  const auto handle = [&controller, &metrics, own_namespace](const http::Request& request) {
+    Result<Review> review = ReviewPod(request.body, controller.settings()->gate, own_namespace);
+    std::string result = "invalid";
+    if (review) result = review->gated ? "gated" : "skipped";
+    metrics.Add(kGateReviews, {{"result", result}});
+    return review ? http::Reply{.body = std::move(review->reply)} : http::TextReply(400, review.error().message);
+  };
+  return {"POST", "/gate", handle};
+}
+
+std::vector<http::Route> MonitoringRoutes(const Controller& controller, const metrics::Registry& metrics,
+                                          const Wakeup& serving) {
+  const auto ready = [&](const http::Request&) {
+    if (!serving.raised()) return http::TextReply(503, "the webhook has no certificate yet");
+    return controller.synced() ? http::TextReply(200, "ok") : http::TextReply(503, "the pods are not listed yet");
+  };
+  const auto scrape = [&](const http::Request&) {
+    return http::Reply{200, metrics.Scrape(), "text/plain; version=0.0.4; charset=utf-8"};
+  };
+  return {{"GET", "/healthz", [](const http::Request&) { return http::TextReply(200, "ok"); }},
+          {"GET", "/readyz", ready},
+          {"GET", "/metrics", scrape}};
+}
+
+Status Serve(const Options& options, const images::Settings& settings, kube::Connection connection,
+             const Wakeup& stop) {
+  const std::string space = options.in_namespace.empty() ? connection.default_namespace : options.in_namespace;
+  metrics::Registry metrics;
+  kube::Client client(std::move(connection), {.cancel = &stop});
+  const Controller controller(client, metrics, settings,
+                              {space, options.name, kube::UniqueIdentity(), options.lease_duration});
+  const Wakeup serving;
+  ASSAY_ASSIGN(const auto monitor, http::Server::Start({.address = options.metrics_listen,
+                                                        .limits = {.body_bytes = 0, .connections = 32},
+                                                        .routes = MonitoringRoutes(controller, metrics, serving)}));
+
+  std::optional<CertificateKeeper> keeper;
+  if (!options.external_certificate) {
+    keeper.emplace(client, metrics, KeeperOptions{space, options.name, options.tls_directory});
+    std::array<pollfd, 2> sources = {{{stop.fd(), POLLIN, 0}, {keeper->ready().fd(), POLLIN, 0}}};
+    while (!stop.raised() && !keeper->ready().raised()) poll(sources.data(), sources.size(), -1);
+    if (stop.raised()) return {};
+  }
+  ASSAY_ASSIGN(const auto webhook,
+               http::Server::Start(
+                   {.address = options.listen,
+                    .tls = http::TlsFiles{options.tls_directory + "/tls.crt", options.tls_directory + "/tls.key"},
+                    .routes = {WebhookRoute(controller, metrics, space)},
+                    .on_refusal = [&metrics](int) { metrics.Add(kGateReviews, {{"result", "invalid"}}); }}));
+  serving.Raise();
+  LogInfo("assay-extender {} as the gate, with its webhook on port {}", Version(), webhook->port());
+  while (!stop.Wait()) {
+  }
+  LogInfo("stopping");
+  return {};
+}
+
+}  // namespace
+
+Status Run(const std::vector<std::string>& words, const Wakeup& stop) {
+  ASSAY_ASSIGN(const Options options, ParseOptions(words));
+  if (!options.message.empty()) return WriteAll(STDOUT_FILENO, options.message, "standard output");
+  ASSAY_ASSIGN(const images::Settings settings, images::LoadSettings(options.image_config));
+  ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(options.kubeconfig));
+  EnableLogTimestamps();
+  return Serve(options, settings, std::move(connection), stop);
+}
+
+}  // namespace assay::gate

@@ -1,0 +1,91 @@
+#include "extender/images/judge.h"
+
+#include <algorithm>
+
+namespace assay::images {
+namespace {
+
+constexpr size_t kMaxWishBytes = 4096;
+
+Warning Unread(std::string_view why) {
+  return {"ImageNotRead", fmt::format("{}. It does not limit where the pod goes", why)};
+}
+
+bool IsIgnored(std::string_view name, const Result<registry::Reference>& reference,
+               const std::vector<std::string_view>& patterns) {
+  return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+    if (MatchesWildcard(pattern, name)) return true;
+    return reference &&
+           (MatchesWildcard(pattern, reference->name()) || MatchesWildcard(pattern, reference->ToString()));
+  });
+}
+
+void ChooseWeights(const Wishes& own, const Wishes& of_namespace, const Settings& settings, Inquiry& inquiry) {
+  inquiry.weights = settings.preferred;
+  const std::string& text = (own.preferred_architectures.empty() ? of_namespace : own).preferred_architectures;
+  if (text.empty()) return;
+  if (const auto weights = ParseWeights(Truncate(text, kMaxWishBytes))) {
+    inquiry.weights = *weights;
+  } else {
+    inquiry.warnings.push_back(
+        {"InvalidAnnotation", fmt::format("{} is ignored: {}", kPreferArchitecturesKey, weights.error().message)});
+  }
+}
+
+// A Wasm module runs wherever its handler does, whatever the CPU.
+bool RunsAsWasm(const ImagePod& pod, const std::vector<registry::Platform>& platforms) {
+  const auto modules = std::ranges::count_if(platforms, &registry::Platform::is_wasm);
+  return modules == std::ssize(platforms) || (modules > 0 && !pod.runtime_class.empty());
+}
+
+}  // namespace
+
+Inquiry PlanInquiry(const ImagePod& pod, const Wishes& of_namespace, const Settings& settings) {
+  if (pod.wishes.opted_out || of_namespace.opted_out) return {};
+  std::vector<std::string_view> ignored(settings.ignored_images.begin(), settings.ignored_images.end());
+  for (const Wishes* wishes : {&pod.wishes, &of_namespace}) {
+    for (const std::string_view pattern : Split(Truncate(wishes->ignored_images, kMaxWishBytes), ',')) {
+      if (!Trim(pattern).empty()) ignored.push_back(Trim(pattern));
+    }
+  }
+  Inquiry inquiry;
+  ChooseWeights(pod.wishes, of_namespace, settings, inquiry);
+  StringSet seen;
+  for (const ContainerImage& image : pod.images) {
+    if (!seen.insert(image.name).second) continue;
+    if (seen.size() > kMaxImagesOfPod) {
+      inquiry.warnings.push_back(Unread(fmt::format("the pod has an image beyond the limit of {}", kMaxImagesOfPod)));
+      break;
+    }
+    const auto reference = registry::ParseReference(image.name);
+    if (IsIgnored(image.name, reference, ignored)) continue;
+    if (!reference) {
+      inquiry.warnings.push_back(Unread(reference.error().message));
+    } else if (!image.local || settings.nodes.Covers(*reference)) {
+      inquiry.wanted.push_back({image.name, *reference});
+    }
+  }
+  inquiry.whole = inquiry.wanted.size() == seen.size();
+  return inquiry;
+}
+
+Judgement Judge(const ImagePod& pod, const Inquiry& inquiry, const Settings& settings) {
+  Judgement judgement{{.allow_32_bit = settings.allow_32_bit}, inquiry.warnings};
+  bool all_known = inquiry.whole;
+  for (const auto& [name, reference, answer] : inquiry.wanted) {
+    if (!answer || !*answer) {
+      const std::string why = answer ? answer->error().message : "no answer came before the deadline";
+      judgement.warnings.push_back(Unread(fmt::format("image {}: {}{}", name, why, inquiry.about_secrets)));
+      all_known = false;
+    } else if (!RunsAsWasm(pod, (*answer)->platforms)) {
+      judgement.verdict.images.push_back({name, (*answer)->platforms});
+    }
+  }
+  if (all_known) judgement.verdict.weights = inquiry.weights;
+  if (std::string conflict = judgement.verdict.Conflict(); !conflict.empty()) {
+    judgement.warnings.push_back({"NoCommonPlatform", std::move(conflict)});
+  }
+  return judgement;
+}
+
+}  // namespace assay::images

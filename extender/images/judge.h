@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "extender/images/image_pod.h"
+#include "extender/images/settings.h"
+#include "extender/images/verdict.h"
+#include "registry/client.h"
+
+// The pure steps from a pod to its verdict: which images to look up, and what their answers come to.
+namespace assay::images {
+
+constexpr size_t kMaxImagesOfPod = 64;
+
+// For an event on the pod.
+struct Warning {
+  std::string reason;
+  std::string note;
+
+  bool operator==(const Warning&) const = default;
+};
+
+struct WantedImage {
+  std::string name;
+  registry::Reference reference;
+  // Null until it has been looked up.
+  std::shared_ptr<const Result<registry::Image>> answer;
+};
+
+struct Inquiry {
+  std::vector<WantedImage> wanted;
+  // Whether `wanted` has all the pod's images.
+  bool whole = true;
+  Weights weights;
+  std::vector<Warning> warnings;
+  // What is wrong with the pod's pull secrets, to be said beside an image that cannot be read.
+  std::string about_secrets;
+};
+
+Inquiry PlanInquiry(const ImagePod& pod, const Wishes& of_namespace, const Settings& settings);
+
+struct Judgement {
+  Verdict verdict;
+  std::vector<Warning> warnings;
+};
+
+// An image that has no answer yet is taken to be too late.
+Judgement Judge(const ImagePod& pod, const Inquiry& inquiry, const Settings& settings);
+
+}  // namespace assay::images

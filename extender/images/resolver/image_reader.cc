@@ -1,0 +1,88 @@
+#include "extender/images/resolver/image_reader.h"
+
+#include "extender/images/resolver/image_metrics.h"
+
+namespace assay::images {
+namespace {
+
+std::string ResultName(const Result<registry::Image>& image) {
+  if (image) return "ok";
+  if (image.error().not_found()) return "not_found";
+  return image.error().kind == Error::Kind::kUnavailable ? "unavailable" : "refused";
+}
+
+}  // namespace
+
+ImageReader::ImageReader(kube::Client& client, metrics::Registry& metrics, Settings settings,
+                         const std::function<void()>& on_answer)
+    : metrics_(metrics),
+      settings_(std::make_shared<const Settings>(std::move(settings))),
+      nodes_(client),
+      secrets_(client, on_answer),
+      cache_(
+          {settings_, &settings_->lookup},
+          [this](const registry::Settings&, const registry::Lookup& lookup) { return Inspect(lookup); }, on_answer) {}
+
+std::shared_ptr<const Settings> ImageReader::settings() const {
+  const std::scoped_lock lock(mutex_);
+  return settings_;
+}
+
+void ImageReader::Configure(Settings settings) {
+  const auto shared = std::make_shared<const Settings>(std::move(settings));
+  {
+    const std::scoped_lock lock(mutex_);
+    settings_ = shared;
+  }
+  cache_.Configure({shared, &shared->lookup});
+}
+
+bool ImageReader::Fill(const ImagePod& pod, Inquiry& inquiry) {
+  if (inquiry.wanted.empty()) return true;
+  registry::Keyring keyring;
+  if (settings()->read_pull_secrets) {
+    std::optional<PullSecrets::Logins> logins = secrets_.Find(pod);
+    if (!logins) return false;
+    keyring = std::move(logins->keyring);
+    inquiry.about_secrets = logins->problems.empty() ? "" : "; " + Join(logins->problems, "; ");
+  } else if (!pod.pull_secrets.empty()) {
+    inquiry.about_secrets = "; the pod's pull secrets are not read until an admin sets images.pullSecrets.enabled";
+  }
+  bool complete = true;
+  for (WantedImage& image : inquiry.wanted) {
+    if (!image.answer) image.answer = cache_.Find(image.reference, keyring, pod.in_namespace);
+    complete &= image.answer != nullptr;
+  }
+  return complete;
+}
+
+Result<registry::Image> ImageReader::Counted(std::string_view source,
+                                             const std::function<Result<registry::Image>()>& inspect) {
+  const auto start = SteadyClock::now();
+  Result<registry::Image> image = inspect();
+  metrics_.Observe(kImageLookupSeconds, {{"source", std::string(source)}},
+                   std::chrono::duration<double>(SteadyClock::now() - start).count());
+  metrics_.Add(kImageLookups, {{"source", std::string(source)}, {"result", ResultName(image)}});
+  return image;
+}
+
+Result<registry::Image> ImageReader::Inspect(const registry::Lookup& lookup) {
+  const std::shared_ptr<const Settings> current = settings();
+  const auto ask_registry = [&] {
+    return Counted("registry", [&] { return registries_.Inspect(current->lookup, lookup); });
+  };
+  if (!current->nodes.Covers(lookup.reference)) return ask_registry();
+
+  // The kubelet, too, tries a pod's own logins before the node's.
+  std::string fault;
+  if (!lookup.keyring.LoginsFor(lookup.reference.name()).empty()) {
+    Result<registry::Image> image = ask_registry();
+    if (image) return image;
+    fault = image.error().message + "; ";
+  }
+  Result<registry::Image> image = Counted("node", [&] { return nodes_.Inspect(*current, lookup); });
+  if (!image) image.error().message.insert(0, fault);
+  return image;
+}
+
+}  // namespace assay::images

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "extender/images/judge.h"
+#include "extender/images/resolver/node_source.h"
+#include "extender/images/resolver/pull_secrets.h"
+#include "metrics/registry.h"
+#include "registry/image_cache.h"
+
+namespace assay::images {
+
+// Finds the answers that an inquiry needs: in the cache, or else at registries and daemons. Usable from any thread.
+class ImageReader {
+ public:
+  // `on_answer` is called when something has come that Fill was missing.
+  ImageReader(kube::Client& client, metrics::Registry& metrics, Settings settings,
+              const std::function<void()>& on_answer);
+
+  // Adds the answers that are at hand, starts all other lookups at once, and says whether none is missing.
+  bool Fill(const ImagePod& pod, Inquiry& inquiry);
+
+  void Configure(Settings settings);
+  std::shared_ptr<const Settings> settings() const;
+  size_t cached() const { return cache_.size(); }
+
+ private:
+  Result<registry::Image> Inspect(const registry::Lookup& lookup);
+  Result<registry::Image> Counted(std::string_view source, const std::function<Result<registry::Image>()>& inspect);
+
+  metrics::Registry& metrics_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Settings> settings_;
+  registry::Client registries_;
+  NodeSource nodes_;
+  PullSecrets secrets_;
+  registry::ImageCache cache_;
+};
+
+}  // namespace assay::images

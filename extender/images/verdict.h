@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "registry/platform.h"
+
+namespace assay::images {
+
+struct KnownImage {
+  // As the pod spells it.
+  std::string name;
+  std::vector<registry::Platform> platforms;
+
+  bool operator==(const KnownImage&) const = default;
+};
+
+// Where a pod's images run. The extender and the gate both decide from this, and it is pure.
+struct Verdict {
+  // Those that constrain the pod.
+  std::vector<KnownImage> images;
+  // By architecture, from 1 to 100. Empty unless every image is known, since a guess must not draw the pod anywhere.
+  std::map<std::string, int, std::less<>> weights;
+  bool allow_32_bit = false;
+
+  bool Allows(const registry::NodePlatform& node) const;
+  // Why not, in the same words for every node of a platform. Empty if it may run there, or the node does not say.
+  std::string Refusal(const registry::NodePlatform& node) const;
+  // From 0 to 100.
+  int Score(std::string_view architecture) const;
+  // Each OS and architecture on which some variant runs all the images.
+  std::vector<registry::NodePlatform> Targets() const;
+  // Empty unless there is no such target; then it names the images.
+  std::string Conflict() const;
+
+  bool operator==(const Verdict&) const = default;
+};
+
+}  // namespace assay::images

@@ -1,0 +1,211 @@
+#include "kube/gate.h"
+
+#include <csignal>
+
+#include "base/json.h"
+#include "tests/images/image_fixture.h"
+
+namespace assay::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const std::string kWebhookPath = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/assay-gate";
+const std::string kGateSecretPath = "/api/v1/namespaces/assay/secrets/assay-gate";
+constexpr std::string_view kAlreadyGated = "schedulingGates: [{name: assay.node/images}]";
+
+class Gate : public ImageTest {
+ protected:
+  void SetUp() override { Begin(MixedCluster::Mode::kGate); }
+
+  // Waits for the gate to go.
+  std::string RequiredTerms(const std::string& name) const {
+    Value pod;
+    if (!Eventually([&] { return !kube::HasImageGate(pod = Pod(name)); })) return "still gated";
+    return ToJson(
+        pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"]);
+  }
+
+  // Has the API server refuse, in this namespace, the updates of pods for which the expression is false.
+  void Forbid(const std::string& expression) {
+    constexpr std::string_view kFormat = R"(
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{name: {0}}}
+spec:
+  matchConstraints: {{resourceRules: [{{apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}}]}}
+  matchConditions: [{{name: here, expression: "request.namespace == '{0}'"}}]
+  validations: [{{expression: "{1}", reason: Forbidden, message: house rules}}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{name: {0}}}
+spec: {{policyName: {0}, validationActions: [Deny]}})";
+    const ControlPlane& control = cluster_->control;
+    control.Kubectl({"apply", "--filename=-"},
+                    fmt::format(kFormat, space_, "object.metadata.name != 'probe' && " + expression));
+    Create(PodOf("probe", {multi_}, "nodeName: amd64-1"));
+    const ApiCall touch{"PATCH", PodsPath() + "/probe?dryRun=All", Yaml("metadata: {labels: {a: b}}")};
+    ASSERT_TRUE(Eventually([&] { return control.Call(touch).code == 403; }));
+  }
+};
+
+TEST_F(Gate, WritesTheArchitectureIntoEachOfThePodsOwnTermsAndLiftsOnlyItsOwnGate) {
+  EXPECT_TRUE(kube::HasImageGate(Create(PodOf("plain", {arm64_}))));
+  Create(PodOf("own", {arm64_}, R"(
+schedulingGates: [{name: example.com/quota}]
+affinity:
+  podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+      - matchExpressions: [{key: disk, operator: Exists}]
+      - matchFields: [{key: metadata.name, operator: In, values: [arm64-1]}]
+      - {})"));
+  const std::string arm64 = R"({"key":"kubernetes.io/arch","operator":"In","values":["arm64"]})";
+  EXPECT_EQ(RequiredTerms("plain"), R"([{"matchExpressions":[)" + arm64 + "]}]");
+  EXPECT_EQ(RequiredTerms("own"),
+            R"([{"matchExpressions":[{"key":"disk","operator":"Exists"},)" + arm64 + R"(]},{"matchExpressions":[)" +
+                arm64 + R"(],"matchFields":[{"key":"metadata.name","operator":"In","values":["arm64-1"]}]},{}])");
+  EXPECT_EQ(Pod("own")["spec"]["schedulingGates"], Yaml("[{name: example.com/quota}]"));
+  EXPECT_TRUE(Pod("own")["spec"]["affinity"].Has("podAntiAffinity"));
+}
+
+TEST_F(Gate, NarrowsByVariantAndHandlerOnlyIfAsked) {
+  const std::string image = cluster_->registry.Push("v3:1", SingleImage("linux/amd64/v3"));
+  cluster_->control.Create("/apis/node.k8s.io/v1/runtimeclasses",
+                           Yaml("{metadata: {name: " + space_ + "}, handler: kata}"));
+  Create(PodOf("usual", {image}, "runtimeClassName: " + space_));
+  EXPECT_THAT(RequiredTerms("usual"), AllOf(HasSubstr("amd64"), Not(HasSubstr("assay.node"))));
+  cluster_->Configure([](Value& settings) { settings.At("gate") = Yaml("{byVariant: true, byHandler: true}"); });
+  Create(PodOf("asked", {image}, "runtimeClassName: " + space_));
+  EXPECT_THAT(RequiredTerms("asked"),
+              AllOf(HasSubstr(R"("assay.node/cpu.variant","operator":"NotIn","values":["v1","v2"])"),
+                    HasSubstr(R"("runtime.assay.node/kata","operator":"In","values":["true"])")));
+}
+
+TEST_F(Gate, LeavesSystemDaemonSetAndPlacedPodsAloneAndDoesNothingOnADryRun) {
+  const Value pod = PodOf("app", {cluster_->faulty.address() + "/" + space_});
+  Value of_daemon_set = pod;
+  of_daemon_set.At("metadata").At("ownerReferences") =
+      Yaml("[{apiVersion: apps/v1, kind: DaemonSet, name: d, uid: u}]");
+  Value placed = pod;
+  placed.At("spec").At("nodeName") = "amd64-1";
+  cluster_->control.CreateNamespace("kube-system");
+  const size_t asked = cluster_->faulty.Requests().size();
+  EXPECT_TRUE(cluster_->WouldGate(space_, pod));
+  EXPECT_FALSE(cluster_->WouldGate(space_, of_daemon_set));
+  EXPECT_FALSE(cluster_->WouldGate(space_, placed));
+  for (const std::string& space : std::vector<std::string>{"kube-system", "assay", NewNamespace("skipped")}) {
+    EXPECT_FALSE(cluster_->WouldGate(space, pod)) << space;
+  }
+  EXPECT_EQ(cluster_->faulty.Requests().size(), asked);
+}
+
+TEST_F(Gate, ExplainReadsTheImagesOfAPodThatStillWaits) {
+  Value pod = PodOf("app", {arm64_}, "schedulerName: absent");
+  pod.At("metadata").At("labels").At("assay.node/check-images") = "false";
+  Create(pod);
+  cluster_->control.MergePatch(PodsPath() + "/app", Yaml("metadata: {labels: null}"));
+  const Tree files;
+  const Value groups =
+      AssayJson({"explain", space_ + "/app", "--images", "--kubeconfig", cluster_->control.kubeconfig(),
+                 "--credentials", files.Write("none.json", "{}"), "--image-config",
+                 files.Write("images.yaml", "lookup: " + cluster_->registry.LookupSettings())})["groups"];
+  EXPECT_THAT(groups.items().at(0)["nodes"].ToStrings(), ElementsAre("arm64-1"));
+  EXPECT_THAT(groups.items().at(1)["message"].text(), HasSubstr("has no linux/amd64 build"));
+}
+
+TEST_F(Gate, ARefusedPatchGivesAnEventAndIsRetriedWhileOtherPodsProceed) {
+  Forbid("object.metadata.name != 'blocked'");
+  const double failed = cluster_->running().Metric("assay_gate_lifts_total", "failed");
+  Create(PodOf("blocked", {arm64_}));
+  EXPECT_THAT(EventOf("blocked", "GateNotLifted"), AllOf(HasSubstr("house rules"), HasSubstr("403")));
+  Create(PodOf("other", {arm64_}));
+  EXPECT_EQ(ArchitectureOf("other"), "arm64");
+  EXPECT_LT(cluster_->running().Metric("assay_gate_lifts_total", "failed") - failed, 15) << "it backs off";
+  cluster_->control.Delete("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/" + space_);
+  EXPECT_EQ(ArchitectureOf("blocked"), "arm64");
+}
+
+TEST_F(Gate, IsLiftedAtTheDeadlineEvenIfTheAffinityIsRefused) {
+  Forbid("!has(object.spec.affinity)");
+  cluster_->Configure([](Value& settings) { settings.At("deadline") = "2s"; });
+  Create(PodOf("app", {arm64_}));
+  EXPECT_EQ(RequiredTerms("app"), "null");
+  EXPECT_NE(ArchitectureOf("app"), "");
+  EXPECT_THAT(EventOf("app", "NotNarrowed"), HasSubstr("house rules"));
+}
+
+TEST_F(Gate, WhileItIsDownNewPodsArePlacedAndACommandLiftsWhatIsLeft) {
+  EXPECT_EQ(cluster_->running().Stop(SIGTERM), 0);
+  Create(PodOf("new", {multi_}));
+  Create(PodOf("left", {multi_}, kAlreadyGated));
+  Create(PodOf("two", {multi_}, "schedulingGates: [{name: assay.node/images}, {name: example.com/quota}]"));
+  EXPECT_NE(ArchitectureOf("new"), "");
+
+  const std::string kubeconfig = "--kubeconfig=" + cluster_->control.kubeconfig();
+  EXPECT_THAT(RunAssay({"ungate", kubeconfig, "--dry-run"}).output, HasSubstr(space_ + "/left ungated (dry run)"));
+  EXPECT_EQ(RunAssay({"ungate", kubeconfig, "-n", "default"}).output, "no pod has assay's gate\n");
+  EXPECT_THAT(AssayJson({"ungate", kubeconfig})["ungated"].ToStrings(), ElementsAre(space_ + "/left", space_ + "/two"));
+  EXPECT_NE(ArchitectureOf("left"), "");
+  EXPECT_EQ(Pod("two")["spec"]["schedulingGates"], Yaml("[{name: example.com/quota}]"));
+  cluster_->running().Start();
+  cluster_->AwaitGating();
+}
+
+TEST_F(Gate, OnlyTheLeaderWorksAndAnotherReplicaTakesOver) {
+  const Tree files;
+  const auto second = cluster_->NewGate(files.root());
+  ASSERT_TRUE(Eventually([&] { return second->Get("/readyz").status == 200; }));
+  Create(PodOf("first", {arm64_}));
+  EXPECT_EQ(ArchitectureOf("first"), "arm64");
+  EXPECT_EQ(second->Metric("assay_image_lookups_total"), 0);
+
+  cluster_->running().Stop(SIGTERM);
+  Create(PodOf("orphan", {arm64_}, kAlreadyGated));
+  EXPECT_THAT(RequiredTerms("orphan"), HasSubstr("arm64"));
+  EXPECT_EQ(second->Metric("assay_gate_leader"), 1);
+  second->Stop(SIGTERM);
+  cluster_->running().Start();
+  cluster_->AwaitGating();
+}
+
+TEST_F(Gate, ReplacesItsCertificatesAndRestoresItsBundleWithoutARestart) {
+  const ControlPlane& control = cluster_->control;
+  const auto bundle = [&] {
+    return DecodeBase64(control.Get(kWebhookPath)["webhooks"].items().at(0)["clientConfig"]["caBundle"].text()).value();
+  };
+  const std::string old_authority = cluster_->gate_ca();
+  EXPECT_EQ(bundle(), old_authority);
+  control.MergePatch(kGateSecretPath, Yaml("data: {ca.key: bm9uc2Vuc2U=, tls.crt: null}"));
+  ASSERT_TRUE(Eventually([&] { return bundle() != old_authority && bundle() == cluster_->gate_ca(); }));
+  const kube::HttpRequest knock{.url = fmt::format("https://127.0.0.1:{}/", cluster_->running().port()),
+                                .tls = {.authority = bundle()}};
+  EXPECT_TRUE(Eventually([&] { return kube::HttpSession().Send(knock).has_value(); }));
+
+  control.Call({"PATCH", kWebhookPath, Yaml("[{op: remove, path: /webhooks/0/clientConfig/caBundle}]"),
+                "application/json-patch+json"});
+  EXPECT_TRUE(Eventually([&] { return bundle() == cluster_->gate_ca(); }));
+  cluster_->AwaitGating();
+}
+
+TEST_F(Gate, ItsAccountCanChangeNoImageAndNoPodWithoutTheGate) {
+  cluster_->running().Stop(SIGTERM);
+  Create(PodOf("gated", {multi_}, kAlreadyGated));
+  Create(PodOf("free", {multi_}));
+  kube::Client gate(Must(kube::LoadKubeconfig({cluster_->gate_kubeconfig()})), {.dry_run = true});
+  const auto refusal = [&](const std::string& name, std::string_view patch) {
+    return ErrorOf(
+        gate.Call({.verb = "patch", .collection = {"/api/v1", "pods", space_}, .name = name, .body = Yaml(patch)}));
+  };
+  EXPECT_THAT(refusal("free", "metadata: {labels: {a: b}}"), HasSubstr("only pods that have its scheduling gate"));
+  EXPECT_THAT(refusal("gated", "spec: {containers: [{name: c0, image: other}]}"),
+              HasSubstr("may not change a pod's images"));
+  cluster_->running().Start();
+  cluster_->AwaitGating();
+}
+
+}  // namespace
+}  // namespace assay::test
