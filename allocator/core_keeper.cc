@@ -115,7 +115,15 @@ bool CoreKeeper::Lives(const Pod& pod) const {
 }
 
 PodRequest CoreKeeper::RequestOf(const Pod& pod, const RuntimeContainer& container) const {
-  if (Knows(pod.name.uid)) return known_->at(pod.name.uid).request;
+  if (Knows(pod.name.uid)) {
+    PodRequest request = known_->at(pod.name.uid).request;
+    for (ContainerRequest& each : request.containers) {
+      for (const DeviceGrant* device : DevicesOf(pod.name.uid, each.name)) {
+        if (device->numa_node) each.wants.near.Add(*device->numa_node);
+      }
+    }
+    return request;
+  }
   // Without the spec, each container stands alone, and nothing is known of the others' names.
   StringMap annotations = pod.annotations;
   std::erase_if(annotations, [&](const auto& entry) {
@@ -189,14 +197,15 @@ Result<CoreKeeper::Creation> CoreKeeper::Create(const RuntimeSandbox& sandbox, R
   Container created{.runtime = std::move(container), .pod_uid = pod.name.uid, .started = false};
   containers_.erase(created.runtime.id);
   const ContainerRequest* wish = request.Find(created.runtime.name);
+  ASSAY_TRY(CheckClaimedCores(created));
   ASSAY_TRY(DropIfUnusable(created, wish != nullptr));
   if (wish != nullptr) {
     if (Status served = Serve(pod, request, *wish, Kind::kGrantedLate); !served && wish->required) {
       return Failure(served.error());
     }
   }
-  Creation creation{.reserved = reservations_.Find(created.owner()) != nullptr};
-  creation.fell_back = wish != nullptr && !creation.reserved;
+  Creation creation{.reserved = HoldsCores(created)};
+  creation.fell_back = wish != nullptr && reservations_.Find(created.owner()) == nullptr;
   if (!creation.reserved && reservations_.supply().expects_required && AwaitsSpec(pod) &&
       SeemsRequired(pod.annotations, created.runtime)) {
     return Unavailable("container {} seems to require cores, and the API server has yet to tell assay of its pod",

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "allocator/pod_claims.h"
 #include "allocator/reservations.h"
 
 namespace assay {
@@ -49,6 +50,7 @@ struct RuntimeContainer {
 struct KnownPod {
   bool finished = false;
   PodRequest request;
+  PodClaims claims;
 
   bool operator==(const KnownPod&) const = default;
 };
@@ -104,6 +106,11 @@ class CoreKeeper {
   Cpuset Updating(const std::string& container_id, const Cpuset& requested);
   void Stopped(const std::string& container_id);
   std::vector<CpusetMove> TakeMoves();
+
+  // The kubelet's calls; see Reservations.
+  Status PrepareClaim(const std::string& uid, ClaimGrant claim);
+  Status UnprepareClaim(const std::string& uid) { return reservations_.Unprepare(uid); }
+  void RelocateDevice(std::string_view device, const std::vector<std::string>& places) { reservations_.Relocate(device, places); }
 
   // For moves outside a reply, which race with replies: one that was overtaken stays to be made.
   std::vector<std::string> Misplaced() const;
@@ -167,6 +174,11 @@ class CoreKeeper {
   Status Serve(Pod& pod, const PodRequest& request, const ContainerRequest& wish, CoreNotice::Kind success);
 
   Status DropIfUnusable(const Container& created, bool can_be_served);
+
+  std::vector<const DeviceGrant*> DevicesOf(const std::string& pod_uid, std::string_view container) const;
+  CpuSet ClaimedCpus(const Container& container) const;
+  Status CheckClaimedCores(const Container& created);
+  bool HoldsCores(const Container& container) const;
 
   void Settle();
   void DropOutrankedGrants();

@@ -8,10 +8,14 @@ Cpuset CoreKeeper::Wanted(const Container& container) const {
   const CoreLayout& layout = supply.layout;
   if (supply.kubelet_sets_cpus) return {};
   Cpuset wanted;
-  if (const CoreGrant* grant = reservations_.Find(container.owner())) {
+  const CoreGrant* grant = reservations_.Find(container.owner());
+  if (const CpuSet own = ClaimedCpus(container) | (grant != nullptr ? grant->cpus : CpuSet()); !own.empty()) {
     // While the topology cannot be read, the grant is all there is to go by.
-    wanted.cpus = layout.online().empty() ? grant->cpus : grant->cpus & layout.online();
-    if (grant->bind_memory) wanted.memory_nodes = layout.NumaNodes(wanted.cpus) & layout.memory_nodes();
+    wanted.cpus = layout.online().empty() ? own : own & layout.online();
+    const bool known = grant == nullptr && Knows(container.pod_uid);
+    const bool bind_memory =
+        known ? known_->at(container.pod_uid).request.bind_memory : grant != nullptr && grant->bind_memory;
+    if (bind_memory) wanted.memory_nodes = layout.NumaNodes(wanted.cpus) & layout.memory_nodes();
   } else if (!container.settled && !container.was_pinned && !container.runtime.cpuset.cpus.empty() &&
              AwaitsSpec(pods_.at(container.pod_uid)) &&
              (layout.reservable() - reservations_.reserved()).Contains(container.runtime.cpuset.cpus)) {
@@ -53,7 +57,7 @@ std::vector<CpusetMove> CoreKeeper::TakeMoves() {
     auto next = NextCpuset(container);
     if (!next) continue;
     Note(container, *next);
-    container.was_pinned |= reservations_.Find(container.owner()) != nullptr;
+    container.was_pinned |= HoldsCores(container);
     moves.push_back({id, *std::move(next)});
   }
   return moves;
@@ -111,7 +115,7 @@ std::optional<CpusetMove> CoreKeeper::BeginMove(const std::string& container_id)
   if (!next) return std::nullopt;
   Container& container = found->second;
   container.in_doubt = container.moving = true;
-  container.was_pinned |= reservations_.Find(container.owner()) != nullptr;
+  container.was_pinned |= HoldsCores(container);
   return CpusetMove{container_id, *std::move(next)};
 }
 
@@ -148,7 +152,7 @@ void CoreKeeper::Drifted(const Expectation& expected, const CpuSet& found, bool 
   if (!set_right) {
     container.in_doubt = true;
     notices_.push_back({CoreNotice::Kind::kDrift, pod.name, fault + "; it is being put back"});
-  } else if (reservations_.Find(container.owner()) != nullptr) {
+  } else if (HoldsCores(container)) {
     Tell(pod, CoreNotice::Kind::kAtOdds, fault + ", which a parent cgroup withholds; add those to cores.systemCpus");
   }
 }

@@ -8,6 +8,9 @@
 
 namespace assay {
 
+// How pods ask for the cores that they require.
+enum class CoresOfferedAs : uint8_t { kResource, kClaims };
+
 // The configuration's `cores` section.
 struct CoreSettings {
   bool enabled = true;
@@ -19,6 +22,7 @@ struct CoreSettings {
   bool confine_others = true;
   // Patterns for the namespaces that may reserve. Empty means all.
   std::vector<std::string> namespaces;
+  CoresOfferedAs offer_as = CoresOfferedAs::kResource;
 
   bool operator==(const CoreSettings&) const = default;
 };

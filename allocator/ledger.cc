@@ -1,5 +1,6 @@
 #include "allocator/ledger.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "base/field.h"
@@ -69,6 +70,7 @@ std::string FormatLedger(const Ledger& ledger) {
   for (const auto& [owner, grant] : ledger.cores) cores.Append(ToValue(owner, grant));
   Value document = Value::Map({{"version", kVersion}, {"bootId", ledger.boot_id}, {"confined", ledger.confined}});
   document.At("cores") = std::move(cores);
+  for (const auto& [uid, claim] : ledger.claims) document.At("claims").Append(ToValue(uid, claim));
   return ToJson(document) + "\n";
 }
 
@@ -87,7 +89,18 @@ Result<Ledger> ParseLedger(std::string_view text, std::string_view origin) {
   ASSAY_ASSIGN(const auto grants, field["cores"].Items());
   for (const Field& grant : grants) ASSAY_TRY(ReadGrant(grant, ledger));
   if (!Disjoint(ledger)) return Invalid("{}: gives a CPU to two holders", origin);
+  ASSAY_ASSIGN(const auto claims, field["claims"].Items());
+  for (const Field& claim : claims) ASSAY_TRY(ReadClaimGrant(claim, ledger.claims));
   return ledger;
+}
+
+void RecoverClaim(const std::string& uid, const ClaimGrant& claim, Ledger& ledger) {
+  const CpuSet cpus = claim.Cpus();
+  const auto at_odds = [&](const auto& entry) { return entry.first.uid != uid && entry.second.cpus.Intersects(cpus); };
+  if (std::ranges::any_of(ledger.cores, at_odds) || RepeatsADevice(ledger.claims, uid, claim)) return;
+  if (ledger.claims.emplace(uid, claim).second && !cpus.empty()) {
+    ledger.cores[{uid, ""}] = {claim.in_namespace, claim.name, cpus, true};
+  }
 }
 
 std::string BootId(const HostFs& host) { return host.Attribute("/proc/sys/kernel/random/boot_id").value_or(""); }

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "allocator/claim_grant.h"
 #include "base/cpu_set.h"
 #include "base/host_fs.h"
 #include "base/result.h"
@@ -47,14 +48,19 @@ struct Ledger {
   bool confined = false;
   // Only containers of one pod that never run together share a CPU.
   std::map<Owner, CoreGrant> cores;
+  // By UID. The CPUs of a claim's devices are in `cores` too, all together.
+  ClaimGrants claims;
 
   bool operator==(const Ledger&) const = default;
 };
 
 Value ToValue(const Owner& owner, const CoreGrant& grant);
 std::string FormatLedger(const Ledger& ledger);
-// Unknown keys are ignored. A newer version, or a CPU with two holders, is an error.
+// Unknown keys are ignored. A newer version, or a CPU or device with two holders, is an error.
 Result<Ledger> ParseLedger(std::string_view text, std::string_view origin);
+
+// Adds a claim that is known from elsewhere, unless the ledger has it, or has given any of it to another.
+void RecoverClaim(const std::string& uid, const ClaimGrant& claim, Ledger& ledger);
 
 // Empty where the kernel does not say.
 std::string BootId(const HostFs& host);

@@ -32,7 +32,9 @@ PodRequest Remaining(const std::string& uid, const PodRequest& request, const Co
   return remaining;
 }
 
-void Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreNotice>& notices) {
+}  // namespace
+
+void Reservations::Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreNotice>& notices) {
   std::erase_if(ledger.cores, [&](const auto& entry) {
     const auto& [owner, grant] = entry;
     if (grant.required || std::ranges::find(victims, owner.uid) == victims.end()) return false;
@@ -43,8 +45,6 @@ void Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector
     return true;
   });
 }
-
-}  // namespace
 
 void Reservations::Restore(Ledger ledger, std::vector<CoreNotice>& notices) {
   ledger_ = std::move(ledger);
@@ -76,7 +76,21 @@ const CoreGrant* Reservations::Find(const Owner& owner) const {
   return found == ledger_.cores.end() ? nullptr : &found->second;
 }
 
-void Reservations::Recount() { reserved_ = supply_.layout.WholeCores(Granted(ledger_)); }
+void Reservations::Recount() {
+  reserved_ = supply_.layout.WholeCores(Granted(ledger_));
+  claimed_ = {};
+  for (const auto& [uid, claim] : ledger_.claims) claimed_ |= claim.Cpus();
+}
+
+Status Reservations::Commit(Ledger next) {
+  Status saved = save_(next);
+  // A failed write may yet have reached the disk.
+  unsaved_ = !saved;
+  if (!saved) return saved;
+  ledger_ = std::move(next);
+  Recount();
+  return {};
+}
 
 CpuSet Reservations::Withheld(const Ledger& ledger, const CpuSet& in_use) const {
   const CoreLayout& layout = supply_.layout;
@@ -96,6 +110,7 @@ CoreReport Reservations::ReportOf(const Ledger& ledger, const CpuSet& in_use) co
       .map = layout.map(), .free = layout.Free(Withheld(ledger, in_use)), .namespaces = supply_.settings.namespaces};
   std::map<std::string_view, std::pair<CpuSet, CpuSet>> held;
   for (const auto& [owner, grant] : ledger.cores) {
+    if (owner.is_claim()) continue;
     auto& [required, best_effort] = held[owner.uid];
     (grant.required ? required : best_effort) |= grant.cpus;
   }
@@ -141,14 +156,9 @@ Status Reservations::Reserve(const PodName& pod, const PodRequest& request, cons
                    Describe(container.wants));
   }
   Assign(pod, remaining, *plan, in_use, next);
-  if (const Status saved = save_(next); !saved) {
-    // The failed write may yet have reached the disk.
-    unsaved_ = true;
+  if (const Status saved = Commit(std::move(next)); !saved) {
     return Within(fmt::format("the cores of container {} cannot be recorded", container.name), saved.error());
   }
-  ledger_ = std::move(next);
-  unsaved_ = false;
-  Recount();
   std::ranges::move(revocations, std::back_inserter(notices));
   return {};
 }

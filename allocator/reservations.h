@@ -87,6 +87,16 @@ class Reservations {
   Status Reserve(const PodName& pod, const PodRequest& request, const ContainerRequest& container, const CpuSet& in_use,
                  std::vector<CoreNotice>& notices);
 
+  // Gives a claim the devices that were allocated to it, and picks the CPUs of those that stand for cores. All or
+  // nothing, and only once it has been saved. A repetition changes nothing.
+  Status Prepare(const std::string& uid, ClaimGrant claim, const CpuSet& in_use, std::vector<CoreNotice>& notices);
+  // Takes effect at once. After an error it has yet to be saved, and must be asked for again.
+  Status Unprepare(const std::string& uid);
+  // A held device is now found elsewhere. Flush saves that.
+  void Relocate(std::string_view device, const std::vector<std::string>& places);
+  // The CPUs of all claims.
+  const CpuSet& claimed() const { return claimed_; }
+
   // These three record what has already happened, so they take effect even if they cannot be saved. Flush saves them.
   // Adopt takes up a grant that a container is found running on, if its CPUs are whole cores that nobody else holds.
   bool Adopt(const Owner& owner, const CoreGrant& grant);
@@ -99,6 +109,10 @@ class Reservations {
   CoreReport ReportOf(const Ledger& ledger, const CpuSet& in_use) const;
   void Assign(const PodName& pod, const PodRequest& request, const PodPlan& plan, const CpuSet& in_use,
               Ledger& ledger) const;
+  Result<CpuSet> PickForClaim(const ClaimGrant& claim, const DeviceGrant& device, const CpuSet& in_use, Ledger& ledger,
+                              std::vector<CoreNotice>& revocations) const;
+  static void Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreNotice>& notices);
+  Status Commit(Ledger next);
   void Recount();
 
   CoreSupply supply_;
@@ -106,6 +120,7 @@ class Reservations {
   const Save save_;
   bool unsaved_ = false;
   CpuSet reserved_;
+  CpuSet claimed_;
 };
 
 }  // namespace assay

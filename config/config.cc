@@ -42,8 +42,8 @@ Status ReadRescanInterval(const Field& field, std::optional<Milliseconds>& inter
 }  // namespace
 
 Status ReadConfig(const Field& document, Config& config) {
-  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "slices", "nvml", "runtimes",
-                                "nfd", "cores", "nri", "kubeletDir", "pools"}));
+  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "slices", "devices", "nvml",
+                                "runtimes", "nfd", "cores", "nri", "kubeletDir", "pools"}));
   ASSAY_TRY(document["instance"].Read(config.instance));
   if (!config.instance.empty() && (!IsDnsLabel(config.instance) || config.instance.size() > kMaxInstanceName)) {
     return document["instance"].Reject(
@@ -59,6 +59,9 @@ Status ReadConfig(const Field& document, Config& config) {
   ASSAY_TRY(document["labels"]["exclude"].Read(config.labels.filter.exclude));
   ASSAY_TRY(document["slices"].AllowKeys({"publish"}));
   ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
+  ASSAY_TRY(document["devices"].AllowKeys({"offer", "declared"}));
+  ASSAY_TRY(ReadOfferModes(document["devices"]["offer"], config.offer));
+  ASSAY_TRY(ReadDeclarations(document["devices"]["declared"], config.declared));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));
   ASSAY_TRY(ReadRuntimeSettings(document["runtimes"], config.runtimes));
   ASSAY_TRY(ReadCoreSettings(document["cores"], config.cores));

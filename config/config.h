@@ -7,6 +7,7 @@
 #include "allocator/core_settings.h"
 #include "base/field.h"
 #include "labels/compose.h"
+#include "labels/devices/offer.h"
 #include "probes/machine.h"
 
 namespace assay {
@@ -17,6 +18,8 @@ struct Config {
   std::optional<Milliseconds> rescan_interval;
   std::string startup_taint;
   bool publish_slices = true;
+  OfferModes offer;
+  std::vector<Declaration> declared;
   NvmlSettings nvml;
   RuntimeSettings runtimes;
   LabelSettings labels;
@@ -39,7 +42,7 @@ struct Config {
   // With its default labels off, NFD is taken to be still running.
   bool AdoptsFromNfd() const { return nfd.adopt && labels.nfd_default_labels; }
   ProbeSettings ForProbes(const std::string& node_name, NfdNeeds needs) const {
-    return {nvml, runtimes, {labels.worker, node_name, std::move(needs)}};
+    return {nvml, runtimes, {labels.worker, node_name, std::move(needs)}, declared};
   }
 };
 

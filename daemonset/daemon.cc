@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "daemonset/cores/core_service.h"
 #include "daemonset/daemon_metrics.h"
+#include "daemonset/devices/device_service.h"
 #include "daemonset/footprint.h"
 #include "metrics/server.h"
 
@@ -28,6 +29,8 @@ Daemon::Daemon(Setup setup, const Signals& signals)
       config_source_(options_.paths, std::move(setup.config), setup.local.own()),
       local_source_(std::move(setup.local)),
       cluster_source_(client_, options_.node_name, changed_),
+      pool_source_(client_, options_.node_name, changed_),
+      device_source_(host_, options_.dry_run),
       scanner_(host_, registry_, changed_),
       reconciler_(client_, options_.node_name, registry_, changed_) {
   registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
@@ -57,6 +60,7 @@ Status Daemon::Run() {
 
 void Daemon::Pass() {
   changed_.Take();
+  device_source_.Drain();
   if (signals_.reload.Take()) {
     config_source_.ReloadNow();
     local_source_.RereadNow();
@@ -76,17 +80,27 @@ void Daemon::Pass() {
                                          config.RescanInterval());
   // A goal made without the Node may be another pool's, and must not be published when the Node appears.
   if (!node) goal_.reset();
+  const PoolView pool = pool_source_.Refresh(config);
+  const SharedCatalog devices = inventory ? device_source_.Refresh(config, inventory, node.get(), pool) : nullptr;
   std::optional<Goal> fresh;
-  if (inventory && !cluster_source_.starting()) fresh = MakeGoal(config, *inventory, local, cluster);
+  if (inventory && !cluster_source_.starting()) {
+    fresh = MakeGoal(config, *inventory, local, cluster);
+    if (pool.complete()) fresh->devices = OfferedDevices(config, *inventory, *devices);
+  }
   // The node is served even while nothing can be published.
-  if (Goal unpublished; inventory) UpdateServices({config, *inventory, node.get()}, fresh ? *fresh : unpublished);
+  if (Goal unpublished; inventory) {
+    UpdateServices({config, *inventory, node.get(), pool, devices}, fresh ? *fresh : unpublished);
+  }
+  // Another plugin may have come since the devices of the last goal were chosen.
+  if (goal_) goal_->devices.reset();
   if (fresh && node) goal_ = fresh;
-  if (goal_) reconciler_.Reconcile(*node, *goal_);
+  if (goal_) reconciler_.Reconcile(*node, pool, *goal_);
 
   if (!fresh) return;
   std::vector<Problem> problems = std::move(fresh->node.desired.problems);
   problems.insert(problems.end(), reconciler_.conflicts().begin(), reconciler_.conflicts().end());
   if (!config_source_.error().empty()) problems.push_back({"config", config_source_.error()});
+  if (!device_source_.problem().empty()) problems.push_back({"devices", device_source_.problem()});
   problems_.Report(problems, node.get());
 }
 
@@ -94,11 +108,15 @@ void Daemon::UpdateServices(const NodeView& view, Goal& goal) {
   // A node has one ledger and one set of cores, so they are the unnamed instance's.
   if (options_.dry_run || !view.config.instance.empty()) {
     goal.node.desired.undecided.insert("service/*");
+    if (view.config.cores.offer_as == CoresOfferedAs::kClaims) goal.devices.reset();
     return;
   }
   if (services_.empty()) {
     const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
-    services_.push_back(std::make_unique<CoreService>(context));
+    auto cores = std::make_unique<CoreService>(context);
+    auto devices = std::make_unique<DeviceService>(context, *cores);
+    services_.push_back(std::move(cores));
+    services_.push_back(std::move(devices));
   }
   for (const auto& service : services_) service->Update(view, goal);
 }
@@ -108,11 +126,11 @@ void Daemon::Sleep() {
   if (reconciler_.has_published() && !std::exchange(started_up_, true)) UnmapStartupCode();
   std::vector<pollfd> sources;
   for (const int fd : {signals_.stop.fd(), signals_.reload.fd(), changed_.fd(), config_source_.fd(),
-                       local_source_.fds()[0], local_source_.fds()[1]}) {
+                       local_source_.fds()[0], local_source_.fds()[1], device_source_.fd()}) {
     sources.push_back({fd, POLLIN, 0});
   }
-  Deadline deadline = Earliest(
-      {config_source_.deadline(), local_source_.deadline(), cluster_source_.deadline(), reconciler_.deadline()});
+  Deadline deadline = Earliest({config_source_.deadline(), local_source_.deadline(), cluster_source_.deadline(),
+                                pool_source_.deadline(), reconciler_.deadline()});
   for (const auto& service : services_) deadline = Earliest({deadline, service->deadline()});
   poll(sources.data(), sources.size(), PollTimeout(deadline));
 }

@@ -56,6 +56,8 @@ class Daemon {
   ConfigSource config_source_;
   LocalSource local_source_;
   ClusterSource cluster_source_;
+  PoolSource pool_source_;
+  DeviceSource device_source_;
   Scanner scanner_;
   Reconciler reconciler_;
   // A service may use those before it.

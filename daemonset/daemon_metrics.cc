@@ -1,6 +1,7 @@
 #include "daemonset/daemon_metrics.h"
 
 #include "daemonset/cores/core_metrics.h"
+#include "daemonset/devices/device_metrics.h"
 #include "labels/hardware/hardware_labels.h"
 #include "metrics/process.h"
 
@@ -65,6 +66,7 @@ std::string MetricReference() {
                              kAccelerators, kHandlers,     kProbeUp,     kProbeGaps, kProbeDuration,   kProbeFailures,
                              kProblems,     kConfigValid,  kApiRequests, kPublished, kPublishFailures, kLastPublish};
   all.insert(all.end(), kCoreMetrics.begin(), kCoreMetrics.end());
+  all.insert(all.end(), kDeviceMetrics.begin(), kDeviceMetrics.end());
   for (const auto& [metric, value] : metrics::ProcessFigures()) all.push_back(metric);
   return "# Metrics\n\n`assayd` serves these at `/metrics`. [Monitoring](monitoring.md) has the alerts and the "
          "dashboard.\n"

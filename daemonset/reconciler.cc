@@ -13,7 +13,6 @@ Reconciler::Reconciler(kube::Client& client, const std::string& node_name, metri
     : client_(client),
       node_name_(node_name),
       registry_(registry),
-      changed_(changed),
       nodes_(client, kube::NodeNamed(node_name), kube::ParseNode, [&changed] { changed.Raise(); }),
       publisher_(client) {
   registry_.Set(kPublished, {{"target", "node"}}, 0);
@@ -33,10 +32,11 @@ std::shared_ptr<const kube::Node> Reconciler::node() {
   return nullptr;
 }
 
-void Reconciler::Reconcile(const kube::Node& node, const Goal& goal) {
+void Reconciler::Reconcile(const kube::Node& node, const PoolView& pool, const Goal& goal) {
   ReconcileNode(node, goal.node);
   slice_pacer_.Settle();
-  if (goal.devices) ReconcileSlices(node, *goal.devices);
+  if (pool.state == kube::SyncState::kFailing) registry_.Set(kPublished, {{"target", "slices"}}, 0);
+  if (pool.state == kube::SyncState::kSynced && goal.devices) ReconcileSlices(node, pool.own, *goal.devices);
 }
 
 void Reconciler::ReconcileNode(const kube::Node& node, const NodeGoal& goal) {
@@ -57,14 +57,9 @@ void Reconciler::ReconcileNode(const kube::Node& node, const NodeGoal& goal) {
   has_published_ = true;
 }
 
-void Reconciler::ReconcileSlices(const kube::Node& node, const std::vector<SliceDevice>& devices) {
-  if (!slices_) slices_.emplace(client_, SlicesOf(node_name_), ParseSlice, [this] { changed_.Raise(); });
-  const auto seen = slices_->Get();
-  if (seen.state == kube::SyncState::kFailing) registry_.Set(kPublished, {{"target", "slices"}}, 0);
-  if (seen.state != kube::SyncState::kSynced || tried_devices_ == devices) return;
-  std::vector<Slice> published;
-  published.reserve(seen.objects.size());
-  for (const auto& [name, slice] : seen.objects) published.push_back(*slice);
+void Reconciler::ReconcileSlices(const kube::Node& node, const std::vector<Slice>& published,
+                                 const std::vector<SliceDevice>& devices) {
+  if (tried_devices_ == devices) return;
   std::vector<Slice> wanted = MakeSlices(node.name, node.uid, devices);
   if (SamePool(published, wanted)) {
     RecordSuccess("slices", {});

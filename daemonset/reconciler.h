@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "daemonset/pool_source.h"
 #include "daemonset/write_pacer.h"
 #include "kube/mirror.h"
 #include "metrics/registry.h"
@@ -12,7 +13,7 @@
 
 namespace assay::daemon {
 
-// Watches the Node and its slices, and brings them back to the goal whenever either side changes.
+// Watches the Node, and brings it and its slices back to the goal whenever either side changes.
 class Reconciler {
  public:
   Reconciler(kube::Client& client, const std::string& node_name, metrics::Registry& registry, const Wakeup& changed);
@@ -20,7 +21,7 @@ class Reconciler {
   // Null while it has not been seen, or does not exist.
   std::shared_ptr<const kube::Node> node();
   // Call it again when `changed` is raised or deadline() has come.
-  void Reconcile(const kube::Node& node, const Goal& goal);
+  void Reconcile(const kube::Node& node, const PoolView& pool, const Goal& goal);
   Deadline deadline() const { return Earliest({node_pacer_.deadline(), slice_pacer_.deadline()}); }
 
   const std::vector<Problem>& conflicts() const { return conflicts_; }
@@ -29,16 +30,15 @@ class Reconciler {
 
  private:
   void ReconcileNode(const kube::Node& node, const NodeGoal& goal);
-  void ReconcileSlices(const kube::Node& node, const std::vector<SliceDevice>& devices);
+  void ReconcileSlices(const kube::Node& node, const std::vector<Slice>& published,
+                       const std::vector<SliceDevice>& devices);
   void RecordFailure(const std::string& target, const Error& error);
   void RecordSuccess(const std::string& target, const std::vector<std::string>& changes);
 
   kube::Client& client_;
   const std::string node_name_;
   metrics::Registry& registry_;
-  const Wakeup& changed_;
   kube::Mirror<kube::Node> nodes_;
-  std::optional<kube::Mirror<Slice>> slices_;
   NodePublisher publisher_;
   WritePacer node_pacer_;
   WritePacer slice_pacer_;

@@ -6,6 +6,7 @@
 #include "base/wakeup.h"
 #include "config/config.h"
 #include "daemonset/deadline.h"
+#include "daemonset/device_source.h"
 #include "kube/node.h"
 #include "metrics/registry.h"
 #include "publisher/events.h"
@@ -29,6 +30,8 @@ struct NodeView {
   const Inventory& inventory;
   // Null while the API server has not answered, or has no such Node.
   const kube::Node* node;
+  const PoolView& pool;
+  SharedCatalog devices;
 };
 
 // A part of the daemon that serves the node itself, and so exists only in a daemon that keeps running and writes.

@@ -112,6 +112,19 @@ Value Describe(const Accelerators& devices) {
   });
 }
 
+Value Describe(const AttachedDevices& devices) {
+  return ListOf(devices, [](const AttachedDevice& device) {
+    return Facts({{"declaration", device.declaration},
+                  {"pciAddresses", device.pci_addresses},
+                  {"usbPort", device.usb_port},
+                  {"path", device.path},
+                  {"numaNode", Known(device.numa_node)},
+                  {"driver", device.driver},
+                  {"deviceNodes", device.access.nodes},
+                  {"unusable", device.access.unusable}});
+  });
+}
+
 }  // namespace
 
 Value ToValue(const Inventory& inventory) {
@@ -127,6 +140,7 @@ Value ToValue(const Inventory& inventory) {
   add("memory", inventory.memory);
   add("pci", inventory.pci);
   add("accelerators", inventory.accelerators);
+  add("attached", inventory.attached);
   document.At("problems") = std::move(problems);
   return document;
 }

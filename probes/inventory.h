@@ -3,6 +3,7 @@
 #include "base/value.h"
 #include "probes/accelerators/accelerator.h"
 #include "probes/cpu/cpu.h"
+#include "probes/devices/attached.h"
 #include "probes/features.h"
 #include "probes/memory/memory.h"
 #include "probes/pci/pci.h"
@@ -19,6 +20,7 @@ struct Inventory {
   Probed<MachineMemory> memory;
   Probed<PciBus> pci;
   Probed<Accelerators> accelerators;
+  Probed<AttachedDevices> attached;
   Probed<Runtime> runtimes;
   // By source. The probe of the source "cpu" is named "nfd/cpu".
   std::map<std::string, Probed<Features>, std::less<>> nfd;

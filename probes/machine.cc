@@ -6,6 +6,7 @@
 
 #include "probes/accelerators/accelerator_probe.h"
 #include "probes/cpu/cpuid.h"
+#include "probes/devices/attached_probe.h"
 #include "probes/snapshot_format.h"
 #include "probes/topology/topology_probe.h"
 
@@ -66,6 +67,10 @@ Result<Accelerators> AcceleratorsOfBus(const ProbeInput& input, Gaps& gaps) {
                            input.inventory.accelerators.value.value_or(Accelerators()), gaps);
 }
 
+Result<AttachedDevices> AttachedToBus(const ProbeInput& input, Gaps& gaps) {
+  return ProbeAttached(input.host, input.inventory.pci, input.settings.declared, gaps);
+}
+
 Result<Runtime> ConfiguredRuntime(const ProbeInput& input, Gaps& gaps) {
   return ProbeRuntime(input.host, input.settings.runtimes, gaps);
 }
@@ -80,6 +85,7 @@ const std::vector<Probe>& Probes() {
         Row("accelerators", &Inventory::accelerators, AcceleratorsOfBus,
             "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device vfio module",
             "pci"),
+        Row("attached", &Inventory::attached, AttachedToBus, "block drm hidraw input misc sound tty usb vfio video4linux", "pci"),
         Row("runtimes", &Inventory::runtimes, ConfiguredRuntime, ""),
     };
     for (const NfdSource& source : NfdSources()) probes.push_back(Row(source));
@@ -115,6 +121,7 @@ StringSet ProbesAffectedBy(std::string_view subsystem) {
 StringSet ProbesAffectedBy(const ProbeSettings& before, const ProbeSettings& after) {
   StringSet names;
   if (before.nvml != after.nvml) names.emplace("accelerators");
+  if (before.declared != after.declared) names.emplace("attached");
   if (before.runtimes != after.runtimes) names.emplace("runtimes");
   for (const Probe& probe : Probes()) {
     if (probe.name.starts_with("nfd/") && before.nfd != after.nfd) names.insert(probe.name);

@@ -7,6 +7,7 @@
 
 #include "base/host_fs.h"
 #include "probes/accelerators/nvml_settings.h"
+#include "probes/devices/declaration.h"
 #include "probes/inventory.h"
 #include "probes/nfd/sources.h"
 
@@ -16,6 +17,7 @@ struct ProbeSettings {
   NvmlSettings nvml;
   RuntimeSettings runtimes;
   NfdProbeRequest nfd;
+  std::vector<Declaration> declared;
 
   bool operator==(const ProbeSettings&) const = default;
 };

@@ -1,8 +1,8 @@
 #include "publisher/goal.h"
 
 #include "config/cores_label.h"
-#include "labels/hardware/slice_devices.h"
 #include "publisher/cluster_inputs.h"
+#include "publisher/device_survey.h"
 
 namespace assay {
 namespace {
@@ -18,15 +18,16 @@ Readiness ReadinessOf(const Inventory& inventory, const ClusterInputs& cluster) 
   return {Readiness::State::kReady, "discovery is complete"};
 }
 
-}  // namespace
-
-std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory) {
-  // A node has one pool, so it is the unnamed instance's.
-  if (!config.instance.empty()) return std::nullopt;
-  if (!config.publish_slices) return std::vector<SliceDevice>();
-  if (inventory.accelerators.failed() && !inventory.accelerators.value) return std::nullopt;
-  return SliceDevices(inventory);
+Result<PluginTraces> ListPluginTraces(kube::Client& client, const kube::Node& node) {
+  PluginTraces traces;
+  AddResourceTraces(node, traces);
+  const auto slices = client.ListAll(AllSlicesOf(node.name), ParseSlice);
+  if (!slices && !slices.error().not_found()) return Failure(slices.error());
+  for (const Slice& slice : slices.value_or(std::vector<Slice>())) AddDriverTraces(slice, traces);
+  return traces;
 }
+
+}  // namespace
 
 Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInputs& local,
               const ClusterInputs& cluster) {
@@ -38,8 +39,7 @@ Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInput
                    .readiness = ReadinessOf(inventory, cluster),
                    .startup_taint = config.startup_taint,
                    .adopt_from_nfd = config.AdoptsFromNfd(),
-                   .label_filter = config.labels.filter},
-          .devices = OfferedDevices(config, inventory)};
+                   .label_filter = config.labels.filter}};
 }
 
 Result<Goal> SurveyOnce(kube::Client& client, const kube::Node& node, const Config& config, LocalInputReader& local) {
@@ -51,6 +51,10 @@ Result<Goal> SurveyOnce(kube::Client& client, const kube::Node& node, const Conf
   ProbeMachine(local.host(), config.ForProbes(node.name, NeedsOf(config.labels, inputs, cluster)), inventory);
   Goal goal = MakeGoal(config, inventory, inputs, cluster);
   goal.node.desired.undecided.insert("service/*");
+  // Cores are in the same pool, and only a running daemon can offer them.
+  if (!config.instance.empty() || config.cores.offer_as == CoresOfferedAs::kClaims) return goal;
+  ASSAY_ASSIGN(const PluginTraces others, ListPluginTraces(client, node));
+  goal.devices = OfferedDevices(config, inventory, SurveyDevices(local.host(), config, inventory, others));
   return goal;
 }
 

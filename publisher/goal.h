@@ -18,8 +18,7 @@ struct Goal {
   std::optional<std::vector<SliceDevice>> devices;
 };
 
-std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory);
-
+// Without the devices, which depend on who else offers them.
 Goal MakeGoal(const Config& config, const Inventory& inventory, const LocalInputs& local, const ClusterInputs& cluster);
 
 // Reads the cluster's rules and the machine once. What a running daemon alone can know is left undecided.

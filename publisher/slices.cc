@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/quantity.h"
-#include "labels/desired.h"
 
 namespace assay {
 namespace {
@@ -34,15 +33,27 @@ DeviceAttribute ParseAttribute(const Value& attribute) {
   return attribute["string"].text();
 }
 
+// Without a default, a request that names no amount would take everything.
+Value WholeUnitsOf(std::string_view quantity) {
+  Value range = Value::Map({{"min", "1"}});
+  // The API server wants room for one step.
+  if (ParseWholeQuantity(quantity) > 1) range.At("step") = "1";
+  return Value::Map({{"default", "1"}, {"validRange", range}});
+}
+
 Value ToValue(const SliceDevice& device) {
   Value value = Value::Map({{"name", device.name}});
   for (const auto& [name, attribute] : device.attributes) value.At("attributes").At(name) = ToValue(attribute);
-  for (const auto& [name, quantity] : device.capacities) value.At("capacity").At(name).At("value") = quantity;
+  if (device.shared) value.At("allowMultipleAllocations") = true;
+  for (const auto& [name, quantity] : device.capacities) {
+    Value& capacity = value.At("capacity").At(name) = Value::Map({{"value", quantity}});
+    if (device.shared) capacity.At("requestPolicy") = WholeUnitsOf(quantity);
+  }
   return value;
 }
 
 SliceDevice ParseDevice(const Value& value) {
-  SliceDevice device{.name = value["name"].text()};
+  SliceDevice device{.name = value["name"].text(), .shared = value["allowMultipleAllocations"].is_true()};
   for (const auto& [name, attribute] : value["attributes"].members())
     device.attributes[name] = ParseAttribute(attribute);
   for (const auto& [name, capacity] : value["capacity"].members()) device.capacities[name] = capacity["value"].text();
@@ -50,7 +61,7 @@ SliceDevice ParseDevice(const Value& value) {
 }
 
 bool SameDevice(const SliceDevice& a, const SliceDevice& b) {
-  return a.name == b.name && a.attributes == b.attributes &&
+  return a.name == b.name && a.attributes == b.attributes && a.shared == b.shared &&
          std::ranges::equal(a.capacities, b.capacities, [](const auto& x, const auto& y) {
            return x.first == y.first && SameQuantity(x.second, y.second);
          });
@@ -60,11 +71,16 @@ bool SameDevice(const SliceDevice& a, const SliceDevice& b) {
 
 std::vector<Slice> MakeSlices(const std::string& node, const std::string& node_uid,
                               const std::vector<SliceDevice>& devices) {
-  std::vector<Slice> slices((devices.size() + kMaxDevicesPerSlice - 1) / kMaxDevicesPerSlice);
-  for (size_t i = 0; i < slices.size(); ++i) {
-    slices[i] = {.name = SliceName(node, i), .node = node, .owner_uid = node_uid, .slices_in_pool = std::ssize(slices)};
+  std::vector<Slice> slices;
+  for (const SliceDevice& device : devices) {
+    // The scheduler of Kubernetes 1.34 checks any device's capacity against that of the first in its slice.
+    if (slices.empty() || slices.back().devices.size() == kMaxDevicesPerSlice || device.shared ||
+        slices.back().devices.front().shared) {
+      slices.push_back({.name = SliceName(node, slices.size()), .node = node, .owner_uid = node_uid});
+    }
+    slices.back().devices.push_back(device);
   }
-  for (size_t i = 0; i < devices.size(); ++i) slices[i / kMaxDevicesPerSlice].devices.push_back(devices[i]);
+  for (Slice& slice : slices) slice.slices_in_pool = std::ssize(slices);
   return slices;
 }
 
@@ -75,6 +91,16 @@ bool SamePool(const std::vector<Slice>& published, const std::vector<Slice>& wan
                   have->owner_uid == want.owner_uid && have->slices_in_pool == want.slices_in_pool &&
                   std::ranges::equal(have->devices, want.devices, SameDevice);
          });
+}
+
+std::vector<SliceDevice> CoreDevicesIn(const std::vector<Slice>& pool) {
+  std::vector<SliceDevice> devices;
+  for (const Slice& slice : pool) {
+    std::ranges::copy_if(slice.devices, std::back_inserter(devices),
+                         [](const SliceDevice& device) { return device.name.starts_with(kCoresDevicePrefix); });
+  }
+  std::ranges::sort(devices, {}, [](const SliceDevice& device) { return std::pair(device.name.size(), device.name); });
+  return devices;
 }
 
 Value ToValue(const Slice& slice) {
@@ -96,7 +122,8 @@ Value ToValue(const Slice& slice) {
       {{"apiVersion", "resource.k8s.io/v1"},
        {"kind", "ResourceSlice"},
        {"metadata", metadata},
-       {"spec", Value::Map({{"driver", kDomain}, {"nodeName", slice.node}, {"pool", pool}, {"devices", devices}})}});
+       {"spec",
+        Value::Map({{"driver", slice.driver}, {"nodeName", slice.node}, {"pool", pool}, {"devices", devices}})}});
 }
 
 Slice ParseSlice(const Value& object) {
@@ -106,7 +133,8 @@ Slice ParseSlice(const Value& object) {
               .resource_version = metadata["resourceVersion"].text(),
               .node = spec["nodeName"].text(),
               .generation = spec["pool"]["generation"].integer().value_or(0),
-              .slices_in_pool = spec["pool"]["resourceSliceCount"].integer().value_or(0)};
+              .slices_in_pool = spec["pool"]["resourceSliceCount"].integer().value_or(0),
+              .driver = spec["driver"].text()};
   for (const Value& owner : metadata["ownerReferences"].items()) {
     if (owner["kind"].text() == "Node") slice.owner_uid = owner["uid"].text();
   }
@@ -118,6 +146,12 @@ kube::Collection SlicesOf(const std::string& node) {
   return {.api = "/apis/resource.k8s.io/v1",
           .resource = "resourceslices",
           .field_selector = fmt::format("spec.driver={}{}", kDomain, node.empty() ? "" : ",spec.nodeName=" + node)};
+}
+
+kube::Collection AllSlicesOf(const std::string& node) {
+  kube::Collection slices = SlicesOf(node);
+  slices.field_selector = "spec.nodeName=" + node;
+  return slices;
 }
 
 }  // namespace assay

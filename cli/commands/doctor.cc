@@ -17,6 +17,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"problems", doctor::CheckReportedProblems},
     {"admission-policy", doctor::CheckAdmissionPolicy},
     {"slices", doctor::CheckSlices},
+    {"devices", doctor::CheckDevices},
     {"cores", doctor::CheckCores},
     {"extender", doctor::CheckExtender},
     {"rules", doctor::CheckRules},

@@ -1,7 +1,8 @@
 #include "publisher/slices.h"
 
+#include "base/log.h"
 #include "cli/probing.h"
-#include "publisher/goal.h"
+#include "publisher/device_survey.h"
 
 namespace assay::cli {
 namespace {
@@ -30,8 +31,12 @@ std::string DeviceTable(const std::vector<Slice>& slices) {
 }
 
 Result<std::string> ShowSlices(const Invocation& invocation) {
-  ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {"pci", "topology", "accelerators"}));
-  const auto devices = OfferedDevices(invocation.config, inventory);
+  ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {"pci", "topology"}));
+  const std::vector<Device> catalog = SurveyDevices(invocation.host, invocation.config, inventory, {});
+  for (const auto& [family, reason] : SkippedFamilies(catalog, invocation.config.offer)) {
+    LogWarning("{} devices are skipped: {}", family, reason);
+  }
+  const auto devices = OfferedDevices(invocation.config, inventory, catalog);
   const std::vector<Slice> slices = MakeSlices(invocation.NodeName(), "", devices.value_or(std::vector<SliceDevice>()));
   if (invocation.format == Format::kText) return DeviceTable(slices);
   Value items = Value::List();

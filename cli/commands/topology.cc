@@ -38,6 +38,9 @@ Result<std::string> ShowTopology(const Invocation& invocation) {
   }
   Value value = ToValue(inventory);
   for (const auto& [owner, grant] : grants) value.At("reservedCores").Append(ToValue(owner, grant));
+  if (ledger) {
+    for (const auto& [uid, claim] : ledger->claims) value.At("claims").Append(ToValue(uid, claim));
+  }
   return Serialize(value, invocation.format);
 }
 

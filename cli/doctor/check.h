@@ -28,6 +28,7 @@ Result<Findings> CheckAdmissionPolicy(const Cluster& cluster);
 Result<Findings> CheckNodes(const Cluster& cluster);
 Result<Findings> CheckReportedProblems(const Cluster& cluster);
 Result<Findings> CheckSlices(const Cluster& cluster);
+Result<Findings> CheckDevices(const Cluster& cluster);
 Result<Findings> CheckCores(const Cluster& cluster);
 Result<Findings> CheckExtender(const Cluster& cluster);
 Result<Findings> CheckRules(const Cluster& cluster);

@@ -26,6 +26,13 @@ crds:
   # Installs NodeFeatureRule and NodeFeature where the cluster lacks them. They are never deleted.
   install: true
 
+deviceClasses:
+  # Where the cluster serves resource.k8s.io/v1: KIND.assay.node for each kind of device, and NAME.declared.assay.node
+  # for each entry of config.devices.declared.
+  install: true
+  # The classes whose devices come with their control nodes, such as [gpu, display.declared].
+  controlNodes: []
+
 admissionPolicy:
   # Holds each daemon to its own Node and ResourceSlices, and refuses malformed requests for cores. Needs Kubernetes 1.30.
   enabled: true

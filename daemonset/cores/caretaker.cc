@@ -12,7 +12,8 @@ namespace {
 constexpr Milliseconds kCriTimeout = std::chrono::seconds(10);
 
 CoreSummary SummaryOf(const CoreKeeper& keeper) {
-  CoreSummary summary;
+  const Reservations& reservations = keeper.reservations();
+  CoreSummary summary{.claimed = reservations.supply().layout.CoresIn(reservations.claimed())};
   if (!keeper.known_pods()) return summary;
   summary.requested = 0;
   for (const auto& [uid, pod] : *keeper.known_pods()) {

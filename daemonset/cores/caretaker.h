@@ -18,6 +18,8 @@ struct CoreSummary {
   std::optional<CoreReport> report;
   // What the node's pods count for with the scheduler. Nothing until they have been listed.
   std::optional<int> requested;
+  // The cores that claims hold.
+  int claimed = 0;
 
   bool operator==(const CoreSummary&) const = default;
 };

@@ -69,6 +69,7 @@ CoreSupply CoreManager::SupplyOf(const CoreInputs& inputs) const {
   const KubeletPolicies kubelet = ReadKubeletPolicies(host_, inputs.kubelet_directory);
   CoreSupply supply{
       .settings = inputs.cores, .kubelet_sets_cpus = kubelet.static_cpus, .kubelet_sets_memory = kubelet.static_memory};
+  if (inputs.as_claims == false) supply.settings.offer_as = CoresOfferedAs::kResource;
   const std::optional<Topology>& topology = inputs.inventory.topology.value;
   if (topology) supply.layout = CoreLayout(*topology, inputs.cores);
   if (!inputs.cores.enabled) {
@@ -122,7 +123,9 @@ CoreOffer CoreManager::Update(const CoreInputs& inputs) {
   OfferFacts facts{.enabled = inputs.cores.enabled,
                    .unavailable = supply.unavailable,
                    .reservable = Total(supply.layout.map().reservable),
-                   .devices = DeviceNodes(inputs.inventory)};
+                   .devices = DeviceNodes(inputs.inventory),
+                   .as_claims = inputs.as_claims,
+                   .published = inputs.published};
   keeper_.Update([&](CoreKeeper& keeper) { keeper.SetSupply(std::move(supply)); });
   caretaker_.SetCriSocket(inputs.cri_socket);
   {
@@ -138,11 +141,11 @@ CoreOffer CoreManager::Update(const CoreInputs& inputs) {
   }
   facts.summary = caretaker_.summary();
   CoreOffer offer = MakeOffer(facts, *inputs.node, SteadyClock::now());
-  Record(offer);
+  Record(offer, facts.summary.claimed);
   return offer;
 }
 
-void CoreManager::Record(const CoreOffer& offer) {
+void CoreManager::Record(const CoreOffer& offer, int claimed) {
   if (std::exchange(withdrawn_, offer.withdrawn) != offer.withdrawn && !withdrawn_.empty()) {
     LogInfo("this node offers no cores: {}", withdrawn_);
   }
@@ -156,7 +159,7 @@ void CoreManager::Record(const CoreOffer& offer) {
       free[{{"numa_node", std::to_string(groups[i].numa_node)}, {"cache", std::to_string(groups[i].cache)}}] +=
           offer.report->free[i];
     }
-    double& required = held[{{"class", ClassName(true)}}];
+    double& required = held[{{"class", ClassName(true)}}] = claimed;
     double& best_effort = held[{{"class", ClassName(false)}}];
     for (const auto& [uid, hold] : offer.report->pods) {
       required += Total(hold.required);

@@ -20,6 +20,9 @@ struct CoreInputs {
   const Inventory& inventory;
   // Null while the API server is out of reach. Then grants are kept, and no more are made.
   const kube::Node* node = nullptr;
+  // As in OfferFacts.
+  std::optional<bool> as_claims = false;
+  std::vector<SliceDevice> published;
 };
 
 // Reserved cores and node labels for pods, as the daemon's loop sees them. It needs no API server of its own.
@@ -47,7 +50,7 @@ class CoreManager {
   void Connect(const CoreInputs& inputs);
   void OnReachable();
   void Tell(const CoreNotice& notice);
-  void Record(const CoreOffer& offer);
+  void Record(const CoreOffer& offer, int claimed);
 
   const HostFs host_;
   metrics::Registry& registry_;

@@ -5,6 +5,30 @@
 #include "base/quantity.h"
 
 namespace assay::daemon {
+namespace {
+
+std::vector<SliceDevice> CoreDevices(const CoreMap& map) {
+  std::map<int, std::pair<int, int>> cores_and_threads;
+  for (size_t i = 0; i < map.groups.size(); ++i) {
+    if (map.groups[i].numa_node == kNoNumaNode || map.reservable[i] == 0) continue;
+    auto& [cores, threads] = cores_and_threads[map.groups[i].numa_node];
+    cores += map.reservable[i];
+    threads = std::max(threads, map.groups[i].threads);
+  }
+  std::vector<SliceDevice> devices;
+  devices.reserve(cores_and_threads.size());
+  for (const auto& [node, counts] : cores_and_threads) {
+    devices.push_back({.name = fmt::format("{}{}", kCoresDevicePrefix, node),
+                       .attributes = {{"kind", std::string("cores")},
+                                      {"numaNode", int64_t{node}},
+                                      {"threadsPerCore", int64_t{counts.second}}},
+                       .capacities = {{std::string(kCoresCapacity), std::to_string(counts.first)}},
+                       .shared = true});
+  }
+  return devices;
+}
+
+}  // namespace
 
 CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock::time_point now) {
   const std::string origin = "service/cores";
@@ -13,7 +37,8 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
   const int64_t published_amount = was_offered ? ParseWholeQuantity(published->second).value_or(0) : 0;
   const auto& report = facts.summary.report;
   const bool connecting = facts.link.up || facts.link.reason.empty();
-  const bool short_gap = was_offered && !connecting && now < facts.link.since + kLongestNriGap;
+  const bool short_gap =
+      (was_offered || !facts.published.empty()) && !connecting && now < facts.link.since + kLongestNriGap;
 
   CoreOffer offer;
   int64_t amount = 0;
@@ -21,12 +46,14 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
     offer.withdrawn = facts.unavailable.empty() ? facts.link.reason : facts.unavailable;
     const std::string text = FormatCoreReport({.unavailable = offer.withdrawn});
     if (facts.enabled) offer.desired.annotations[std::string(kCoresAnnotation)] = {text, origin};
-  } else if (facts.link.up && report && report->unavailable.empty()) {
+  } else if (facts.link.up && report && report->unavailable.empty() && facts.as_claims.has_value()) {
     offer.report = report;
     offer.report->devices = facts.devices;
     offer.desired.annotations[std::string(kCoresAnnotation)] = {FormatCoreReport(*offer.report), origin};
-    amount = facts.reservable;
+    if (!*facts.as_claims && facts.published.empty() && facts.summary.claimed == 0) amount = facts.reservable;
+    if (*facts.as_claims && !was_offered) offer.devices = CoreDevices(report->map);
   } else {
+    if (facts.as_claims != false) offer.devices = facts.published;
     offer.desired.undecided.insert(origin);
     // No more than before, unless the kubelet has zeroed it.
     if (was_offered) amount = published_amount > 0 ? published_amount : facts.reservable;

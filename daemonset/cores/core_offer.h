@@ -8,6 +8,7 @@
 #include "daemonset/cores/nri_link.h"
 #include "kube/node.h"
 #include "labels/desired.h"
+#include "labels/slice_device.h"
 
 namespace assay::daemon {
 
@@ -22,11 +23,17 @@ struct OfferFacts {
   LinkState link;
   CoreSummary summary;
   std::map<std::string, CpuSet, std::less<>> devices;
+  // Whether to offer claims in place of the resource. Nothing while it is unknown whether the cluster can.
+  std::optional<bool> as_claims = false;
+  // The cores that are in the node's slices now.
+  std::vector<SliceDevice> published;
 };
 
 struct CoreOffer {
   // The extended resource and the report.
   Desired desired;
+  // For the slices.
+  std::vector<SliceDevice> devices;
   // The report, if the node is offering cores at this moment.
   std::optional<CoreReport> report;
   // Why it has withdrawn them.
@@ -36,7 +43,8 @@ struct CoreOffer {
 };
 
 // Pure. A restarting kubelet fails the pods for which its Node lacks the resource, so the amount never falls below
-// what the node's pods request, is never 0, and outlasts a short gap in NRI.
+// what the node's pods request, is never 0, and outlasts a short gap in NRI. The scheduler counts the resource and
+// claims apart, so one way is offered only when the other is withdrawn and nothing holds cores by it.
 CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock::time_point now);
 
 }  // namespace assay::daemon

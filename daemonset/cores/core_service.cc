@@ -1,6 +1,22 @@
 #include "daemonset/cores/core_service.h"
 
 namespace assay::daemon {
+namespace {
+
+std::optional<bool> ServesClaims(const NodeView& view, bool driver_failing, Desired& desired) {
+  const Config& config = view.config;
+  if (!config.cores.enabled || config.cores.offer_as != CoresOfferedAs::kClaims) return false;
+  std::string obstacle = CdiFault(view.inventory);
+  if (driver_failing) obstacle = "the kubelet cannot reach the DRA driver";
+  if (!config.publish_slices) obstacle = "slices.publish is false";
+  if (view.pool.shares_capacity == false) obstacle = "the cluster lacks the feature gate DRAConsumableCapacity";
+  if (obstacle.empty()) return view.pool.shares_capacity;
+  desired.problems.push_back(
+      {"cores", fmt::format("cores.offerAs is claims, but {}; offering {} instead", obstacle, kReservedCoresResource)});
+  return false;
+}
+
+}  // namespace
 
 CoreService::CoreService(const ServiceContext& context)
     : context_(context),
@@ -46,7 +62,10 @@ void CoreService::Update(const NodeView& view, Goal& goal) {
                                      .kubelet_directory = view.config.kubelet_directory,
                                      .cri_socket = runtime ? runtime->socket : view.config.runtimes.socket,
                                      .inventory = view.inventory,
-                                     .node = view.node});
+                                     .node = view.node,
+                                     .as_claims = ServesClaims(view, driver_failing_, goal.node.desired),
+                                     .published = CoreDevicesIn(view.pool.own)});
+  if (goal.devices) std::ranges::move(offer.devices, std::back_inserter(*goal.devices));
   deadline_ = offer.expires;
   goal.node.desired.Merge(std::move(offer.desired));
 }

@@ -22,14 +22,19 @@ class CoreService : public Service {
   // The node's one ledger, for other services that hand something out.
   SharedKeeper& keeper() { return manager_.keeper(); }
 
- private:
+  // From now on, the keeper is told of the node's pods. For any thread.
   void WatchPods();
+  // Claims for cores need the DRA driver. Says whether that is news.
+  bool SetDriverFailing(bool failing) { return std::exchange(driver_failing_, failing) != failing; }
+
+ private:
   void RenewWatchIfBehind();
 
   const ServiceContext context_;
   // The Node chooses the settings, so it is worth a short wait. Longer would leave restarting containers unpinned.
   const Deadline patience_for_node_ = After(std::chrono::seconds(5));
   Deadline deadline_;
+  bool driver_failing_ = false;
   std::atomic<bool> watch_behind_ = false;
   SteadyClock::time_point next_renewal_;
   std::mutex pods_mutex_;

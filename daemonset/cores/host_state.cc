@@ -1,6 +1,7 @@
 #include "daemonset/cores/host_state.h"
 
 #include "base/json.h"
+#include "probes/kubelet.h"
 
 namespace assay::daemon {
 namespace {
@@ -18,12 +19,8 @@ std::optional<CpuSet> ReadCpus(const HostFs& host, const std::string& path) {
 }  // namespace
 
 KubeletPolicies ReadKubeletPolicies(const HostFs& host, const std::string& directory) {
-  std::vector<std::string> directories = {directory};
-  if (directory.empty()) {
-    directories = {"/var/lib/kubelet", "/var/lib/k0s/kubelet", "/var/snap/microk8s/common/var/lib/kubelet"};
-  }
   KubeletPolicies policies;
-  for (const std::string& candidate : directories) {
+  for (const std::string& candidate : KubeletDirectories(directory)) {
     policies.static_cpus |= HasStaticPolicy(host, candidate + "/cpu_manager_state");
     policies.static_memory |= HasStaticPolicy(host, candidate + "/memory_manager_state");
   }

@@ -10,7 +10,7 @@ PodWatch::PodWatch(kube::Client& client, const std::string& node_name, SharedKee
 
 bool PodWatch::Put(const Value& object) {
   const kube::Pod pod = kube::ParsePod(object);
-  KnownPod known{pod.finished, ReadPodRequest(object)};
+  KnownPod known{pod.finished, ReadPodRequest(object), ReadPodClaims(object)};
   const auto [entry, added] = pods_.try_emplace(pod.uid);
   if (!added && entry->second == known) return false;
   entry->second = std::move(known);

@@ -7,20 +7,10 @@
 
 #include "base/log.h"
 #include "daemonset/cores/core_metrics.h"
+#include "daemonset/devices/cdi_files.h"
+#include "daemonset/host_directory.h"
 
 namespace assay::daemon {
-namespace {
-
-// Folder by folder, so that links on the way are followed inside the root.
-Result<std::string> MakeOnHost(const HostFs& host, std::string_view path) {
-  auto local = host.LocalPath(path);
-  if (local || !local.error().not_found() || path == "/") return local;
-  ASSAY_ASSIGN(const std::string parent, MakeOnHost(host, DirName(path)));
-  ASSAY_TRY(MakeDirectories(fmt::format("{}/{}", parent, BaseName(path))));
-  return host.LocalPath(path);
-}
-
-}  // namespace
 
 SharedKeeper::SharedKeeper(HostFs host, metrics::Registry& registry, std::function<void(const CoreNotice&)> on_notice)
     : host_(std::move(host)),
@@ -50,6 +40,10 @@ Status SharedKeeper::Open() {
   if (!recovered.problem.empty()) LogWarning("{}", recovered.problem);
   registry_.Add(kLedgerFailures, {{"operation", "read"}}, recovered.problem.empty() ? 0 : 1);
   registry_.Add(kLedgerFailures, {{"operation", "write"}}, 0);
+  const size_t claims = recovered.ledger.claims.size();
+  RecoverClaims(host_, recovered.ledger);
+  // A failure leaves them in the CDI files, and the next change saves them.
+  if (recovered.ledger.claims.size() > claims) std::ignore = Save(recovered.ledger);
   keeper_.Restore(std::move(recovered.ledger));
   return {};
 }

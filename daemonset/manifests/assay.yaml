@@ -53,6 +53,10 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
   verbs: [list, watch, create, update, delete]
+# The kubelet names a claim, and does not say what was allocated to it.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [get]
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
@@ -163,16 +167,51 @@ spec:
         volumeMounts:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
-        - {name: state, mountPath: /host/var/lib/assay}
+        - {name: cdi, mountPath: "/host/run/cdi"}
+        - {name: plugin-0, mountPath: "/host/var/lib/kubelet/plugins/assay.node"}
+        - {name: registration-0, mountPath: "/host/var/lib/kubelet/plugins_registry"}
+        - {name: state, mountPath: "/host/var/lib/assay"}
         - {name: config, mountPath: /etc/assay, readOnly: true}
       volumes:
       - name: host
         hostPath: {path: /, type: Directory}
+      - name: cdi
+        hostPath: {path: "/run/cdi", type: DirectoryOrCreate}
+      - name: plugin-0
+        hostPath: {path: "/var/lib/kubelet/plugins/assay.node", type: DirectoryOrCreate}
+      - name: registration-0
+        hostPath: {path: "/var/lib/kubelet/plugins_registry", type: DirectoryOrCreate}
       - name: state
-        hostPath: {path: /var/lib/assay, type: DirectoryOrCreate}
+        hostPath: {path: "/var/lib/assay", type: DirectoryOrCreate}
       - name: config
         configMap:
           name: assay
+---
+# A request for several devices of cores crashes the scheduler of Kubernetes 1.34.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: assay-core-claims
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [resource.k8s.io]
+      apiVersions: [v1]
+      operations: [CREATE]
+      resources: [resourceclaims, resourceclaimtemplates]
+  variables:
+  - name: requests
+    expression: dyn(object).spec.?spec.orValue(dyn(object).spec).?devices.?requests.orValue([])
+  validations:
+  - expression: |-
+      variables.requests.all(request, (has(request.exactly) ? [request.exactly] : request.firstAvailable).all(choice,
+        choice.deviceClassName != 'cores.assay.node' || choice.allocationMode == 'ExactCount' && choice.count == 1))
+    message: ask cores.assay.node for a number of cores under capacity.requests.cores, with one request for each NUMA node
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -394,6 +433,18 @@ spec:
   - expression: variables.slices.all(slice, ('.' + slice.spec.driver).endsWith('.assay.node'))
     reason: Forbidden
     message: the daemon may change only ResourceSlices of the driver assay.node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-core-claims
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: assay-core-claims
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

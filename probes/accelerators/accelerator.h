@@ -25,6 +25,8 @@ struct DeviceAccess {
   std::string uuid;
   // Why no workload can use it now. Empty unless that is known for certain.
   std::string unusable;
+  // A Gaudi's place on its board.
+  std::string module_id;
 
   bool operator==(const DeviceAccess&) const = default;
 };

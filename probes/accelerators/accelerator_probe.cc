@@ -77,14 +77,14 @@ class DeviceFinder {
                        .vendor_id = *function.vendor_id,
                        .device_id = function.device_id.value_or(0),
                        .pcie_root = attachment.root,
-                       .numa_node = attachment.numa_node ? attachment.numa_node : OnlyNumaNode(),
+                       .numa_node = attachment.numa_node ? attachment.numa_node : OnlyNumaNode(scan_.facts),
                        .driver = attachment.driver};
-    if (device.driver.empty() && !RecordsDrivers()) device.driver = ValueAt(claims_, function.address);
+    if (device.driver.empty() && !KnowsDrivers()) device.driver = ValueAt(claims_, function.address);
     if (!device.driver.empty()) device.driver_version = DriverVersion(function, device.driver);
     family.describe(scan_, function, device);
     if (device.memory_bytes == 0U) device.memory_bytes.reset();
     if (device.driver.empty()) {
-      if (RecordsDrivers()) device.access = {.unusable = "no driver is bound"};
+      if (KnowsDrivers()) device.access = {.unusable = "no driver is bound"};
     } else if (!family.IsUsableWith(device.driver)) {
       device.access = {.unusable = "it is bound to " + device.driver};
     }
@@ -92,10 +92,8 @@ class DeviceFinder {
   }
 
   static Partition AsVirtualFunction(Accelerator function) {
-    std::string id = "vf-" + function.pci_address;
-    std::ranges::replace_if(id, [](char c) { return c == ':' || c == '.'; }, '-');
     return {.kind = PartitionKind::kVirtualFunction,
-            .id = std::move(id),
+            .id = "vf-" + PciAddressAsLabel(function.pci_address),
             .pci_address = std::move(function.pci_address),
             .driver = std::move(function.driver),
             .memory_bytes = function.memory_bytes,
@@ -108,23 +106,8 @@ class DeviceFinder {
     return version.empty() ? scan_.facts.Line(fmt::format("/sys/module/{}/version", driver)) : version;
   }
 
-  // Firmware often names no node where there is just one.
-  std::optional<int> OnlyNumaNode() const {
-    const std::vector<int> nodes = scan_.facts.Numbered("/sys/devices/system/node", "node");
-    if (nodes.size() == 1) return nodes[0];
-    const bool without_numa = nodes.empty() && scan_.facts.host().Exists("/sys/devices/system/cpu");
-    return without_numa ? std::optional(0) : std::nullopt;
-  }
-
-  // False for a capture that left out all driver links, where a missing one says nothing.
-  bool RecordsDrivers() {
-    const HostFs& host = scan_.facts.host();
-    if (!records_drivers_) {
-      records_drivers_ = host.live() || host.Exists("/sys/bus/pci/drivers") ||
-                         std::ranges::any_of(scan_.bus.functions, [&host](const PciFunction& function) {
-                           return host.ReadLink(function.Path("driver")).has_value();
-                         });
-    }
+  bool KnowsDrivers() {
+    if (!records_drivers_) records_drivers_ = RecordsDrivers(scan_.facts.host(), scan_.bus);
     return *records_drivers_;
   }
 

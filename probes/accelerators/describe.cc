@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "probes/devices/device_nodes.h"
+#include "probes/devices/vfio.h"
+
 namespace assay {
 namespace {
 
@@ -12,13 +15,6 @@ DeviceAccess KfdAccess(const FactReader& facts, const KfdNode& node) {
   AddDeviceNodes(facts, fmt::format("/sys/class/drm/renderD{}/device/drm", *node.render_minor), "card*", "/dev/dri/",
                  access);
   return access;
-}
-
-void AddVfioNodes(const FactReader& facts, const PciFunction& function, DeviceAccess& access) {
-  const std::string group = facts.LinkName(function.Path("iommu_group"));
-  if (group.empty()) return;
-  const bool unprotected = facts.Line(function.Path("iommu_group/name")) == "vfio-noiommu";
-  access.nodes = {"/dev/vfio/vfio", fmt::format("/dev/vfio/{}{}", unprotected ? "noiommu-" : "", group)};
 }
 
 struct ProductName {
@@ -105,7 +101,7 @@ void DescribeTpu(const DeviceScan& scan, const PciFunction& function, Accelerato
   const auto* product = std::ranges::find(kTpuNames, device.device_id, &ProductName::device_id);
   if (product != kTpuNames.end()) device.product = product->name;
   if (device.driver == "vfio-pci") {
-    AddVfioNodes(scan.facts, function, device.access);
+    device.access.nodes = VfioNodes(scan.facts, function);
   } else {
     AddDeviceNodes(scan.facts, function.Path("accel"), "accel*", "/dev/", device.access);
   }
@@ -120,6 +116,12 @@ void DescribeNpu(const DeviceScan& scan, const PciFunction& function, Accelerato
         device.access.nodes.push_back("/dev/accel/" + name);
       }
     }
+  }
+  // Drivers outside the accel subsystem have nodes of their own, such as /dev/hailo0.
+  if (device.access.nodes.empty()) device.access.nodes = NodesBelow(scan.facts, function.Path());
+  for (const std::string& node : device.access.nodes) {
+    if (device.driver != "habanalabs" || node.find("control") != std::string::npos) continue;
+    device.access.module_id = scan.facts.Line(fmt::format("/sys/class/accel/{}/device/module_id", BaseName(node)));
   }
   AddDeviceNodes(scan.facts, function.Path("infiniband_verbs"), "uverbs*", "/dev/infiniband/", device.access);
 }

@@ -4,6 +4,7 @@
 
 #include "base/wildcard_list.h"
 #include "probes/accelerators/describe.h"
+#include "probes/devices/vfio.h"
 
 namespace assay {
 namespace {
@@ -159,7 +160,7 @@ constexpr auto kFamilies = std::to_array<DeviceFamily>({
 
 bool DeviceFamily::IsUsableWith(std::string_view driver) const {
   if (driver.empty() || driver == "pci-stub") return false;
-  if (drivers[0].empty()) return !MatchesWildcard("*vfio*pci", driver);
+  if (drivers[0].empty()) return !IsVfioDriver(driver);
   return MatchesAnyWildcard(drivers, driver);
 }
 

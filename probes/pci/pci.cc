@@ -148,6 +148,25 @@ PciAttachment ReadPciAttachment(const FactReader& facts, const PciFunction& func
   return attachment;
 }
 
+std::optional<int> OnlyNumaNode(const FactReader& facts) {
+  const std::vector<int> nodes = facts.Numbered("/sys/devices/system/node", "node");
+  if (nodes.size() == 1) return nodes[0];
+  const bool without_numa = nodes.empty() && facts.host().Exists("/sys/devices/system/cpu");
+  return without_numa ? std::optional(0) : std::nullopt;
+}
+
+bool RecordsDrivers(const HostFs& host, const PciBus& bus) {
+  return host.live() || host.Exists("/sys/bus/pci/drivers") ||
+         std::ranges::any_of(bus.functions, [&host](const PciFunction& function) {
+           return host.ReadLink(function.Path("driver")).has_value();
+         });
+}
+
+std::string PciAddressAsLabel(std::string address) {
+  std::ranges::replace_if(address, [](char c) { return c == ':' || c == '.'; }, '-');
+  return address;
+}
+
 std::vector<std::string> FilesReadByLibpci(const PciBus& bus) {
   std::vector<std::string> files;
   for (const PciFunction& function : bus.functions) {

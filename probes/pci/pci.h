@@ -51,6 +51,15 @@ struct PciAttachment {
 
 PciAttachment ReadPciAttachment(const FactReader& facts, const PciFunction& function);
 
+// For a function whose firmware names no NUMA node, as it often does where there is just one.
+std::optional<int> OnlyNumaNode(const FactReader& facts);
+
+// False for a capture that left out all driver links, where a missing one says nothing.
+bool RecordsDrivers(const HostFs& host, const PciBus& bus);
+
+// "0000-3b-00-0"
+std::string PciAddressAsLabel(std::string address);
+
 // Whether `text` is an address as sysfs spells it.
 bool IsPciAddress(std::string_view text);
 

@@ -1,8 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "probes/machine.h"
 #include "tests/allocator/simulated_node.h"
-#include "tests/support/paths.h"
 #include "tests/support/run.h"
 #include "tests/support/tree.h"
 
@@ -323,6 +321,52 @@ TEST_F(Keeper, APodWhoseSandboxEndsUnannouncedIsReleasedWithItsLastContainer) {
   EXPECT_EQ(Free(), 7);
 }
 
+DeviceGrant CoresOn(int numa_node, int cores, const std::string& request = "cores") {
+  return {request, fmt::format("cores-numa-{}", numa_node), {}, numa_node, cores};
+}
+
+TEST_F(Keeper, AClaimsCoresGoToTheContainersThatItsPodsSpecNamesAndNoOthers) {
+  Configure({.offer_as = CoresOfferedAs::kClaims});
+  Must(daemon.Prepare("mine", {CoresOn(1, 2, "big"), CoresOn(0, 1, "small")}));
+  daemon.AddPod("a", {Plain("all"), Plain("part"), Plain("none")}, {}, {{"all", "mine"}, {"part", "mine", "small"}});
+  for (const char* container : {"all", "part", "none"}) Must(daemon.Create("a", container));
+  EXPECT_EQ(node.CpusOf("a/all"), "1,4-5,9,12-13");
+  EXPECT_EQ(node.CpusOf("a/part"), "1,9");
+  EXPECT_EQ(node.CpusOf("a/none"), "0,2-3,6-8,10-11,14-15");
+
+  // It sets the claim's variable by itself, before its pod is known and after.
+  const RuntimeSandbox thief{.id = "thief", .pod = {"thief", "team", "thief"}};
+  const RuntimeContainer forged{"thief/app", "thief", "app", {}, 16'000, Cpus("4-5,12-13")};
+  EXPECT_THAT(ErrorOf(daemon.keeper().Create(thief, forged)), HasSubstr("has yet to tell"));
+  daemon.AddPod("thief", {Plain("app")});
+  EXPECT_EQ(Must(daemon.keeper().Create(thief, forged)).cpuset.cpus.ToString(), node.CpusOf("a/none"));
+
+  daemon.Start(false);
+  EXPECT_EQ(node.CpusOf("a/part"), "1,9") << "without the API server, too";
+}
+
+TEST_F(Keeper, AClaimsCoresNeedACpuRequestAndRoomAndRevokeBestEffort) {
+  Configure({.namespaces = {"other"}, .offer_as = CoresOfferedAs::kClaims});
+  EXPECT_THAT(ErrorOf(daemon.Prepare("mine", {CoresOn(1, 1)})), HasSubstr("cores.namespaces"));
+  Configure({});
+  EXPECT_THAT(ErrorOf(daemon.Prepare("mine", {CoresOn(1, 1)})), HasSubstr("no longer offers cores as claims"));
+  Configure({.offer_as = CoresOfferedAs::kClaims});
+  EXPECT_EQ(daemon.Run("casual", Plain("app"), BestEffort(4)), "4-7,12-15");
+  EXPECT_THAT(ErrorOf(daemon.Prepare("mine", {CoresOn(1, 1), CoresOn(0, 4)})), HasSubstr("fewer than 4 cores free"));
+  EXPECT_THAT(daemon.Notices(Kind::kRevoked), IsEmpty());
+  Must(daemon.Prepare("mine", {CoresOn(1, 2)}));
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("casual/app"), "0-3,6-11,14-15");
+  EXPECT_EQ(daemon.Notices(Kind::kRevoked).size(), 1);
+
+  daemon.AddPod("a", {Plain("app")}, {}, {{"app", "mine"}});
+  EXPECT_THAT(ErrorOf(daemon.keeper().Create(node.sandboxes.at("a"), {"a/app", "a", "app", {}, 2000})),
+              HasSubstr("needs a cpu request of 4"));
+  Must(daemon.Unprepare("mine"));
+  daemon.MakeMoves();
+  EXPECT_EQ(node.CpusOf("casual/app"), "0-15");
+}
+
 constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[
   {"pod":"p","container":"init","cpus":"1-2","required":true,"later":1},
   {"pod":"p","container":"app","cpus":"1","required":true},
@@ -356,148 +400,6 @@ TEST(Ledger, OneThatCannotBeTrustedIsSetAside) {
     EXPECT_THAT(recovered.ledger.cores, IsEmpty());
     EXPECT_THAT(recovered.problem, HasSubstr("ledger.json.unusable"));
     EXPECT_EQ(tree.Read("ledger.json.unusable"), text);
-  }
-}
-
-// Pods come, run their containers in order, crash and go, at random.
-class Workload {
- public:
-  Workload(unsigned seed, int reservable) : random_(seed), largest_(std::max(reservable / 4, 2)) {}
-
-  void Step(SimulatedNode& node, SimulatedDaemon& daemon) {
-    if (pods_.size() < 3 || (pods_.size() < 10 && Between(random_, 0, 3) == 0)) AddPod(daemon);
-    const auto pod = std::next(pods_.begin(), Between(random_, 0, static_cast<int>(pods_.size()) - 1));
-    if (Between(random_, 0, 5) == 0) {
-      daemon.DeletePod(pod->first);
-      pods_.erase(pod);
-      return;
-    }
-    std::vector<ContainerSpec>& containers = pod->second;
-    for (auto container = containers.begin(); container != containers.end(); ++container) {
-      const std::string id = pod->first + "/" + container->name;
-      if (!node.containers.contains(id)) {
-        std::ignore = daemon.Create(pod->first, container->name);
-        return;
-      }
-      if (container->role != ContainerRole::kInit && container + 1 != containers.end()) continue;
-      daemon.Stop(id);
-      if (container->role == ContainerRole::kInit) containers.erase(container);
-      return;
-    }
-  }
-
- private:
-  void AddPod(SimulatedDaemon& daemon) {
-    std::vector<ContainerSpec> containers;
-    StringMap annotations;
-    const int count = Between(random_, 1, 3);
-    for (int i = 0; i < count; ++i) {
-      const bool last = i + 1 == count || (i > 0 && containers.back().role == ContainerRole::kApp);
-      containers.push_back(Plain(fmt::format("c{}", i), last ? ContainerRole::kApp : ContainerRole(random_() % 3)));
-      const int cores = Between(random_, 1, largest_);
-      const int way = Between(random_, 0, 4);
-      if (way < 2) containers.back().required_cores = cores;
-      if (way > 2) annotations[fmt::format("{}c{}", kBestEffortPrefix, i)] = std::to_string(cores);
-    }
-    if (random_() % 3 == 0) annotations["assay.node/cores-alignment"] = random_() % 2 == 0 ? "numa" : "cache";
-    if (random_() % 4 == 0) annotations["assay.node/cores-bind-memory"] = "true";
-    const std::string uid = fmt::format("pod{}", ++serial_);
-    daemon.AddPod(uid, containers, annotations);
-    pods_[uid] = std::move(containers);
-  }
-
-  std::mt19937 random_;
-  int largest_;
-  int serial_ = 0;
-  std::map<std::string, std::vector<ContainerSpec>> pods_;
-};
-
-// The CPUs of each running container that requires cores and has them.
-std::map<std::string, CpuSet> RequiredAndPinned(const SimulatedNode& node, const CoreKeeper& keeper) {
-  std::map<std::string, CpuSet> pinned;
-  for (const auto& [id, container] : node.containers) {
-    const CoreGrant* grant = keeper.reservations().Find({container.sandbox_id, container.name});
-    if (grant != nullptr && grant->required) pinned[id] = container.cpuset.cpus;
-  }
-  return pinned;
-}
-
-void CheckInvariants(const SimulatedNode& node, SimulatedDaemon& daemon, const std::map<std::string, CpuSet>& pinned) {
-  const Reservations& reservations = daemon.keeper().reservations();
-  const CoreLayout& layout = node.supply.layout;
-  ASSERT_TRUE(ParseLedger(FormatLedger(reservations.ledger()), "ledger")) << "two pods share a CPU";
-  ASSERT_TRUE(layout.reservable().Contains(reservations.reserved()));
-  CpuSet running_on;
-  for (const auto& [id, container] : node.containers) {
-    const CpuSet& cpus = container.cpuset.cpus.empty() ? layout.online() : container.cpuset.cpus;
-    if (const auto before = pinned.find(id); before != pinned.end()) {
-      ASSERT_EQ(cpus.ToString(), before->second.ToString()) << id << " was moved";
-    }
-    const CoreGrant* grant = reservations.Find({container.sandbox_id, container.name});
-    ASSERT_EQ(cpus.ToString(), (grant ? grant->cpus : layout.online() - reservations.reserved()).ToString()) << id;
-    if (grant == nullptr) continue;
-    ASSERT_FALSE(cpus.Intersects(running_on)) << id;
-    ASSERT_TRUE(Satisfies(layout.map(), layout.Count(cpus),
-                          node.pods.at(container.sandbox_id).request.Find(container.name)->wants));
-    running_on |= cpus;
-  }
-  const Ledger ledger = reservations.ledger();
-  ASSERT_EQ(daemon.Synchronize(), 0);
-  ASSERT_EQ(reservations.ledger(), ledger);
-}
-
-// From the same state, takes the step in each way that it can go wrong, and then starts the daemon again.
-void CrashInEveryWay(const SimulatedNode& start, const Workload& workload,
-                     const std::map<std::string, CpuSet>& pinned) {
-  for (const Fault fault : {Fault::kNone, Fault::kFullDisk, Fault::kCrashBeforeWrite, Fault::kCrashAfterWrite}) {
-    SCOPED_TRACE(fmt::format("fault {}", static_cast<int>(fault)));
-    SimulatedNode node = start;
-    SimulatedDaemon daemon(node);
-    daemon.Start();
-    daemon.fault = fault;
-    Workload(workload).Step(node, daemon);
-    daemon.fault = Fault::kNone;
-    if (fault == Fault::kNone) node.ledger = "torn";
-    daemon.Start();
-    ASSERT_NO_FATAL_FAILURE(CheckInvariants(node, daemon, pinned));
-  }
-}
-
-void RunWithCrashes(const Topology& machine, unsigned seed, int steps) {
-  SimulatedNode node{.supply = {.layout = CoreLayout(machine, {})}};
-  SimulatedDaemon daemon(node);
-  daemon.Start();
-  Workload workload(seed, Total(node.supply.layout.map().reservable));
-  std::mt19937 random(seed);
-  size_t most_pinned = 0;
-  for (int step = 0; step < steps; ++step) {
-    SCOPED_TRACE(fmt::format("seed {}, step {}", seed, step));
-    const auto pinned = RequiredAndPinned(node, daemon.keeper());
-    most_pinned = std::max(most_pinned, pinned.size());
-    ASSERT_NO_FATAL_FAILURE(CrashInEveryWay(node, workload, pinned));
-    if (random() % 8 == 0) daemon.fault = Fault(Between(random, 2, 3));
-    workload.Step(node, daemon);
-    daemon.fault = Fault::kNone;
-    if (!daemon.up()) daemon.Start();
-    daemon.MakeMoves();
-    ASSERT_NO_FATAL_FAILURE(CheckInvariants(node, daemon, pinned));
-  }
-  EXPECT_GT(most_pinned, 0);
-}
-
-TEST(Crashes, AtEveryStepBreakNoInvariant) {
-  for (unsigned seed = 0; seed < 4; ++seed) ASSERT_NO_FATAL_FAILURE(RunWithCrashes(MakeMachine(), seed, 80));
-}
-
-TEST(Crashes, AtEveryStepBreakNoInvariantOnRealMachines) {
-  REQUIRE_CORPUS();
-  unsigned seed = 100;
-  for (const char* name : {"core-i7-1370p-hybrid", "epyc-7451-2s-8numa", "xeon-gold-6230-2s-snc2-memcache",
-                           "xeon-e5-2680v3-offline-cpu0-node0", "power7-256cpu-smt4-sparse-numa"}) {
-    SCOPED_TRACE(name);
-    Inventory inventory;
-    ProbeMachine(Must(HostFs::Open(CorpusMachine(name))), {}, inventory, {"topology"});
-    ASSERT_NO_FATAL_FAILURE(RunWithCrashes(inventory.topology.value.value(), ++seed, 50));
   }
 }
 

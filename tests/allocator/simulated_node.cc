@@ -39,7 +39,9 @@ void SimulatedDaemon::Apply(const std::vector<CpusetMove>& moves) {
 void SimulatedDaemon::Start(bool api_server_answers) {
   keeper_.emplace([this](const Ledger& ledger) { return Save(ledger); });
   keeper_->SetSupply(node_.supply);
-  keeper_->Restore(ParseLedger(node_.ledger, "ledger").value_or(Ledger{.confined = !node_.ledger.empty()}));
+  Ledger ledger = ParseLedger(node_.ledger, "ledger").value_or(Ledger{.confined = !node_.ledger.empty()});
+  for (const auto& [uid, claim] : node_.claims) RecoverClaim(uid, claim, ledger);
+  keeper_->Restore(std::move(ledger));
   if (api_server_answers) keeper_->SetPods(node_.pods);
   Synchronize();
 }
@@ -58,11 +60,25 @@ size_t SimulatedDaemon::Synchronize() {
 }
 
 void SimulatedDaemon::AddPod(const std::string& uid, const std::vector<ContainerSpec>& containers,
-                             const StringMap& annotations) {
-  node_.pods[uid].request = ReadPodRequest(annotations, containers);
+                             const StringMap& annotations, const std::vector<ClaimUse>& claims) {
+  node_.pods[uid] = {false, ReadPodRequest(annotations, containers), {"team", uid, claims}};
   Call([&] { keeper_->SetPods(node_.pods); });
   node_.sandboxes[uid] = {.id = uid, .pod = {uid, "team", uid}, .annotations = annotations};
   Call([&] { keeper_->SandboxStarted(node_.sandboxes[uid]); });
+}
+
+Status SimulatedDaemon::Prepare(const std::string& uid, std::vector<DeviceGrant> devices) {
+  Status prepared = Unavailable("no answer");
+  Call([&] { prepared = keeper_->PrepareClaim(uid, {"team", uid, std::move(devices)}); });
+  if (prepared) node_.claims[uid] = keeper_->reservations().ledger().claims.at(uid);
+  return prepared;
+}
+
+Status SimulatedDaemon::Unprepare(const std::string& uid) {
+  Status unprepared = Unavailable("no answer");
+  node_.claims.erase(uid);
+  Call([&] { unprepared = keeper_->UnprepareClaim(uid); });
+  return unprepared;
 }
 
 Status SimulatedDaemon::Create(const std::string& uid, const std::string& container) {

@@ -18,6 +18,8 @@ struct SimulatedNode {
   // By id, which is "POD/CONTAINER".
   std::map<std::string, RuntimeContainer> containers;
   KnownPods pods;
+  // What the kubelet was told is prepared. These stand for the CDI files too, from which a lost ledger is rebuilt.
+  ClaimGrants claims;
 
   std::string CpusOf(const std::string& id) const { return containers.at(id).cpuset.cpus.ToString(); }
 };
@@ -37,7 +39,11 @@ class SimulatedDaemon {
   // The number of moves that it took.
   size_t Synchronize();
 
-  void AddPod(const std::string& uid, const std::vector<ContainerSpec>& containers, const StringMap& annotations = {});
+  void AddPod(const std::string& uid, const std::vector<ContainerSpec>& containers, const StringMap& annotations = {},
+              const std::vector<ClaimUse>& claims = {});
+  // A claim's name is its UID. These fail while the daemon is down, and when it crashes.
+  Status Prepare(const std::string& uid, std::vector<DeviceGrant> devices);
+  Status Unprepare(const std::string& uid);
   Status Create(const std::string& uid, const std::string& container);
   // A pod with one container, "app", whose CPUs it gives, or the error.
   std::string Run(const std::string& uid, const ContainerSpec& container, const StringMap& annotations = {});

@@ -113,7 +113,16 @@ tests:
   - {series: 'assay_misplaced_containers{node="brief"}', values: 0x25 3x5}
   - {series: 'assay_ledger_failures_total{node="a", operation="write"}', values: 0+6x30}
   - {series: 'assay_ledger_failures_total{node="rebuilt", operation="read"}', values: 0+1x30}
+  - {series: 'assay_devices_unhealthy{node="a", kind="gpu"}', values: 0x10 1x20}
+  - {series: 'assay_devices_unhealthy{node="brief", kind="gpu"}', values: 0x25 1x5}
   alert_rule_test:
+  - alertname: AssayDeviceUnhealthy
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning, node: a, kind: gpu}
+      exp_annotations:
+        summary: A device of the kind gpu on a has vanished or lost its driver.
+        description: It is offered again when it returns. Look at the node's kernel log.
   - alertname: AssayNriDisconnected
     eval_time: 30m
     exp_alerts:

@@ -58,6 +58,8 @@ class ChartTest : public testing::Test {
 
 TEST_F(ChartTest, PlainManifestsAreCurrent) {
   ExpectGenerated("daemonset/manifests/assay.yaml", MustRun({SourcePath("tools/manifests"), "--print"}));
+  ExpectGenerated("daemonset/manifests/device-classes.yaml",
+                  MustRun({SourcePath("tools/manifests"), "--print-classes"}));
 }
 
 TEST_F(ChartTest, ChartsCopyOfTheCrdsIsCurrent) {
@@ -113,13 +115,17 @@ nfdWorkerConfig:
   EXPECT_EQ(verbatim.Object("ConfigMap")["data"]["nfd-worker.conf"].text(), text);
 }
 
-TEST_F(ChartTest, DaemonHasNoCapabilityAndCanWriteOnlyItsState) {
+TEST_F(ChartTest, DaemonHasNoCapabilityAndCanWriteOnlyItsStateSocketsAndCdiFiles) {
   const Value container = Rendered("").Container();
   EXPECT_EQ(container["securityContext"]["capabilities"], Yaml("drop: [ALL]"));
   EXPECT_FALSE(container["securityContext"].Has("privileged"));
-  ASSERT_THAT(container["volumeMounts"].items(), testing::Not(IsEmpty()));
-  for (const Value& mount : container["volumeMounts"].items())
-    EXPECT_EQ(mount["readOnly"].is_true(), mount["mountPath"].text() != "/host/var/lib/assay") << ToJson(mount);
+  std::vector<std::string> writable;
+  for (const Value& mount : container["volumeMounts"].items()) {
+    if (!mount["readOnly"].is_true()) writable.push_back(mount["mountPath"].text());
+  }
+  EXPECT_THAT(writable, testing::UnorderedElementsAre("/host/var/lib/assay", "/host/run/cdi",
+                                                      "/host/var/lib/kubelet/plugins/assay.node",
+                                                      "/host/var/lib/kubelet/plugins_registry"));
 }
 
 TEST_F(ChartTest, ClusterTooOldForThePolicyIsToldTheWayOut) {

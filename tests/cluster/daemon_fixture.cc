@@ -6,11 +6,16 @@
 
 namespace assay::test {
 
+ControlPlane& DaemonTest::Cluster() {
+  static bool has_crds = false;
+  if (!std::exchange(has_crds, true)) ControlPlane::Shared().InstallCrds();
+  return ControlPlane::Shared();
+}
+
 void DaemonTest::SetUp() {
   REQUIRE_CLUSTER();
   static int serial = 0;
-  cluster_ = &ControlPlane::Shared();
-  if (serial == 0) cluster_->InstallCrds();
+  cluster_ = &Cluster();
   node_ = fmt::format("daemon-{}", ++serial);
   cluster_->CreateNode(node_);
 }

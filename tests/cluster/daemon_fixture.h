@@ -21,6 +21,7 @@ class DaemonTest : public testing::Test {
  protected:
   void SetUp() override;
   void TearDown() override;
+  virtual ControlPlane& Cluster();
 
   // With the configuration `config_path_`; under the daemon's own account unless a kubeconfig is given.
   RunningDaemon& Start(const std::string& kubeconfig = "");

@@ -58,6 +58,13 @@ groups:
     annotations:
       summary: "{{ $labels.node }} has fewer {{ $labels.vendor }} GPUs than the {{ $value }} that it had in the last day."
       description: A card may have fallen off the bus. Look at the node's kernel log.
+  - alert: AssayDeviceUnhealthy
+    expr: max by (node, kind) (assay_devices_unhealthy) > 0
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A device of the kind {{ $labels.kind }} on {{ $labels.node }} has vanished or lost its driver.
+      description: It is offered again when it returns. Look at the node's kernel log.
   - alert: AssayNriDisconnected
     expr: |
       min by (node) (assay_nri_connected) == 0

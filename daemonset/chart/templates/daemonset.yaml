@@ -2,6 +2,19 @@
 {{- if .Values.privileged -}}
 {{- $security = set (omit $security "allowPrivilegeEscalation" "capabilities" "seccompProfile") "privileged" true -}}
 {{- end -}}
+{{- $config := .Values.config | default dict -}}
+{{- $kubelets := list ($config.kubeletDir | default "/var/lib/kubelet" | clean) -}}
+{{- range $config.pools -}}
+{{- $kubelets = append $kubelets (dig "config" "kubeletDir" "" . | default (first $kubelets) | clean) -}}
+{{- end -}}
+{{- $writable := dict "state" "/var/lib/assay" -}}
+{{- if not $config.instance -}}
+{{- $_ := set $writable "cdi" "/run/cdi" -}}
+{{- range $index, $kubelet := uniq $kubelets -}}
+{{- $_ := set $writable (printf "plugin-%d" $index) (printf "%s/plugins/assay.node" $kubelet) -}}
+{{- $_ := set $writable (printf "registration-%d" $index) (printf "%s/plugins_registry" $kubelet) -}}
+{{- end -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -70,13 +83,17 @@ spec:
         volumeMounts:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
-        - {name: state, mountPath: /host/var/lib/assay}
+        {{- range $name, $path := $writable }}
+        - {name: {{ $name }}, mountPath: {{ printf "/host%s" $path | quote }}}
+        {{- end }}
         - {name: config, mountPath: /etc/assay, readOnly: true}
       volumes:
       - name: host
         hostPath: {path: /, type: Directory}
-      - name: state
-        hostPath: {path: /var/lib/assay, type: DirectoryOrCreate}
+      {{- range $name, $path := $writable }}
+      - name: {{ $name }}
+        hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}
+      {{- end }}
       - name: config
         configMap:
           name: {{ include "assay.name" . }}

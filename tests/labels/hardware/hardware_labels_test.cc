@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "base/names.h"
+#include "labels/devices/offer.h"
 #include "labels/hardware/label_table.h"
-#include "labels/hardware/slice_devices.h"
 #include "probes/machine.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
@@ -88,6 +88,8 @@ TEST(HardwareLabelSet, IsDocumentedWithLegalExamples) {
     EXPECT_TRUE(IsQualifiedName(spec.key) && IsLabelValue(spec.example)) << spec.key;
   ExpectGenerated("docs/labels.md", LabelReference());
 }
+
+std::vector<SliceDevice> SliceDevices(const Inventory& inventory) { return OfferedOf(DeviceCatalog(inventory)); }
 
 TEST(OfferedDevices, HaveTypedAttributes) {
   const SliceDevice expected = {"gpu-0000-3b-00-0",

@@ -1,13 +1,13 @@
-#include "labels/hardware/slice_devices.h"
+#include "labels/devices/attributes.h"
 
 #include <algorithm>
+
+#include "probes/pci/pci.h"
 
 namespace assay {
 namespace {
 
 constexpr size_t kMaxAttributeBytes = 64;
-// A slice's worth. A network card can have a thousand functions, which no node has pods for.
-constexpr size_t kMaxPartitionsOfDevice = 128;
 
 void SetText(SliceDevice& device, std::string_view name, std::string_view text) {
   std::string ascii(text.substr(0, kMaxAttributeBytes));
@@ -35,8 +35,7 @@ void SetMemory(SliceDevice& device, std::optional<uint64_t> bytes) {
 
 // What a device and its partitions have in common.
 SliceDevice SharedAttributes(const Accelerator& source) {
-  SliceDevice device{.name = fmt::format("{}-{}", ToString(source.kind), source.pci_address)};
-  std::ranges::replace_if(device.name, [](char c) { return c == ':' || c == '.'; }, '-');
+  SliceDevice device{.name = fmt::format("{}-{}", ToString(source.kind), PciAddressAsLabel(source.pci_address))};
   SetText(device, "kind", ToString(source.kind));
   SetText(device, "vendor", source.vendor);
   SetText(device, "product", source.product);
@@ -55,14 +54,16 @@ SliceDevice SharedAttributes(const Accelerator& source) {
   return device;
 }
 
-SliceDevice Whole(const Accelerator& source) {
+}  // namespace
+
+SliceDevice DescribeWhole(const Accelerator& source) {
   SliceDevice device = SharedAttributes(source);
   SetText(device, "partition", "none");
   SetMemory(device, source.memory_bytes);
   return device;
 }
 
-SliceDevice Part(const Accelerator& source, const Partition& partition) {
+SliceDevice DescribePart(const Accelerator& source, const Partition& partition) {
   SliceDevice device = SharedAttributes(source);
   device.name += "-" + partition.id;
   SetText(device, "partition", ToString(partition.kind));
@@ -74,22 +75,21 @@ SliceDevice Part(const Accelerator& source, const Partition& partition) {
   return device;
 }
 
-}  // namespace
-
-std::vector<SliceDevice> SliceDevices(const Inventory& inventory) {
-  std::vector<SliceDevice> devices;
-  if (!inventory.accelerators.value) return devices;
-  for (const Accelerator& source : *inventory.accelerators.value) {
-    const bool usable = source.access.unusable.empty();
-    if (usable && source.partitions.empty()) devices.push_back(Whole(source));
-    const size_t limit = devices.size() + kMaxPartitionsOfDevice;
-    for (const Partition& partition : source.partitions) {
-      // A virtual function has a driver of its own.
-      const bool offered = partition.access.unusable.empty() && (usable || !partition.pci_address.empty());
-      if (offered && devices.size() < limit) devices.push_back(Part(source, partition));
-    }
-  }
-  return devices;
+SliceDevice DescribeAttached(const AttachedDevice& source) {
+  const bool declared = !source.declaration.empty();
+  SliceDevice device{.name = (declared ? source.declaration : "vfio") + (source.id.empty() ? "" : "-" + source.id)};
+  SetText(device, "kind", declared ? "declared" : "vfio");
+  SetText(device, "name", source.declaration);
+  SetText(device, "path", source.path);
+  SetText(device, "vendorId", source.vendor_id);
+  SetText(device, "deviceId", source.device_id);
+  SetText(device, "class", source.class_id);
+  if (!source.pci_addresses.empty()) SetText(device, "pciAddress", source.pci_addresses.front());
+  SetText(device, "parentAddress", source.parent_address);
+  SetText(device, "resource.kubernetes.io/pcieRoot", source.pcie_root);
+  if (source.numa_node) device.attributes.emplace("numaNode", int64_t{*source.numa_node});
+  SetText(device, "driver", source.driver);
+  return device;
 }
 
 }  // namespace assay

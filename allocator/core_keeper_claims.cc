@@ -1,0 +1,82 @@
+// Which containers run on the cores of claims.
+#include <algorithm>
+
+#include "allocator/core_keeper.h"
+
+namespace assay {
+namespace {
+
+CpuSet CpusOf(const std::vector<const DeviceGrant*>& devices) {
+  CpuSet cpus;
+  for (const DeviceGrant* device : devices) cpus |= device->cpus;
+  return cpus;
+}
+
+bool Covers(const RuntimeContainer& container, const CpuSet& cpus) {
+  return container.cpu_millis >= int64_t{1000} * cpus.size();
+}
+
+}  // namespace
+
+Status CoreKeeper::PrepareClaim(const std::string& uid, ClaimGrant claim) {
+  const bool wants_cores = std::ranges::any_of(claim.devices, [](const DeviceGrant& it) { return it.cores > 0; });
+  if (wants_cores && !synchronized_ && !reservations_.ledger().claims.contains(uid)) {
+    return Unavailable("cores need NRI, and the container runtime has not connected");
+  }
+  return reservations_.Prepare(uid, std::move(claim), Unexplained(), notices_);
+}
+
+// The kubelet prepares only one claim of a name at a time, so names are enough.
+std::vector<const DeviceGrant*> CoreKeeper::DevicesOf(const std::string& pod_uid, std::string_view container) const {
+  std::vector<const DeviceGrant*> devices;
+  if (!Knows(pod_uid)) return devices;
+  const PodClaims& pod = known_->at(pod_uid).claims;
+  for (const ClaimUse& use : pod.uses) {
+    if (use.container != container) continue;
+    for (const auto& [uid, claim] : reservations_.ledger().claims) {
+      if (claim.name != use.claim || claim.in_namespace != pod.in_namespace) continue;
+      for (const DeviceGrant& device : claim.devices) {
+        if (use.request.empty() || use.request == device.request) devices.push_back(&device);
+      }
+    }
+  }
+  return devices;
+}
+
+CpuSet CoreKeeper::ClaimedCpus(const Container& container) const {
+  if (reservations_.claimed().empty()) return {};
+  const RuntimeContainer& runtime = container.runtime;
+  const Pod& pod = pods_.at(container.pod_uid);
+  if (!AwaitsSpec(pod)) {
+    const CpuSet cpus = CpusOf(DevicesOf(container.pod_uid, runtime.name));
+    return Covers(runtime, cpus) ? cpus : CpuSet();
+  }
+  // A pod cannot choose its cpuset, so assay put it there: for a claim, or at best effort before a claim came.
+  const bool best_effort = pod.annotations.contains(fmt::format("{}{}", kBestEffortPrefix, runtime.name));
+  return container.started && !best_effort && reservations_.claimed().Contains(runtime.cpuset.cpus)
+             ? runtime.cpuset.cpus
+             : CpuSet();
+}
+
+Status CoreKeeper::CheckClaimedCores(const Container& created) {
+  const RuntimeContainer& runtime = created.runtime;
+  Pod& pod = pods_.at(created.pod_uid);
+  // CDI has set the variable. A pod that sets it by itself gains only a wait.
+  if (AwaitsSpec(pod) && runtime.told_cpus.Intersects(reservations_.claimed())) {
+    return Unavailable("container {} seems to claim cores, and the API server has yet to tell assay of its pod",
+                       runtime.name);
+  }
+  const CpuSet cpus = CpusOf(DevicesOf(created.pod_uid, runtime.name));
+  if (Covers(runtime, cpus)) return {};
+  const std::string message = fmt::format(
+      "container {} claims CPUs {}, which needs a cpu request of {}, one for each thread, and it requests {}",
+      runtime.name, cpus.ToString(), cpus.size(), static_cast<double>(runtime.cpu_millis) / 1000);
+  Tell(pod, CoreNotice::Kind::kRefused, message);
+  return Invalid("{}", message);
+}
+
+bool CoreKeeper::HoldsCores(const Container& container) const {
+  return reservations_.Find(container.owner()) != nullptr || !ClaimedCpus(container).empty();
+}
+
+}  // namespace assay

@@ -1,0 +1,39 @@
+{{- $settings := .Values.deviceClasses | default dict -}}
+{{- $config := .Values.config | default dict -}}
+{{- if and (dig "install" true $settings) (.Capabilities.APIVersions.Has "resource.k8s.io/v1") (not $config.instance) -}}
+{{- $tests := dict -}}
+{{- range list "gpu" "npu" "fpga" "rdma" "vfio" "declared" "cores" -}}
+{{- $_ := set $tests . (printf "device.attributes['assay.node'].kind == '%s'" .) -}}
+{{- end -}}
+{{- $declared := dig "devices" "declared" list $config -}}
+{{- range $config.pools -}}
+{{- $declared = concat $declared (dig "config" "devices" "declared" list .) -}}
+{{- end -}}
+{{- range $declared -}}
+{{- $_ := set $tests (printf "%s.declared" .name) (printf "%s && device.attributes['assay.node'].name == '%s'" $tests.declared .name) -}}
+{{- end -}}
+{{- range $settings.controlNodes -}}
+{{- if not (hasKey $tests .) -}}
+{{- fail (printf "deviceClasses.controlNodes: there is no class %s; there are %s" . (keys $tests | sortAlpha | join ", ")) -}}
+{{- end -}}
+{{- end -}}
+{{- range $name, $test := $tests }}
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: {{ $name }}.assay.node
+  labels:
+    {{- include "assay.labels" $ | nindent 4 }}
+spec:
+  selectors:
+  - cel:
+      expression: device.driver == 'assay.node' && {{ $test }}
+  {{- if has $name ($settings.controlNodes | default list) }}
+  config:
+  - opaque:
+      driver: assay.node
+      parameters: {apiVersion: assay.node/v1, kind: ClassParameters, controlNodes: true}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,50 @@
+#include "daemonset/device_source.h"
+
+#include "allocator/ledger.h"
+#include "base/log.h"
+#include "daemonset/devices/cdi_files.h"
+#include "daemonset/host_directory.h"
+
+namespace assay::daemon {
+
+DeviceSource::DeviceSource(HostFs host, bool dry_run) : host_(std::move(host)), dry_run_(dry_run), files_(host_) {
+  const auto ceded = ReadCededFamilies(host_);
+  if (!ceded) LogWarning("{}; only the plugins that have left a trace are known", ceded.error().message);
+  ceded_ = remembered_ = ceded.value_or(CededFamilies());
+}
+
+SharedCatalog DeviceSource::Refresh(const Config& config, const std::shared_ptr<const Inventory>& inventory,
+                                    const kube::Node* node, const PoolView& pool) {
+  if (!config.instance.empty()) return std::make_shared<std::vector<Device>>();
+  Inputs inputs{inventory, config.offer, config.kubelet_directory, pool.other_drivers};
+  if (node != nullptr) {
+    AddResourceTraces(*node, inputs.in_cluster);
+  } else {
+    // The Node may be in a pool that has not taken a family back.
+    std::erase_if(inputs.modes, [](const auto& entry) { return entry.second == OfferMode::kAlways; });
+  }
+  if (std::exchange(stale_, false) || inputs != inputs_) {
+    inputs_ = std::move(inputs);
+    std::vector<std::string> paths = PluginDirectories(inputs_.kubelet_directory);
+    paths.emplace_back(kCdiDirectory);
+    // Without inotify, the Node's resources and the slices still tell, if later.
+    std::ignore = files_.Watch(paths);
+    std::vector<Device> catalog = DeviceCatalog(*inventory);
+    CedeFamilies(catalog, inputs_.in_cluster, inputs_.modes, ceded_);
+    CedeFamilies(catalog, ReadPluginTraces(host_, inputs_.kubelet_directory), inputs_.modes, ceded_);
+    WithholdDevices(*inventory, inputs_.modes, ceded_, catalog);
+    catalog_ = std::make_shared<const std::vector<Device>>(std::move(catalog));
+  }
+  if (ceded_ != remembered_ && !dry_run_) Remember();
+  return catalog_;
+}
+
+void DeviceSource::Remember() {
+  const Status saved = MakeOnHost(host_, kStateDirectory).and_then([this](const std::string& directory) {
+    return ReplaceFile(fmt::format("{}/{}", directory, kCededFileName), FormatCededFamilies(ceded_));
+  });
+  if (saved) remembered_ = ceded_;
+  problem_ = saved ? "" : "cannot record which devices other plugins offer: " + saved.error().message;
+}
+
+}  // namespace assay::daemon

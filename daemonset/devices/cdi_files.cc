@@ -1,0 +1,93 @@
+#include "daemonset/devices/cdi_files.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/json.h"
+#include "daemonset/host_directory.h"
+
+namespace assay::daemon {
+namespace {
+
+constexpr std::string_view kCdiKind = "assay.node/claim";
+constexpr std::string_view kCdiSuffix = ".json";
+constexpr std::string_view kGrantAnnotation = "assay.node/grant";
+
+std::string CdiFileName(std::string_view uid) { return fmt::format("{}{}{}", kCdiFilePrefix, uid, kCdiSuffix); }
+std::string CdiPath(std::string_view uid) { return fmt::format("{}/{}", kCdiDirectory, CdiFileName(uid)); }
+
+// The runtime reads each node's type and numbers from the host.
+Value ToCdiDevice(const ContainerEdits& edits) {
+  Value value = Value::Map({{"env", edits.variables}});
+  for (const DeviceNode& node : edits.nodes) {
+    Value entry = Value::Map({{"path", node.container_path}, {"permissions", "rw"}});
+    if (node.host_path != node.container_path) entry.At("hostPath") = node.host_path;
+    value.At("deviceNodes").Append(std::move(entry));
+  }
+  return Value::Map({{"name", edits.name}, {"containerEdits", value}});
+}
+
+Status RecoverFromFile(const HostFs& host, const std::string& uid, Ledger& ledger) {
+  const std::string path = CdiPath(uid);
+  ASSAY_ASSIGN(const std::string text, host.Read(path));
+  ASSAY_ASSIGN(const Value spec, ParseJson(text, path));
+  ASSAY_ASSIGN(const Value copy, ParseJson(spec["annotations"][kGrantAnnotation].text(), path));
+  if (copy["v"].integer() != 1 || copy["bootId"].text() != ledger.boot_id || copy["uid"].text() != uid) return {};
+  ClaimGrants read;
+  ASSAY_TRY(ReadClaimGrant(Field(copy, path), read));
+  RecoverClaim(uid, read.at(uid), ledger);
+  return {};
+}
+
+}  // namespace
+
+std::string CdiId(const ContainerEdits& edits) { return fmt::format("{}={}", kCdiKind, edits.name); }
+
+Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant& claim,
+                    const std::vector<ContainerEdits>& edits) {
+  if (edits.empty()) return RemoveCdiFile(host, uid);
+  Value devices = Value::List();
+  // A request can have two shares of one device, and a repeated name would spoil the file.
+  StringSet names;
+  for (const ContainerEdits& each : edits) {
+    if (names.insert(each.name).second) devices.Append(ToCdiDevice(each));
+  }
+  Value copy = ToValue(uid, claim);
+  copy.At("v") = 1;
+  copy.At("bootId") = BootId(host);
+  const std::string text =
+      ToPrettyJson(Value::Map({{"cdiVersion", "0.6.0"},
+                               {"kind", kCdiKind},
+                               {"annotations", StringMap{{std::string(kGrantAnnotation), ToJson(copy)}}},
+                               {"devices", devices}}));
+  if (host.Read(CdiPath(uid)).value_or("") == text) return {};
+  ASSAY_ASSIGN(const std::string directory, MakeOnHost(host, kCdiDirectory));
+  return ReplaceFile(fmt::format("{}/{}", directory, CdiFileName(uid)), text);
+}
+
+Status RemoveCdiFile(const HostFs& host, std::string_view uid) {
+  const auto directory = host.LocalPath(kCdiDirectory);
+  if (!directory || !host.Exists(CdiPath(uid))) return {};
+  if (unlink(fmt::format("{}/{}", *directory, CdiFileName(uid)).c_str()) == 0 || errno == ENOENT) return {};
+  return SystemFailure(CdiPath(uid), errno);
+}
+
+std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host) {
+  std::vector<std::string> uids;
+  for (const std::string& name : host.List(kCdiDirectory).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(kCdiFilePrefix) || !name.ends_with(kCdiSuffix)) continue;
+    std::string uid = name.substr(kCdiFilePrefix.size(), name.size() - kCdiFilePrefix.size() - kCdiSuffix.size());
+    if (IsClaimUid(uid)) uids.push_back(std::move(uid));
+  }
+  return uids;
+}
+
+void RecoverClaims(const HostFs& host, Ledger& ledger) {
+  for (const std::string& uid : ClaimsWithCdiFiles(host)) {
+    // A file that is of no use goes with those of an earlier boot.
+    if (!ledger.claims.contains(uid)) std::ignore = RecoverFromFile(host, uid, ledger);
+  }
+}
+
+}  // namespace assay::daemon

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "daemonset/cores/core_service.h"
+#include "daemonset/devices/device_health.h"
+#include "daemonset/devices/kubelet_plugin.h"
+#include "daemonset/service.h"
+
+namespace assay::daemon {
+
+// The DRA driver: prepares the claims that the kubelet names, and tells of devices that fail.
+class DeviceService : public Service {
+ public:
+  // It shares the ledger and the watch on pods with `cores`.
+  DeviceService(const ServiceContext& context, CoreService& cores);
+
+  void Update(const NodeView& view, Goal& goal) override;
+  Deadline deadline() const override { return deadline_; }
+
+ private:
+  Status Serve(const NodeView& view, const std::string& kubelet_directory);
+  void FollowDevices(const NodeView& view);
+  Result<Value> Fetch(const ClaimName& claim);
+  Result<std::vector<PreparedDevice>> Prepare(const ClaimName& claim);
+  Status Unprepare(const ClaimName& claim);
+
+  const ServiceContext context_;
+  CoreService& cores_;
+  ClaimPreparer preparer_;
+  DeviceHealth health_;
+  std::vector<Declaration> declared_;
+  bool ledger_open_ = false;
+  // The kubelet is slow to repeat a failed prepare, so the Node is worth a wait. Unprepare needs no Node.
+  const Deadline patience_for_node_ = After(std::chrono::seconds(5));
+  Deadline deadline_;
+  // The driver's thread's own: the API server's last failure to answer, and until when that stands for the next.
+  Error outage_;
+  SteadyClock::time_point outage_ends_;
+  std::unique_ptr<KubeletPlugin> plugin_;
+};
+
+}  // namespace assay::daemon

@@ -1,0 +1,206 @@
+#include "labels/devices/catalog.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/hash.h"
+#include "base/places.h"
+#include "base/wildcard_list.h"
+#include "labels/devices/attributes.h"
+
+namespace assay {
+namespace {
+
+using Role = DeviceNode::Role;
+
+// A slice's worth. A network card can have a thousand functions, which no node has pods for.
+constexpr size_t kMaxPartitionsOfDevice = 128;
+
+constexpr std::array kSharedNodes = {"/dev/kfd", "/dev/nvidiactl", "/dev/vfio/vfio"};
+constexpr std::array kOptionalNodes = {"/dev/nvidia-uvm*", "/dev/nvidia-modeset", "/dev/infiniband/rdma_cm"};
+constexpr std::array kControlNodes = {"/dev/dri/card*",       "/dev/dri/controlD*", "/dev/fb*",
+                                      "/dev/i2c-*",           "/dev/drm_dp_aux*",   "/dev/infiniband/umad*",
+                                      "/dev/infiniband/issm*"};
+
+struct Candidate {
+  Device device;
+  // Null for an accelerator.
+  const AttachedDevice* attached = nullptr;
+  // It is not offered by its family, but a declaration may name it.
+  bool partitioned = false;
+
+  bool declared() const { return attached != nullptr && !attached->declaration.empty(); }
+  bool is_part() const { return device.places.front().find('/') != std::string::npos; }
+};
+
+bool IsExclusive(const DeviceNode& node) {
+  const Role role = RoleOfNode(node.host_path);
+  return role == Role::kOwn || role == Role::kControl;
+}
+
+void SetAccess(const DeviceAccess& access, Device& device) {
+  for (const std::string& path : access.nodes) device.nodes.push_back({path, path, RoleOfNode(path)});
+  device.uuid = access.uuid;
+  device.module_id = access.module_id;
+}
+
+void AddAccelerator(const Accelerator& source, std::vector<Candidate>& candidates) {
+  const std::string family = fmt::format("{}.{}", ToString(source.kind), source.vendor);
+  const auto add = [&](SliceDevice slice, std::vector<std::string> places, const std::string& address,
+                       const DeviceAccess& access) {
+    Device device{std::move(slice), family, family, std::move(places), {address}, source.numa_node};
+    SetAccess(access, device);
+    candidates.push_back({std::move(device)});
+  };
+  const std::string& card = source.pci_address;
+  const bool usable = source.access.unusable.empty();
+  if (usable) {
+    add(DescribeWhole(source), {card}, card, source.access);
+    candidates.back().partitioned = !source.partitions.empty();
+  }
+  for (const Partition& part : source.partitions) {
+    const std::string& function = part.pci_address;
+    if (!part.access.unusable.empty()) continue;
+    // A virtual function has a driver of its own.
+    if (!function.empty()) {
+      add(DescribePart(source, part), {fmt::format("{}/{}", card, function), function}, function, part.access);
+    } else if (usable) {
+      add(DescribePart(source, part), {fmt::format("{}/{}", card, part.id)}, card, part.access);
+    }
+  }
+}
+
+Device FromAttached(const AttachedDevice& source) {
+  const std::string family = source.declaration.empty() ? "vfio" : "declared." + source.declaration;
+  Device device{.slice = DescribeAttached(source),
+                .family = family,
+                .hardware_family = family,
+                .places = source.pci_addresses,
+                .pci_addresses = source.pci_addresses,
+                .numa_node = source.numa_node,
+.path = source.path};
+  if (!source.parent_address.empty()) {
+    device.places.insert(device.places.begin(), fmt::format("{}/{}", source.parent_address, device.places.front()));
+  }
+  if (!source.usb_port.empty()) device.places.push_back("usb-" + source.usb_port);
+  SetAccess(source.access, device);
+  if (!source.path.empty()) {
+    device.places.push_back("path-" + StableHash(source.path));
+    device.nodes = {{source.access.nodes.front(), source.container_path, Role::kOwn}};
+  }
+  return device;
+}
+
+// A declaration may name hardware that a family knows better.
+void LearnFromFamilies(std::vector<Candidate>& candidates) {
+  std::multimap<std::string_view, const Device*> known;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.declared()) continue;
+    for (const std::string& address : candidate.device.pci_addresses) known.emplace(address, &candidate.device);
+    for (const DeviceNode& node : candidate.device.nodes) {
+      if (IsExclusive(node)) known.emplace(node.host_path, &candidate.device);
+    }
+  }
+  for (Candidate& candidate : candidates) {
+    Device& device = candidate.device;
+    if (!candidate.declared() || !candidate.attached->usb_port.empty()) continue;
+    const bool by_path = !candidate.attached->path.empty();
+    const auto [first, last] = known.equal_range(by_path ? device.nodes[0].host_path : device.pci_addresses[0]);
+    for (auto entry = first; entry != last; ++entry) {
+      const Device& same = *entry->second;
+      device.hardware_family = same.family;
+      device.numa_node = same.numa_node;
+      if (same.numa_node) device.slice.attributes["numaNode"] = int64_t{*same.numa_node};
+      if (by_path) {
+        device.places.insert(device.places.end(), same.places.begin(), same.places.end());
+        device.pci_addresses = same.pci_addresses;
+      } else if (same.places == device.places) {
+        std::tie(device.nodes, device.uuid, device.module_id) = std::tie(same.nodes, same.uuid, same.module_id);
+      }
+    }
+  }
+}
+
+// Which candidates are kept.
+std::vector<bool> ChooseDisjoint(const std::vector<Candidate>& candidates) {
+  std::vector<size_t> order(candidates.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](size_t i) { return std::pair(!candidates[i].declared(), !candidates[i].is_part()); });
+  std::vector<bool> kept(candidates.size());
+  TakenPlaces taken;
+  // The partitions of one card can have a node in common, so only declared nodes stand in others' way.
+  StringSet declared_nodes;
+  std::map<std::string_view, size_t> parts;
+  for (const size_t index : order) {
+    const Candidate& candidate = candidates[index];
+    const Device& device = candidate.device;
+    const auto is_declared = [&](const DeviceNode& node) {
+      return (candidate.declared() ? node.role == Role::kOwn : IsExclusive(node)) &&
+             declared_nodes.contains(node.host_path);
+    };
+    if (candidate.partitioned || taken.Overlap(device.places) || std::ranges::any_of(device.nodes, is_declared))
+      continue;
+    const std::string_view card = std::string_view(device.places[0]).substr(0, device.places[0].find('/'));
+    if (!candidate.declared() && ++parts[card] > kMaxPartitionsOfDevice) continue;
+    kept[index] = true;
+    taken.Add(device.places);
+    for (const DeviceNode& node : device.nodes) {
+      if (candidate.declared() && (node.role == Role::kOwn || IsExclusive(node))) declared_nodes.insert(node.host_path);
+    }
+  }
+  return kept;
+}
+
+void AddRepetitions(Device device, int count, std::vector<Device>& devices) {
+  // So that a node which is held is known again under a rewritten declaration.
+  for (const DeviceNode& node : device.nodes) {
+    if (node.role == Role::kOwn) device.places.push_back("node-" + StableHash(node.host_path));
+  }
+  for (int number = 0; number < count; ++number) {
+    Device& copy = devices.emplace_back(device);
+    copy.slice.name += fmt::format("-{}", number);
+    if (count == 1) continue;
+    for (std::string& place : copy.places) place += fmt::format("/{}", number);
+  }
+}
+
+}  // namespace
+
+DeviceNode::Role RoleOfNode(std::string_view path) {
+  if (MatchesAnyWildcard(kSharedNodes, path)) return Role::kShared;
+  if (MatchesAnyWildcard(kOptionalNodes, path)) return Role::kOptional;
+  return MatchesAnyWildcard(kControlNodes, path) ? Role::kControl : Role::kOwn;
+}
+
+std::vector<Device> DeviceCatalog(const Inventory& inventory) {
+  std::vector<Candidate> candidates;
+  if (const auto& accelerators = inventory.accelerators.value) {
+    for (const Accelerator& source : *accelerators) AddAccelerator(source, candidates);
+  }
+  if (const auto& attached = inventory.attached.value) {
+    for (const AttachedDevice& source : *attached) {
+      if (source.access.unusable.empty()) candidates.push_back({FromAttached(source), &source});
+    }
+  }
+  LearnFromFamilies(candidates);
+  const std::vector<bool> kept = ChooseDisjoint(candidates);
+  std::vector<Device> devices;
+  for (size_t i = 0; i < candidates.size(); ++i) {
+    if (!kept[i]) continue;
+    if (candidates[i].declared()) {
+      AddRepetitions(std::move(candidates[i].device), candidates[i].attached->count, devices);
+    } else {
+      devices.push_back(std::move(candidates[i].device));
+    }
+  }
+  // A declaration can be named so as to collide, and one repeated name makes the scheduler refuse the whole pool.
+  StringSet names;
+  std::erase_if(devices, [&names](const Device& device) {
+    return device.slice.name.starts_with(kCoresDevicePrefix) || !names.insert(device.slice.name).second;
+  });
+  return devices;
+}
+
+}  // namespace assay

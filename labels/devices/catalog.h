@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "labels/slice_device.h"
+#include "probes/inventory.h"
+
+namespace assay {
+
+struct DeviceNode {
+  enum class Role : uint8_t {
+    kOwn,
+    // The driver has one for all its devices.
+    kShared,
+    // The same, but it is made on demand and not every workload needs it.
+    kOptional,
+    // It manages the device or its displays, so only a class can grant it.
+    kControl,
+  };
+
+  std::string host_path;
+  std::string container_path;
+  Role role = Role::kOwn;
+
+  bool operator==(const DeviceNode&) const = default;
+};
+
+DeviceNode::Role RoleOfNode(std::string_view path);
+
+// Something that a claim can be given.
+struct Device {
+  SliceDevice slice;
+  // As `devices.offer` names it: "gpu.nvidia", "vfio", "declared.NAME".
+  std::string family;
+  // The same, but a declared device has the family that it would otherwise be in, if any.
+  std::string hardware_family;
+  // The hardware that it takes up; see base/places.h.
+  std::vector<std::string> places;
+  std::vector<std::string> pci_addresses;
+  std::optional<int> numa_node;
+  // The declared path that led to its one node, and may since lead to another.
+  std::string path;
+  std::vector<DeviceNode> nodes;
+  // As in DeviceAccess.
+  std::string uuid;
+  std::string module_id;
+  // Why it works and is not offered.
+  std::string withheld;
+
+  std::string_view kind() const { return std::string_view(family).substr(0, family.find('.')); }
+  bool operator==(const Device&) const = default;
+};
+
+// The devices that work, with no hardware in it twice: a declaration goes before a later one and before a family, and
+// otherwise parts go before their whole. Accelerators come first, in order of PCI address.
+std::vector<Device> DeviceCatalog(const Inventory& inventory);
+
+}  // namespace assay

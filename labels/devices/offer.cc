@@ -1,0 +1,153 @@
+#include "labels/devices/offer.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "base/json.h"
+#include "base/names.h"
+#include "base/wildcard_list.h"
+#include "labels/desired.h"
+
+namespace assay {
+namespace {
+
+constexpr std::array<std::string_view, 6> kDeviceKinds = {"gpu", "npu", "fpga", "rdma", "vfio", "declared"};
+
+struct KnownPlugin {
+  std::string_view family;
+  // Patterns for its resources, DRA drivers and sockets. Narrow where NFD's rules publish resources nearby.
+  std::string_view names;
+};
+
+constexpr auto kKnownPlugins = std::to_array<KnownPlugin>({
+    {"gpu.nvidia",
+     "nvidia.com/gpu* nvidia.com/mig-* nvidia.com/vgpu* gpu.nvidia.com* nvidia*gpu*.sock nvidia-mig-*.sock "
+     "volcano.sh/vgpu-* aliyun.com/gpu-*"},
+    {"gpu.amd", "amd.com/gpu amd.com/*x_nps* gpu.amd.com* amd.com_gpu* amd.com_*x_nps*"},
+    {"gpu.intel", "gpu.intel.com/i915* gpu.intel.com/xe* gpu.intel.com gpu.intel.com-*"},
+    {"npu.habana", "habana.ai/* gaudi.intel.com* habanalabs*.sock"},
+    {"npu.intel", "npu.intel.com*"},
+    {"npu.amazon", "aws.amazon.com/neuron* neuron.aws.com* neuron*.sock"},
+    {"npu.google", "google.com/tpu tpu.google.com*"},
+    {"npu.huawei", "huawei.com/Ascend*"},
+    {"npu.qualcomm", "qualcomm.com/qaic*"},
+    {"npu.tenstorrent", "tenstorrent.com*"},
+    {"npu.cambricon", "cambricon.com/*"},
+    {"npu.furiosa", "furiosa.ai/*"},
+    {"fpga.intel", "fpga.intel.com*"},
+    {"fpga.xilinx", "xilinx.com/* amd.com/xilinx*"},
+    {"fpga.amazon", "xilinx.com/* aws.amazon.com/fpga*"},
+    {"rdma", "rdma/* mellanox.com/* nvidia.com/hostdev* vpc.amazonaws.com/efa dra.net dra.net-* *sriov*"},
+    {"vfio", "*sriov* *vfio* nvidia.com/hostdev* nvidia.com/pgpu kubevirt-* devices.kubevirt.io/*"},
+});
+
+// The entry for a family, or else for its kind.
+template <class Map>
+auto FindFamily(const Map& map, std::string_view family) {
+  const auto exact = map.find(family);
+  return exact != map.end() ? exact : map.find(family.substr(0, family.find('.')));
+}
+
+OfferMode ModeOf(const OfferModes& modes, std::string_view family) {
+  const auto found = FindFamily(modes, family);
+  return found == modes.end() ? OfferMode::kAuto : found->second;
+}
+
+bool IsAmong(const Device& device, const StringSet& ids) {
+  return (!device.uuid.empty() && ids.contains(device.uuid)) ||
+         std::ranges::any_of(device.pci_addresses,
+                             [&ids](const std::string& address) { return ids.contains(address); });
+}
+
+}  // namespace
+
+Status ReadOfferModes(const Field& field, OfferModes& modes) {
+  ASSAY_ASSIGN(const auto members, field.Members());
+  for (const auto& [family, mode] : members) {
+    const auto [kind, vendor] = Cut(family, '.').value_or(std::pair<std::string_view, std::string_view>(family, "any"));
+    if (std::ranges::count(kDeviceKinds, kind) == 0 || !IsDnsLabel(vendor)) {
+      return mode.Reject(
+          fmt::format("is no family; write one of {}, or with a vendor as in gpu.nvidia", Join(kDeviceKinds, ", ")));
+    }
+    ASSAY_TRY(mode.ReadChoice(
+        modes[family], {{"auto", OfferMode::kAuto}, {"always", OfferMode::kAlways}, {"never", OfferMode::kNever}}));
+  }
+  return {};
+}
+
+void CedeFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
+                  CededFamilies& ceded) {
+  for (const auto& [name, ids] : others) {
+    if (name.starts_with(kDomain)) continue;
+    for (const KnownPlugin& plugin : kKnownPlugins) {
+      if (MatchesAnyWildcard(Words(plugin.names), name)) ceded.emplace(plugin.family, name);
+    }
+    // An admin can call a plugin's resource anything, but its devices give it away.
+    for (const Device& device : catalog) {
+      if (IsAmong(device, ids)) ceded.emplace(device.hardware_family, name);
+    }
+  }
+  std::erase_if(ceded, [&modes](const auto& entry) { return ModeOf(modes, entry.first) == OfferMode::kAlways; });
+}
+
+std::string CdiFault(const Inventory& inventory) {
+  const std::optional<Runtime>& runtime = inventory.runtimes.value;
+  if (!runtime) return "";
+  const std::string_view version = runtime->version;
+  if (runtime->name == kContainerd && version.starts_with("1.7.")) {
+    const std::string_view patch = version.substr(4, version.find_first_not_of("0123456789", 4) - 4);
+    if (ParseInteger<int>(patch).value_or(INT_MAX) < 13) return "containerd cannot read CDI 0.6.0 before 1.7.13; upgrade it";
+  }
+  return runtime->cdi.value_or(true) ? "" : "CDI is off in the container runtime; set enable_cdi = true in containerd";
+}
+
+void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const CededFamilies& ceded,
+                     std::vector<Device>& catalog) {
+  // Files alone can be stale, so only the running runtime's word takes devices off the market.
+  const bool running = inventory.runtimes.value && inventory.runtimes.value->running;
+  const std::string fault = running ? CdiFault(inventory) : "";
+  for (Device& device : catalog) {
+    const OfferMode mode = ModeOf(modes, device.family);
+    const auto plugin = FindFamily(ceded, device.hardware_family);
+    if (mode == OfferMode::kNever) {
+      device.withheld = fmt::format("devices.offer is never for {}", device.family);
+    } else if (mode == OfferMode::kAuto && plugin != ceded.end()) {
+      device.withheld = fmt::format(
+          "another plugin offers them, or has done so ({}); once it is gone for good, set {} "
+          "to always in devices.offer",
+          Printable(plugin->second), plugin->first);
+    } else {
+      device.withheld = fault;
+    }
+  }
+}
+
+std::vector<SliceDevice> OfferedOf(const std::vector<Device>& catalog) {
+  std::vector<SliceDevice> offered;
+  for (const Device& device : catalog) {
+    if (device.withheld.empty()) offered.push_back(device.slice);
+  }
+  return offered;
+}
+
+StringMap SkippedFamilies(const std::vector<Device>& catalog, const OfferModes& modes) {
+  StringMap skipped;
+  for (const Device& device : catalog) {
+    if (device.withheld.empty() || ModeOf(modes, device.family) == OfferMode::kNever) continue;
+    skipped.emplace(device.family, device.withheld);
+  }
+  return skipped;
+}
+
+std::string FormatSkippedFamilies(const StringMap& skipped) {
+  return ToJson(Value::Map({{"v", 1}, {"skipped", skipped}}));
+}
+
+Result<StringMap> ParseSkippedFamilies(std::string_view text) {
+  ASSAY_ASSIGN(const Value document, ParseJson(text, kDevicesAnnotation));
+  if (document["v"].integer() != 1) return Invalid("{}: is from a later release", kDevicesAnnotation);
+  return document["skipped"].ToStringMap();
+}
+
+}  // namespace assay

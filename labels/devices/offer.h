@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/field.h"
+#include "labels/devices/catalog.h"
+#include "probes/kubelet.h"
+
+namespace assay {
+
+enum class OfferMode : uint8_t {
+  // Unless a vendor's plugin offers the family, or ever has.
+  kAuto,
+  kAlways,
+  kNever,
+};
+
+// The configuration's `devices.offer`, by family ("gpu.nvidia") or kind ("gpu").
+using OfferModes = std::map<std::string, OfferMode, std::less<>>;
+
+// Lays the keys that the field has over `modes`.
+Status ReadOfferModes(const Field& field, OfferModes& modes);
+
+// By family or kind, the plugin that it is left to.
+using CededFamilies = StringMap;
+
+// Adds the families that others offer, and drops those that the admin has taken back with `always`.
+void CedeFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
+                  CededFamilies& ceded);
+
+// Fills in Device::withheld.
+void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const CededFamilies& ceded,
+                     std::vector<Device>& catalog);
+
+// Why the runtime would start a container without its devices. Empty unless that is known.
+std::string CdiFault(const Inventory& inventory);
+
+std::vector<SliceDevice> OfferedOf(const std::vector<Device>& catalog);
+
+// On a Node with devices that it leaves to others or cannot hand out: {"v":1,"skipped":{"gpu.nvidia":"the reason"}}.
+constexpr std::string_view kDevicesAnnotation = "assay.node/devices";
+
+// By family, why it is withheld, unless the admin has said `never`.
+StringMap SkippedFamilies(const std::vector<Device>& catalog, const OfferModes& modes);
+std::string FormatSkippedFamilies(const StringMap& skipped);
+Result<StringMap> ParseSkippedFamilies(std::string_view text);
+
+}  // namespace assay

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "probes/devices/attached.h"
+#include "probes/devices/declaration.h"
+#include "probes/pci/pci.h"
+
+namespace assay {
+
+Result<AttachedDevices> ProbeAttached(const HostFs& host, const Probed<PciBus>& pci,
+                                      const std::vector<Declaration>& declarations, Gaps& gaps);
+
+}  // namespace assay

@@ -1,0 +1,49 @@
+#include "probes/devices/device_nodes.h"
+
+#include "probes/pci/pci.h"
+
+namespace assay {
+namespace {
+
+// The deepest that is usual is a disk's partition behind a USB interface, at 7.
+constexpr int kMaxSysfsDepth = 8;
+constexpr size_t kMaxNodesOfDevice = 256;
+
+void CollectNodes(const FactReader& facts, const std::string& directory, int depth, std::vector<std::string>& nodes) {
+  const HostFs& host = facts.host();
+  // Most entries are files, which cannot be listed.
+  for (const std::string& name : host.List(directory).value_or(std::vector<std::string>())) {
+    const std::string path = fmt::format("{}/{}", directory, name);
+    if (nodes.size() >= kMaxNodesOfDevice) return;
+    if (name == "dev") {
+      const StringMap event = ParseKeyedLines(facts.Text(directory + "/uevent").value_or(""), '=');
+      if (const std::string_view node = ValueAt(event, "DEVNAME"); !node.empty()) {
+        nodes.push_back(fmt::format("/dev/{}", node));
+      }
+    } else if (depth < kMaxSysfsDepth && !IsPciAddress(name) && !IsUsbPort(name) && !host.ReadLink(path)) {
+      CollectNodes(facts, path, depth + 1, nodes);
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> ResolveDeviceNode(const HostFs& host, std::string_view path) {
+  const auto node = host.Resolve(path);
+  const auto status = node.and_then([&host](const std::string& resolved) { return host.Stat(resolved); });
+  if (!status || !node->starts_with("/dev/")) return std::nullopt;
+  const mode_t mode = status->st_mode;
+  return S_ISCHR(mode) || S_ISBLK(mode) || (S_ISREG(mode) && !host.live()) ? std::optional(*node) : std::nullopt;
+}
+
+std::vector<std::string> NodesBelow(const FactReader& facts, const std::string& directory) {
+  std::vector<std::string> nodes;
+  CollectNodes(facts, directory, 0, nodes);
+  return nodes;
+}
+
+bool IsUsbPort(std::string_view name) {
+  return name.find('-') != std::string_view::npos && Trim(name, "0123456789-.").empty();
+}
+
+}  // namespace assay

@@ -1,0 +1,60 @@
+#include "publisher/device_survey.h"
+
+#include "allocator/ledger.h"
+#include "base/json.h"
+#include "base/names.h"
+
+namespace assay {
+
+Result<CededFamilies> ReadCededFamilies(const HostFs& host) {
+  const std::string path = fmt::format("{}/{}", kStateDirectory, kCededFileName);
+  const auto text = host.Read(path);
+  if (!text) return text.error().not_found() ? Result<CededFamilies>() : Failure(text.error());
+  ASSAY_ASSIGN(const Value document, ParseJson(*text, path));
+  if (document["version"].integer() != 1) return Invalid("{}: this release reads only version 1", path);
+  return document["families"].ToStringMap();
+}
+
+std::string FormatCededFamilies(const CededFamilies& ceded) {
+  return ToJson(Value::Map({{"version", 1}, {"families", ceded}})) + "\n";
+}
+
+void AddResourceTraces(const kube::Node& node, PluginTraces& traces) {
+  for (const auto& [resource, amount] : node.capacity) {
+    // Rules publish resources there, and those are figures and no devices.
+    if (!InDomain(KeyPrefix(resource), "kubernetes.io")) traces.try_emplace(resource);
+  }
+}
+
+void AddDriverTraces(const Slice& slice, PluginTraces& traces) {
+  if (slice.driver == kDomain) return;
+  StringSet& ids = traces[slice.driver];
+  for (const SliceDevice& device : slice.devices) {
+    for (const auto& [name, attribute] : device.attributes) {
+      const auto* text = std::get_if<std::string>(&attribute);
+      const bool identifies = name.ends_with("pciBusID") || name.ends_with("pciAddress") || name == "uuid";
+      if (text != nullptr && identifies) ids.insert(*text);
+    }
+  }
+}
+
+std::vector<Device> SurveyDevices(const HostFs& host, const Config& config, const Inventory& inventory,
+                                  const PluginTraces& in_cluster) {
+  std::vector<Device> catalog = DeviceCatalog(inventory);
+  CededFamilies ceded = ReadCededFamilies(host).value_or(CededFamilies());
+  CedeFamilies(catalog, in_cluster, config.offer, ceded);
+  CedeFamilies(catalog, ReadPluginTraces(host, config.kubelet_directory), config.offer, ceded);
+  WithholdDevices(inventory, config.offer, ceded, catalog);
+  return catalog;
+}
+
+std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory,
+                                                       const std::vector<Device>& catalog) {
+  // A node has one pool, so it is the unnamed instance's.
+  if (!config.instance.empty()) return std::nullopt;
+  if (!config.publish_slices) return std::vector<SliceDevice>();
+  if (inventory.accelerators.failed() && !inventory.accelerators.value) return std::nullopt;
+  return OfferedOf(catalog);
+}
+
+}  // namespace assay

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+#include "kube/node.h"
+#include "publisher/slices.h"
+
+// Which of a node's devices are assay's to offer.
+namespace assay {
+
+// In the state directory: {"version":1,"families":{"gpu.nvidia":"nvidia.com/gpu"}}. Unlike the ledger it outlasts a
+// reboot, after which a vendor's plugin may start long after assay.
+constexpr std::string_view kCededFileName = "ceded.json";
+
+// No file is no family.
+Result<CededFamilies> ReadCededFamilies(const HostFs& host);
+std::string FormatCededFamilies(const CededFamilies& ceded);
+
+// The kubelet keeps a plugin's resource on the Node, at 0, while the plugin restarts.
+void AddResourceTraces(const kube::Node& node, PluginTraces& traces);
+// Does nothing for a slice of assay's.
+void AddDriverTraces(const Slice& slice, PluginTraces& traces);
+
+// The catalog with all that is withheld marked. `in_cluster` is what the API server shows of other plugins.
+std::vector<Device> SurveyDevices(const HostFs& host, const Config& config, const Inventory& inventory,
+                                  const PluginTraces& in_cluster);
+
+// Nothing leaves the slices as they are.
+std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory,
+                                                       const std::vector<Device>& catalog);
+
+}  // namespace assay

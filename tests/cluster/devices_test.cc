@@ -1,0 +1,399 @@
+#include <csignal>
+
+#include "base/json.h"
+#include "labels/devices/offer.h"
+#include "tests/cluster/daemon_fixture.h"
+#include "tests/daemonset/cores/fake_runtime.h"
+#include "tests/daemonset/devices/fake_kubelet.h"
+#include "tests/support/paths.h"
+
+namespace assay::test {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::StartsWith;
+
+constexpr std::string_view kFunctionsDeclared =
+    "devices: {declared: [{name: vf, pci: {vendor: '8086', device: 154c}}]}";
+constexpr const char* kA100 = "gpu-0000-3b-00-0";
+
+// The real scheduler allocates, and the test plays the kubelet. Its cluster is apart, with no other tests' Nodes.
+class DeviceTest : public DaemonTest {
+ protected:
+  static void TearDownTestSuite() { Own().reset(); }
+
+  ControlPlane& Cluster() override {
+    if (Own()) return *Own();
+    ControlPlane& cluster = Own().emplace(ControlPlaneOptions{.feature_gates = "DRAConsumableCapacity=true"});
+    cluster.StartControllers();
+    cluster.StartScheduler();
+    const std::string classes =
+        cluster.Helm({"template", "assay", SourcePath("daemonset/chart"), 
+                      "--show-only=templates/device-classes.yaml", "--values=-"},
+                     fmt::format("config: {{{}}}\ndeviceClasses: {{controlNodes: [npu]}}", kFunctionsDeclared));
+    cluster.Kubectl({"apply", "--filename=-"}, classes);
+    return cluster;
+  }
+  void SetUp() override {
+    DaemonTest::SetUp();
+    if (cluster_ != nullptr) cluster_->CreateNamespace(node_);
+  }
+  void TearDown() override {
+    if (cluster_ != nullptr) cluster_->Delete(PodsPath());
+    DaemonTest::TearDown();
+    if (cluster_ != nullptr) cluster_->Delete(kSlicesPath);
+  }
+
+  void UseCorpusMachine(std::string_view name) const {
+    for (const char* part : {"sys", "proc"}) machine_.Remove(part);
+    machine_.CopyFrom(CorpusMachine(name));
+  }
+  void PlugA100() const {
+    machine_.AddNvidiaGpu("0000:3b:00.0", 0);
+    for (const char* node : {"dev/nvidia0", "dev/nvidiactl"}) machine_.Write(node, "");
+  }
+  void StartDriver() {
+    StartReady();
+    kubelet_.Register();
+  }
+  std::vector<std::string> Offered() const {
+    std::vector<std::string> names;
+    for (const Value& slice : Slices()) {
+      if (slice["spec"]["driver"].text() != "assay.node") continue;
+      for (const Value& device : slice["spec"]["devices"].items()) names.push_back(device["name"].text());
+    }
+    return names;
+  }
+  bool OffersSoon(size_t count) const {
+    return Eventually([&] { return Offered().size() == count; });
+  }
+
+  std::string PodsPath() const { return fmt::format("/api/v1/namespaces/{}/pods", node_); }
+  std::string ClaimsPath() const { return fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims", node_); }
+  void ApplyExample(std::string_view name) const {
+    cluster_->Kubectl({"apply", "--namespace", node_, "-f", SourcePath(fmt::format("examples/devices/{}.yaml", name))});
+  }
+  // A claim with these `spec.devices`, and a pod of the same name that uses it.
+  void Ask(const std::string& name, std::string_view devices, std::string_view limits = "") const {
+    cluster_->Create(ClaimsPath(),
+                     Yaml(fmt::format("{{metadata: {{name: {}}}, spec: {{devices: {}}}}}", name, devices)));
+    cluster_->Create(PodsPath(), Yaml(fmt::format(R"(
+metadata: {{name: {0}}}
+spec:
+  resourceClaims: [{{name: it, resourceClaimName: {0}}}]
+  containers: [{{name: app, image: app, resources: {{claims: [{{name: it}}], limits: {{{1}}}}}}}])",
+                                                  name, limits)));
+  }
+  void AskForGpu(const std::string& name, std::string_view limits = "") const {
+    Ask(name, "{requests: [{name: gpu, exactly: {deviceClassName: gpu.assay.node}}]}", limits);
+  }
+  Value Pod(const std::string& name) const { return cluster_->Get(PodsPath() + "/" + name); }
+  // Waits until the pod is bound.
+  Value ClaimOf(const std::string& name) const {
+    if (!Eventually([&] { return Pod(name)["spec"].Has("nodeName"); }))
+      throw std::runtime_error(ToJson(Pod(name)["status"]));
+    const Value pod = Pod(name);
+    const Value& made = pod["status"]["resourceClaimStatuses"];
+    const Value& entry = (made.is_null() ? pod["spec"]["resourceClaims"] : made).items().at(0);
+    return cluster_->Get(ClaimsPath() + "/" + entry["resourceClaimName"].text());
+  }
+  // "REQUEST=DEVICE"
+  std::vector<std::string> DevicesOf(const std::string& pod) const {
+    std::vector<std::string> results;
+    const Value claim = ClaimOf(pod);
+    for (const Value& result : claim["status"]["allocation"]["devices"]["results"].items()) {
+      results.push_back(result["request"].text() + "=" + result["device"].text());
+    }
+    return results;
+  }
+  bool Waits(const std::string& name) const {
+    return Eventually([&] { return ToJson(Pod(name)["status"]).find("cannot allocate") != std::string::npos; });
+  }
+  std::string CdiFileOf(const Value& claim) const {
+    return machine_.Read(fmt::format("var/run/cdi/assay.node-{}.json", claim["metadata"]["uid"].text()));
+  }
+  bool HearsOf(const std::string& pod, std::string_view reason) const {
+    const std::string path =
+        fmt::format("/api/v1/namespaces/{}/events?fieldSelector=involvedObject.name={},reason={}", node_, pod, reason);
+    return Eventually([&] { return !cluster_->Get(path)["items"].items().empty(); });
+  }
+  bool MetricBecomes(std::string_view series, double value) const {
+    return Eventually([&] { return daemon_->Metric(series) == value; });
+  }
+  nri::PodSandbox SandboxOf(const std::string& pod) const {
+    return FakeRuntime::Pod(Pod(pod)["metadata"]["uid"].text());
+  }
+  bool OffersTheResource() const { return Node()["status"]["capacity"].Has("assay.node/reserved-cores"); }
+
+  FakeKubelet kubelet_{machine_};
+
+ private:
+  static std::optional<ControlPlane>& Own() {
+    static std::optional<ControlPlane> own;
+    return own;
+  }
+};
+
+TEST_F(DeviceTest, TheExamplesGetPartitionsOfAnMi300x) {
+  REQUIRE_CORPUS();
+  UseCorpusMachine("partial-mi300-cpx-kfd");
+  StartDriver();
+  for (const char* example : {"any-gpu", "first-available", "shared-claim"}) ApplyExample(example);
+  EXPECT_THAT(DevicesOf("any-gpu"), ElementsAre(HasSubstr("-part-")));
+  EXPECT_THAT(DevicesOf("first-available"), ElementsAre(StartsWith("accelerator/partition=gpu-")));
+  EXPECT_EQ(DevicesOf("shared-first"), DevicesOf("shared-second"));
+  EXPECT_NE(DevicesOf("shared-first"), DevicesOf("any-gpu"));
+
+  machine_.Write("dev/kfd", "");
+  for (int minor = 128; minor < 256; ++minor) machine_.Write(fmt::format("dev/dri/renderD{}", minor), "");
+  const Value claim = ClaimOf("first-available");
+  const dra::Prepared prepared = kubelet_.Prepare(claim);
+  ASSERT_EQ(prepared.error(), "");
+  EXPECT_THAT(prepared.devices(0).request_names(), ElementsAre("accelerator"));
+  EXPECT_THAT(CdiFileOf(claim), AllOf(HasSubstr("/dev/kfd"), HasSubstr("ASSAY_ACCELERATOR_NODES=/dev/dri/renderD")));
+}
+
+TEST_F(DeviceTest, TheExamplesGetNeighboursAmongSixtyFourVirtualFunctions) {
+  REQUIRE_CORPUS();
+  UseCorpusMachine("xeon-gold-6230r-2s-sriov-vfs");
+  Configure(kFunctionsDeclared);
+  StartDriver();
+  ASSERT_TRUE(OffersSoon(64));
+  // That leaves one on the first NUMA node, which a pair must pass over.
+  Ask("most", "{requests: [{name: nic, exactly: {deviceClassName: vf.declared.assay.node, count: 31}}]}");
+  EXPECT_THAT(DevicesOf("most"), testing::Each(StartsWith("nic=vf-0000-3b-")));
+  for (const char* example : {"same-numa-node", "same-pcie-root"}) {
+    ApplyExample(example);
+    EXPECT_THAT(DevicesOf(example), AllOf(testing::SizeIs(2), testing::Each(testing::Not(HasSubstr("-3b-")))));
+    EXPECT_EQ(kubelet_.Prepare(ClaimOf(example)).devices_size(), 2);
+  }
+  EXPECT_THAT(CdiFileOf(ClaimOf("same-pcie-root")), HasSubstr("ASSAY_OUTBOUND_PCI_ADDRESSES=0000:"));
+}
+
+TEST_F(DeviceTest, TheExampleByMemoryGetsTheRadeonAndASecondClaimWaitsForIt) {
+  REQUIRE_CORPUS();
+  UseCorpusMachine("partial-radeon-w6600m-kfd");
+  StartDriver();
+  ApplyExample("gpu-by-memory");
+  EXPECT_THAT(DevicesOf("gpu-by-memory"), ElementsAre("gpu=gpu-0000-03-00-0"));
+  Ask("second", ToJson(ClaimOf("gpu-by-memory")["spec"]["devices"]));
+  EXPECT_TRUE(Waits("second"));
+  cluster_->Delete(PodsPath() + "/gpu-by-memory");
+  EXPECT_THAT(DevicesOf("second"), ElementsAre("gpu=gpu-0000-03-00-0"));
+  for (const char* node : {"dev/kfd", "dev/dri/renderD128", "dev/dri/renderD129"}) machine_.Write(node, "");
+  EXPECT_EQ(kubelet_.Prepare(ClaimOf("second")).error(), "");
+  EXPECT_THAT(CdiFileOf(ClaimOf("second")), HasSubstr("TRAIN_GPU_DEVICES=gpu-0000-03-00-0"));
+}
+
+TEST_F(DeviceTest, ABatchHasAnErrorForEachBadClaimAloneAndOutlastsAKill) {
+  PlugA100();
+  machine_.AddNvidiaGpu("0000:3c:00.0", 1);
+  StartReady();
+  EXPECT_THAT(kubelet_.Register().supported_versions(), Contains("v1.DRAPlugin"));
+  AskForGpu("good");
+  const Value good = ClaimOf("good");
+  Ask("bad", R"({requests: [{name: gpu, exactly: {deviceClassName: gpu.assay.node}}], config: [{opaque:
+      {driver: assay.node, parameters: {apiVersion: assay.node/v1, kind: ClassParameters, controlNodes: true}}}]})");
+  const Value gone = Yaml(fmt::format("metadata: {{namespace: {}, name: gone, uid: gone}}", node_));
+  const auto outcomes = kubelet_.PrepareAll({ClaimOf("bad"), good, gone}, "v1beta1");
+  EXPECT_THAT(outcomes[0].error(), AllOf(HasSubstr(node_ + "/bad"), HasSubstr("must be ClaimParameters")));
+  EXPECT_EQ(outcomes[1].devices(0).device_name(), kA100);
+  EXPECT_EQ(outcomes[1].devices(0).pool_name(), node_);
+  EXPECT_THAT(outcomes[2].error(), HasSubstr("not found"));
+  EXPECT_EQ(daemon_->Metric(R"(assay_claim_failures_total{operation="prepare")"), 2);
+  EXPECT_EQ(daemon_->Metric("assay_claim_prepare_duration_seconds_count"), 3);
+
+  const std::string file = CdiFileOf(good);
+  daemon_->Stop(SIGKILL);
+  machine_.Remove("var/run/cdi");
+  StartDriver();
+  EXPECT_TRUE(MetricBecomes("assay_devices_allocated", 1));
+  EXPECT_EQ(CdiFileOf(good), file);
+  machine_.Remove("var/lib/kubelet/plugins_registry/assay.node-reg.sock");
+  kubelet_.Register();
+  EXPECT_EQ(kubelet_.Unprepare(gone), "");
+  EXPECT_EQ(kubelet_.Unprepare(good), "");
+  EXPECT_THAT(Must(machine_.Host().List("/var/run/cdi")), IsEmpty());
+  EXPECT_TRUE(MetricBecomes("assay_devices_allocated", 0));
+}
+
+TEST_F(DeviceTest, AClassGivesControlNodesOnlyToItsOwnDevices) {
+  const std::string directory = machine_.AddFunction({"0000:03:00.0", 0x0300, 0x8086, 0x56C0, "i915"});
+  for (const std::string node : {"card0", "renderD128"}) {
+    machine_.MakeDirectory(fmt::format("{}/drm/{}", directory, node));
+    machine_.Write("dev/dri/" + node, "");
+  }
+  StartDriver();
+  // The class that is passed over has controlNodes.
+  ApplyExample("first-available");
+  const Value claim = ClaimOf("first-available");
+  ASSERT_EQ(kubelet_.Prepare(claim).error(), "");
+  EXPECT_THAT(CdiFileOf(claim), AllOf(HasSubstr("renderD128"), testing::Not(HasSubstr("card0"))));
+  kubelet_.Unprepare(claim);
+  cluster_->Delete(PodsPath() + "/first-available");
+
+  Value with_control = cluster_->Get("/apis/resource.k8s.io/v1/deviceclasses/gpu.assay.node");
+  with_control.At("metadata") = Yaml("name: console");
+  with_control.At("spec").At("config") =
+      cluster_->Get("/apis/resource.k8s.io/v1/deviceclasses/npu.assay.node")["spec"]["config"];
+  cluster_->Create("/apis/resource.k8s.io/v1/deviceclasses", with_control);
+  Ask("console", "{requests: [{name: gpu, exactly: {deviceClassName: console}}]}");
+  ASSERT_EQ(kubelet_.Prepare(ClaimOf("console")).error(), "");
+  EXPECT_THAT(CdiFileOf(ClaimOf("console")), HasSubstr("/dev/dri/card0"));
+}
+
+TEST_F(DeviceTest, ADeviceThatLosesItsDriverLeavesTheSliceTellsItsHolderAndReturns) {
+  PlugA100();
+  Configure("rescanInterval: 100ms");
+  StartDriver();
+  AskForGpu("holder");
+  ASSERT_EQ(kubelet_.Prepare(ClaimOf("holder")).error(), "");
+  machine_.Bind("0000:3b:00.0", "nouveau");
+  EXPECT_TRUE(OffersSoon(0));
+  EXPECT_TRUE(HearsOf("holder", "DeviceUnhealthy"));
+  EXPECT_TRUE(MetricBecomes(R"(assay_devices_unhealthy{kind="gpu")", 1));
+  machine_.Bind("0000:3b:00.0", "nvidia");
+  EXPECT_TRUE(OffersSoon(1));
+  EXPECT_TRUE(HearsOf("holder", "DeviceRecovered"));
+  EXPECT_TRUE(MetricBecomes("assay_devices_unhealthy", 0));
+  EXPECT_EQ(daemon_->Metric("assay_devices"), 1);
+}
+
+TEST_F(DeviceTest, NothingIsOfferedWhileTheKubeletCannotReachTheDriver) {
+  PlugA100();
+  machine_.Write("var/lib/kubelet/plugins", "in the way");
+  StartReady();
+  ASSERT_TRUE(MetricBecomes(R"(assay_problems{origin="devices")", 1));
+  EXPECT_THAT(Offered(), IsEmpty());
+  machine_.Remove("var/lib/kubelet/plugins");
+  EXPECT_TRUE(OffersSoon(1));
+}
+
+TEST_F(DeviceTest, AVendorsPluginThatComesLateOrRestartsKeepsItsFamily) {
+  PlugA100();
+  StartDriver();
+  AskForGpu("early");
+  const Value early = ClaimOf("early");
+  // The socket is there before the kubelet counts the plugin's devices.
+  machine_.Write("var/lib/kubelet/device-plugins/nvidia-gpu.sock", "");
+  ASSERT_TRUE(OffersSoon(0));
+  EXPECT_THAT(kubelet_.Prepare(early).error(), HasSubstr("another plugin"));
+  EXPECT_THAT(RunAssay({"doctor", "--kubeconfig", cluster_->kubeconfig()}).output,
+              HasSubstr("gpu.nvidia devices are skipped on " + node_));
+
+  // A reboot, after which the plugin is slower than assay.
+  daemon_->Stop(SIGKILL);
+  machine_.Remove("var/lib/kubelet/device-plugins");
+  machine_.Write("proc/sys/kernel/random/boot_id", "another");
+  const size_t writes = Writes();
+  StartDriver();
+  ASSERT_TRUE(MetricBecomes(R"(assay_published{target="slices")", 1));
+  EXPECT_EQ(Writes(), writes);
+  EXPECT_THAT(Assay({"diff"}).output, testing::Not(HasSubstr("+ slice")));
+  Configure("devices: {offer: {gpu.nvidia: always}}");
+  EXPECT_TRUE(OffersSoon(1));
+  EXPECT_FALSE(Node()["metadata"]["annotations"].Has(kDevicesAnnotation));
+}
+
+TEST_F(DeviceTest, AVendorsResourceOrSliceIsSeenBeforeAnythingIsOffered) {
+  PlugA100();
+  machine_.AddFunction({"0000:03:00.0", 0x0300, 0x8086, 0x56C0, "i915"});
+  cluster_->MergePatch(NodePath() + "/status", Yaml("status: {capacity: {gpu.intel.com/i915: '0'}}"));
+  cluster_->Create(kSlicesPath, Yaml(fmt::format(R"(
+metadata: {{name: theirs}}
+spec: {{driver: gpus.example.com, nodeName: {}, pool: {{name: theirs, resourceSliceCount: 1}},
+        devices: [{{name: a, attributes: {{resource.kubernetes.io/pciBusID: {{string: '0000:3b:00.0'}}}}}}]}})",
+                                                 node_)));
+  StartReady();
+  ASSERT_TRUE(MetricBecomes(R"(assay_published{target="slices")", 1));
+  for (const AuditRecord& write : cluster_->WritesOf(node_)) EXPECT_NE(write.resource, "resourceslices");
+  EXPECT_THAT(Node()["metadata"]["annotations"][kDevicesAnnotation].text(),
+              AllOf(HasSubstr("gpus.example.com"), HasSubstr("gpu.intel.com/i915")));
+}
+
+TEST_F(DeviceTest, CoresByTheResourceGoBesideTheContainersDevice) {
+  PlugA100();
+  FakeRuntime runtime(machine_);
+  Start();
+  runtime.Accept();
+  kubelet_.Register();
+  AskForGpu("near", "cpu: 2, assay.node/reserved-cores: 1");
+  ASSERT_EQ(kubelet_.Prepare(ClaimOf("near")).error(), "");
+  const nri::PodSandbox pod = SandboxOf("near");
+  Must(runtime.Create(pod));
+  EXPECT_TRUE(Eventually([&] { return runtime.Cpus(pod.uid()) == "4,12"; })) << "NUMA node 0 is the tighter fit";
+}
+
+TEST_F(DeviceTest, OneClaimGetsAGpuAndCoresOnItsNumaNodeAndNoCoreIsOfferedBothWays) {
+  PlugA100();
+  FakeRuntime runtime(machine_);
+  Start();
+  runtime.Accept();
+  kubelet_.Register();
+  ASSERT_TRUE(Eventually([&] { return OffersTheResource(); }));
+  Configure("cores: {offerAs: claims}");
+  ASSERT_TRUE(OffersSoon(3));
+  EXPECT_FALSE(OffersTheResource());
+
+  ApplyExample("gpu-and-cores");
+  EXPECT_THAT(DevicesOf("gpu-and-cores"), ElementsAre("gpu=gpu-0000-3b-00-0", "cores=cores-numa-1"));
+  const Value claim = ClaimOf("gpu-and-cores");
+  ASSERT_EQ(kubelet_.Prepare(claim).error(), "");
+  EXPECT_THAT(CdiFileOf(claim), HasSubstr("ASSAY_RESERVED_CPUS=4-5,12-13"));
+  const nri::PodSandbox pod = SandboxOf("gpu-and-cores");
+  ASSERT_TRUE(Eventually([&] { return runtime.Create(pod, "ASSAY_RESERVED_CPUS=4-5,12-13").has_value(); }));
+  EXPECT_EQ(runtime.Cpus(pod.uid()), "4-5,12-13");
+  const auto cores = [](int count) {
+    return fmt::format(
+        "{{requests: [{{name: c, exactly: {{deviceClassName: cores.assay.node, capacity: {{requests: {{cores: "
+        "{}}}}}}}}}]}}",
+        count);
+  };
+  for (const char* way : {"count: 2", "allocationMode: All"}) {
+    const Value several = Yaml(fmt::format("{{metadata: {{name: several}}, spec: {{devices: {{requests: [{{name: c, "
+                                           "firstAvailable: [{{name: a, deviceClassName: cores.assay.node, {}}}]}}]}}}}}}", way));
+    EXPECT_THAT(cluster_->Call({"POST", ClaimsPath(), several}).body["message"].text(), HasSubstr("capacity.requests"));
+  }
+  Ask("too-many", cores(5));
+  EXPECT_TRUE(Waits("too-many"));
+  Ask("three", cores(3));
+  EXPECT_THAT(DevicesOf("three"), ElementsAre("c=cores-numa-0"));
+  Ask("three-more", cores(3));
+  EXPECT_TRUE(Waits("three-more"));
+
+  daemon_->Stop(SIGKILL);
+  const size_t writes = Writes();
+  Start();
+  runtime.Accept();
+  kubelet_.Register();
+  ASSERT_TRUE(MetricBecomes(R"(assay_held_reserved_cores{class="required")", 2));
+  EXPECT_EQ(Writes(), writes);
+  EXPECT_EQ(runtime.Cpus(pod.uid()), "4-5,12-13");
+
+  Configure("cores: {offerAs: resource}");
+  ASSERT_TRUE(OffersSoon(1));
+  AwaitAnotherPass();
+  EXPECT_FALSE(OffersTheResource());
+  runtime.StopPod(pod.uid());
+  kubelet_.Unprepare(claim);
+  EXPECT_TRUE(Eventually([&] { return OffersTheResource(); }));
+}
+
+using WithoutConsumableCapacity = DaemonTest;
+
+TEST_F(WithoutConsumableCapacity, CoresAreOfferedAsTheResourceAndTheDaemonSaysSo) {
+  FakeRuntime runtime(machine_);
+  Configure("cores: {offerAs: claims}");
+  Start();
+  runtime.Accept();
+  EXPECT_TRUE(Eventually([&] { return Node()["status"]["capacity"]["assay.node/reserved-cores"].text() == "7"; }));
+  EXPECT_THAT(daemon_->Log(), HasSubstr("lacks the feature gate DRAConsumableCapacity"));
+  EXPECT_THAT(Slices(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace assay::test
