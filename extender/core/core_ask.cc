@@ -1,6 +1,7 @@
 #include "extender/core/core_ask.h"
 
 #include <algorithm>
+#include <map>
 
 #include "allocator/pod_packing.h"
 
@@ -17,6 +18,11 @@ CoreAsk::CoreAsk(std::vector<const ContainerRequest*> containers)
   }
   // Either none shares cores with another, or all fit inside the cores of the largest.
   simple_ = lasting == containers_.size() || (!sidecars && at_once_ == largest_.cores);
+  // With more, PackContainers could give up before it finds what PackGreedily does.
+  constexpr size_t kMaxGreedy = 4;
+  if (lasting < containers_.size() || lasting > kMaxGreedy) return;
+  for (const ContainerRequest* container : containers_) sizes_.push_back(container->wants.cores);
+  std::ranges::sort(sizes_, std::greater());
 }
 
 CoreAsk::Memo CoreAsk::Prepare(const CoreMap& map) const {
@@ -24,12 +30,42 @@ CoreAsk::Memo CoreAsk::Prepare(const CoreMap& map) const {
   for (const CoreGroup& group : map.groups) {
     if (group.kind == largest_.kind.value_or(group.kind)) threads = std::max<int64_t>(threads, group.threads);
   }
-  return {.covered = std::ranges::all_of(containers_, [threads](const ContainerRequest* container) {
-            return container->wants.cores * threads <= container->cpu_millis / 1000;
-          })};
+  Memo memo{.covered = std::ranges::all_of(containers_, [threads](const ContainerRequest* container) {
+              return container->wants.cores * threads <= container->cpu_millis / 1000;
+            })};
+  if (sizes_.size() < 2) return memo;
+  std::map<int, uint16_t> places;
+  for (const CoreGroup& group : map.groups) places.try_emplace(DomainOf(group, largest_.alignment), places.size());
+  for (const CoreGroup& group : map.groups) {
+    const int domain = DomainOf(group, largest_.alignment);
+    const bool usable = group.kind == largest_.kind.value_or(group.kind) && domain != kNoNumaNode;
+    memo.domain_of.push_back(usable ? places[domain] : places.size());
+  }
+  memo.domains.resize(places.size() + 1);
+  return memo;
+}
+
+std::optional<bool> CoreAsk::PackGreedily(const CoreCounts& cores, Memo& memo) const {
+  if (!memo.covered || memo.domains.empty()) return std::nullopt;
+  std::vector<int>& domains = memo.domains;
+  std::ranges::fill(domains, 0);
+  for (size_t group = 0; group < cores.size(); ++group) domains[memo.domain_of[group]] += cores[group];
+  domains.back() = 0;
+  for (size_t placed = 0; placed < sizes_.size(); ++placed) {
+    const int size = sizes_[placed];
+    const auto roomy = std::ranges::find_if(domains, [size](int free) { return free >= size; });
+    if (roomy != domains.end()) {
+      *roomy -= size;
+      continue;
+    }
+    // No other order helps the first two, or containers of one size.
+    return placed < 2 || size == sizes_.front() ? std::optional(false) : std::nullopt;
+  }
+  return true;
 }
 
 bool CoreAsk::Pack(uint32_t fingerprint, const CoreMap& map, const CoreCounts& cores, Memo& memo) const {
+  if (const auto fits = PackGreedily(cores, memo)) return *fits;
   for (auto [known, end] = memo.packed.equal_range(fingerprint); known != end; ++known) {
     if (*known->second.first == cores) return known->second.second;
   }

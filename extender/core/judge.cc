@@ -51,6 +51,7 @@ Judge::Judge(const Demand& demand)
   const PodRequest& request = demand.profile->request;
   smallest_ = everything_.largest().cores;
   for (const ContainerRequest& container : request.containers) smallest_ = std::min(smallest_, container.wants.cores);
+  all_required_ = request.Select(false).empty();
   if (!required_.empty()) no_room_ = Note(Object(Reason::kNoRoom, DescribeNoRoom(request)));
 }
 
@@ -95,7 +96,7 @@ std::optional<Objection> Judge::CheckVacant(const Machine& machine, Known& known
   return std::nullopt;
 }
 
-Judge::Known& Judge::Know(const Machine& machine) {
+Judge::Known& Judge::Learn(const Machine& machine) {
   const auto [entry, added] = known_.try_emplace(&machine);
   Known& known = entry->second;
   if (!added) return known;
@@ -120,28 +121,30 @@ int Judge::FilterExactly(const NodeSummary& node) {
   return PlanPod(report, profile.in_namespace, profile.request) ? kFits : no_room_;
 }
 
-Merit Judge::Rate(const NodeSummary& node) {
+void Judge::Rate(const NodeSummary& node, Merit& merit) {
   Known& known = Know(*node.machine);
-  Merit merit{.platform = static_cast<int8_t>(known.platform_score)};
-  if (!known.serves) return merit;
+  merit.platform = static_cast<int8_t>(known.platform_score);
+  if (!known.serves) return;
   const CoreRequest& wants = everything_.largest();
   const Room& room = node.unspoken;
-  if (!everything_.Fits(room, node.machine->vacant.map, node.detail->unspoken, known.everything)) {
+  // A node is rated only after it has passed the filter, which then asked the same.
+  const bool filtered = all_required_ && room.fingerprint() == node.claimable.fingerprint();
+  if (filtered ? !everything_.MayFit(room)
+               : !everything_.Fits(room, node.machine->vacant.map, node.detail->unspoken, known.everything)) {
     if (room.Largest(wants.kind, wants.alignment) >= smallest_ && smallest_ < wants.cores) {
       merit.grant = Merit::Grant::kPart;
     }
-    return merit;
+    return;
   }
   merit.grant = Merit::Grant::kAll;
   merit.one_numa_node = room.Largest(wants.kind, Alignment::kNuma) >= wants.cores;
   merit.one_cache = room.Largest(wants.kind, Alignment::kCache) >= wants.cores;
   merit.free = static_cast<int16_t>(room.Largest(std::nullopt, Alignment::kNone));
-  if (demand_.devices.none()) return merit;
+  if (demand_.devices.none()) return;
   DeviceKinds near;
   for (size_t kind = 0; kind < near.size(); ++kind) near[kind] = node.near[kind] >= wants.cores;
   near &= demand_.devices;
   if (near.any()) merit.nearness = near == demand_.devices ? 2 : 1;
-  return merit;
 }
 
 }  // namespace assay::extender

@@ -44,7 +44,8 @@ class Judge {
   int FilterVacant(const Machine& machine) { return Know(machine).objection; }
   const std::vector<Objection>& objections() const { return objections_; }
 
-  Merit Rate(const NodeSummary& node);
+  // Adds to a merit that is as yet empty.
+  void Rate(const NodeSummary& node, Merit& merit);
 
  private:
   struct Known {
@@ -56,7 +57,13 @@ class Judge {
     CoreAsk::Memo everything;
   };
 
-  Known& Know(const Machine& machine);
+  Known& Know(const Machine& machine) {
+    // The golden ratio spreads addresses over the slots.
+    auto& [last, known] = recent_[reinterpret_cast<uintptr_t>(&machine) * 0x9e3779b97f4a7c15 >> 56U];
+    if (last != &machine) std::tie(last, known) = std::pair(&machine, &Learn(machine));
+    return *known;
+  }
+  Known& Learn(const Machine& machine);
   std::optional<Objection> CheckHandler(const Machine& machine) const;
   std::optional<Objection> CheckVacant(const Machine& machine, Known& known) const;
   int Note(Objection objection);
@@ -65,7 +72,10 @@ class Judge {
   const CoreAsk required_;
   const CoreAsk everything_;
   int smallest_ = 0;
+  bool all_required_ = false;
   std::unordered_map<const Machine*, Known> known_;
+  // Spares most nodes the lookup in that.
+  std::array<std::pair<const Machine*, Known*>, 256> recent_{};
   std::vector<Objection> objections_;
   int no_room_ = kFits;
 };

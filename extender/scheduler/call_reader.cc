@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+
+#include "extender/scheduler/name_list.h"
 
 namespace assay::extender {
 namespace {
@@ -57,33 +57,15 @@ Value ToValue(dom::element element, int64_t& budget) {
   return {};
 }
 
-// Whether it has no quote, backslash or control character. Every name of every call comes here.
-bool IsPlainName(std::string_view name) {
-  using Bytes = unsigned char __attribute__((vector_size(16)));
-  constexpr size_t kMaxNameBytes = 253;
-  if (name.empty() || name.size() > kMaxNameBytes) return false;
-  if (name.size() < sizeof(Bytes)) {
-    return std::ranges::none_of(name, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; });
-  }
-  Bytes bad{};
-  for (size_t at = 0; at < name.size(); at += sizeof(Bytes)) {
-    Bytes bytes;
-    std::memcpy(&bytes, name.data() + std::min(at, name.size() - sizeof bytes), sizeof bytes);
-    bad |= (bytes < ' ') | (bytes == '"') | (bytes == '\\');
-  }
-  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(bad);
-  return (halves[0] | halves[1]) == 0;
-}
-
 Status AddNode(std::optional<std::string_view> name, std::string_view field, SchedulerCall& call) {
   if (!name || !IsPlainName(*name)) return Invalid("{}: item {} is not a node's name", field, call.nodes.size());
+  if (call.nodes.size() == kMaxNodeNames) return Invalid("{}: has more than {} nodes", field, kMaxNodeNames);
   call.nodes.push_back(*name);
   return {};
 }
 
 Status ReadNodes(dom::element root, SchedulerCall& call) {
   if (const auto names = As<dom::array>(MemberOf(root, "NodeNames"))) {
-    call.nodes.reserve(names->size());
     for (const dom::element name : *names) ASSAY_TRY(AddNode(As<std::string_view>(name), "NodeNames", call));
     return {};
   }
@@ -166,7 +148,17 @@ CallReader::CallReader() : parser_(std::make_unique<Parser>()) {}
 
 CallReader::~CallReader() = default;
 
-Result<SchedulerCall> CallReader::ReadNodeCall(const std::string& body) { return parser_->Read(body, ReadNodes); }
+Result<SchedulerCall> CallReader::ReadNodeCall(const std::string& body) {
+  std::vector<std::string_view> names;
+  const std::string_view list = SplitTrailingNames(body, names);
+  if (list.empty()) return parser_->Read(body, ReadNodes);
+  const std::string without_names = body.substr(0, list.data() - body.data()) + "]}";
+  ASSAY_ASSIGN(SchedulerCall call, parser_->Read(without_names, ReadNodes));
+  if (!call.nodes.empty() || call.node_objects) return Invalid("NodeNames: is given twice");
+  call.nodes = std::move(names);
+  call.name_list = list;
+  return call;
+}
 
 Result<SchedulerCall> CallReader::ReadPreemptCall(const std::string& body) { return parser_->Read(body, ReadVictims); }
 

@@ -43,6 +43,13 @@ constexpr size_t kFrameBytes = 128;
 }  // namespace
 
 std::string FilterReply(const SchedulerCall& call, const Verdicts& verdicts) {
+  if (verdicts.of_node.empty() && !call.name_list.empty()) {
+    constexpr std::string_view kEnd = R"(],"FailedNodes":{},"FailedAndUnresolvableNodes":{},"Error":""})";
+    std::string reply;
+    reply.reserve(call.name_list.size() + kFrameBytes);
+    reply.append(R"({"NodeNames":[)").append(call.name_list).append(kEnd);
+    return reply;
+  }
   std::vector<std::string> texts(verdicts.objections.size());
   std::ranges::transform(verdicts.objections, texts.begin(), [](const Objection& each) { return ToJson(each.text); });
   const auto passes = [&](size_t i) { return verdicts.of_node.empty() || verdicts.of_node[i] == Judge::kFits; };

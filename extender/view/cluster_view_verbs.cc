@@ -52,7 +52,7 @@ Verdicts ClusterView::JudgeAll(const Demand& demand, std::span<const NodeId> ids
   const NodeId seat = pods_.SeatOf(demand.pod);
   Verdicts verdicts{.of_node = std::vector<int>(ids.size())};
   for (size_t i = 0; i < ids.size(); ++i) {
-    const NodeSummary& node = nodes_[ids[i]];
+    const NodeSummary& node = nodes_.Visit(ids, i);
     verdicts.of_node[i] = ids[i] == seat ? judge.FilterExactly(node) : judge.Filter(node);
   }
   verdicts.objections = judge.objections();
@@ -62,7 +62,7 @@ Verdicts ClusterView::JudgeAll(const Demand& demand, std::span<const NodeId> ids
 std::vector<Merit> ClusterView::RateAll(const Demand& demand, std::span<const NodeId> ids) const {
   Judge judge(demand);
   std::vector<Merit> merits(ids.size());
-  for (size_t i = 0; i < ids.size(); ++i) merits[i] = judge.Rate(nodes_[ids[i]]);
+  for (size_t i = 0; i < ids.size(); ++i) judge.Rate(nodes_.Visit(ids, i), merits[i]);
   return merits;
 }
 

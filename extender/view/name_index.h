@@ -30,7 +30,7 @@ class NameIndex {
   };
 
   // Never 0, which marks an unused slot.
-  static uint32_t HashOf(std::string_view name) { return std::hash<std::string_view>()(name) | 1U << 31U; }
+  static uint32_t HashOf(std::string_view name);
   // The name's slot, or the unused one where it would go.
   size_t SlotOf(std::string_view name, uint32_t hash) const;
   void Rebuild();

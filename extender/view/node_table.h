@@ -18,6 +18,16 @@ class NodeTable {
 
   const NameIndex& index() const { return index_; }
   const NodeSummary& operator[](NodeId id) const { return summaries_[id]; }
+  // The node `ids[index]`, for a loop over all of them: those that come next are fetched from memory meanwhile.
+  const NodeSummary& Visit(std::span<const NodeId> ids, size_t index) const {
+    constexpr size_t kAhead = 8;
+    if (index + kAhead < ids.size()) {
+      const NodeSummary& later = summaries_[ids[index + kAhead]];
+      __builtin_prefetch(&later.machine);
+      __builtin_prefetch(&later.contested);
+    }
+    return summaries_[ids[index]];
+  }
   // Nodes that exist.
   size_t size() const { return existing_; }
 

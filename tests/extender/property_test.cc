@@ -40,8 +40,7 @@ TEST_F(Properties, FilterAgreesWithTheDaemonsPlanner) {
   constexpr int kMachines = 200;
   constexpr int kPods = 12;
   for (int machine = 0; machine < kMachines; ++machine) {
-    const CoreReport vacant = RandomVacantReport(random);
-    CoreReport report = vacant;
+    CoreReport report = RandomVacantReport(random);
     for (const bool required : {true, false}) {
       CoreCounts cores = report.free;
       for (int& count : cores) count = Between(random, 0, count) * Between(random, 0, 1);
@@ -50,10 +49,15 @@ TEST_F(Properties, FilterAgreesWithTheDaemonsPlanner) {
     PutNode({"n", report});
     for (int i = 0; i < kPods; ++i) {
       const Value pod = RandomPod(random, "p");
-      // The planner's search is not exhaustive, so it can fail on a vacant hybrid machine and succeed on a used one.
-      const bool planned =
-          PlanPod(report, "default", ReadPodRequest(pod)) && PlanPod(vacant, "default", ReadPodRequest(pod));
-      ASSERT_EQ(Fits(pod), planned) << FormatCoreReport(report) << ToJson(pod);
+      const PodRequest request = ReadPodRequest(pod);
+      const bool planned = PlanPod(report, "default", request).has_value();
+      const bool fits = Fits(pod);
+      // With a sidecar, or a cpu request that only some cores suit, the planner's search can fail with more room and
+      // succeed with less. The filter may then be the stricter.
+      const bool simple = std::ranges::all_of(request.containers, [](const ContainerRequest& each) {
+        return each.role != ContainerRole::kSidecar && each.cpu_millis == 2000L * each.wants.cores;
+      });
+      ASSERT_TRUE(fits == planned || (planned && !simple)) << fits << FormatCoreReport(report) << ToJson(pod);
       fitting += planned ? 1 : 0;
     }
   }

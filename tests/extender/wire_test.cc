@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "extender/options.h"
+#include "extender/scheduler/extender_metrics.h"
 #include "extender/scheduler/replies.h"
 #include "tests/extender/view_fixture.h"
 
@@ -29,7 +30,8 @@ TEST(Wire, EveryNodeGetsAReasonWhenNonePasses) {
   CallReader reader;
   std::vector<std::string> names(1000);
   for (size_t i = 0; i < names.size(); ++i) names[i] = fmt::format("node-{}", i);
-  const SchedulerCall call = Must(reader.ReadNodeCall(test::NodeCallBody(PodObject({"p"}), names)));
+  const std::string body = test::NodeCallBody(PodObject({"p"}), names);
+  const SchedulerCall call = Must(reader.ReadNodeCall(body));
   Verdicts verdicts{std::vector<int>(names.size()), {{Objection::Reason::kNoRoom, "full"}}};
   const auto reasons = [&] { return Must(ParseJson(FilterReply(call, verdicts), ""))["FailedNodes"].members().size(); };
   EXPECT_EQ(reasons(), names.size());
@@ -61,7 +63,7 @@ TEST(Wire, NamesWhatIsWrongWithACall) {
       {R"({"Pod":{},"NodeNames":["a\"b"]})", "item 0"},
       {R"({"Pod":{},"NodeNames":["a-name-of-more-than-sixteen-bytes\n"]})", "item 0"},
       {std::string(65, '[') + std::string(65, ']'), "deeper than 64"},
-      {list(kCallLimits.values + 1, "1"), "more than 500000"},
+      {list(kCallLimits.values + 100, "1"), "more than 500000"},
       {R"({"Pod":{"x":)" + list(kMaxPodValues, "1") + "}}", "Pod: has more than"},
       {R"({"Pod":{"spec":{"containers":)" + list(257, "{}") + "}}}", "256 containers"}};
   CallReader reader;
@@ -82,18 +84,30 @@ TEST_F(Mutations, AnyCallThatIsReadGetsAReplyInJson) {
   constexpr std::string_view kBytes = "\"\\{}[],:-9eu \x01\xc3";
   std::mt19937 random(5);
   CallReader reader;
+  CallReader other_reader;
   int read = 0;
   for (int round = 0; round < 3000; ++round) {
     std::string body = sound;
     for (unsigned i = random() % 3; i < 3; ++i) body[random() % body.size()] = kBytes[random() % kBytes.size()];
     const auto call = reader.ReadNodeCall(body);
+    // With a space at its end, the list of names goes through the parser.
+    const auto parsed = other_reader.ReadNodeCall(body + " ");
+    ASSERT_EQ(call.has_value(), parsed.has_value()) << body;
     if (!call) continue;
+    ASSERT_EQ(call->nodes, parsed->nodes) << body;
     ++read;
     const PodFacts pod = ReadPodFacts(call->pod);
     ASSERT_TRUE(ParseJson(FilterReply(*call, view_.Filter(pod, {}, call->nodes, now_)), "")) << body;
     ASSERT_TRUE(ParseJson(PrioritizeReply(*call, view_.Prioritize(pod, {}, call->nodes, now_)), "")) << body;
   }
   EXPECT_GT(read, 300);
+}
+
+TEST(ExtenderMetrics, TheReferenceIsCurrent) {
+  test::ExpectGenerated("docs/extender-metrics.md",
+                        "# The extender's metrics\n\n`assay-extender` serves these at `/metrics`, with the `process_*` "
+                        "series of the [daemon](metrics.md).\n`./dev generate` writes this page from the code.\n\n" +
+                            metrics::DescribeMetrics({kExtenderMetrics.begin(), kExtenderMetrics.end()}));
 }
 
 TEST(ExtenderOptions, NameTheFlagThatIsWrongOrMissing) {
