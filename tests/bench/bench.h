@@ -27,5 +27,7 @@ double Percentile(std::vector<double> samples, double share);
 Figures MeasureDaemon();
 Figures MeasureCores();
 Figures MeasureGate();
+Figures MeasureExtenderCalls();
+Figures MeasureSchedulerThroughput();
 
 }  // namespace assay::bench

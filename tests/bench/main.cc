@@ -14,12 +14,23 @@ namespace {
 struct Suite {
   std::string_view name;
   Figures (*measure)();
+  // Of another suite, so it runs only when it is named.
+  bool part = false;
 };
+
+Figures MeasureExtender() {
+  Figures figures = MeasureExtenderCalls();
+  std::ranges::move(MeasureSchedulerThroughput(), std::back_inserter(figures));
+  return figures;
+}
 
 constexpr auto kSuites = std::to_array<Suite>({
     {"daemon", MeasureDaemon},
     {"cores", MeasureCores},
     {"gate", MeasureGate},
+    {"extender", MeasureExtender},
+    {"extender-calls", MeasureExtenderCalls, true},
+    {"extender-throughput", MeasureSchedulerThroughput, true},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }
@@ -51,7 +62,10 @@ Status Run(const std::vector<std::string>& words) {
   ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, std::vector<Flag>{{"output", "FORMAT", "", 'o'}}));
   std::vector<std::string> names(kSuites.size());
   std::ranges::transform(kSuites, names.begin(), &Suite::name);
-  const std::vector<std::string> chosen = arguments.operands().empty() ? names : arguments.operands();
+  std::vector<std::string> chosen = arguments.operands();
+  for (const Suite& suite : kSuites) {
+    if (arguments.operands().empty() && !suite.part) chosen.emplace_back(suite.name);
+  }
   const std::string format = arguments.Get("output").value_or("text");
   const auto known = [&names](const std::string& name) { return std::ranges::count(names, name) > 0; };
   if (!std::ranges::all_of(chosen, known) || (format != "text" && format != "json")) {

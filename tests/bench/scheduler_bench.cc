@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <future>
+
+#include "kube/node.h"
+#include "tests/bench/bench.h"
+#include "tests/bench/made_up_cluster.h"
+#include "tests/lab/control_plane.h"
+#include "tests/support/run.h"
+#include "tests/support/running_extender.h"
+
+namespace assay::bench {
+namespace {
+
+constexpr int kPodsPerRun = 500;
+constexpr int kRuns = 3;
+
+// The real scheduler, working off a full queue.
+class SchedulerBench {
+ public:
+  explicit SchedulerBench(int nodes) : client_(test::Must(kube::LoadKubeconfig({cluster_.kubeconfig()}))) {
+    CreateMany(kube::AllNodes(), nodes, [](int i) { return test::NodeObject(MadeUpNode(i, 0)); });
+  }
+
+  std::string kubeconfig() const { return cluster_.kubeconfig(); }
+
+  double PodsPerSecond(const std::string& configuration, int cores) {
+    const std::string run = fmt::format("run-{}", ++runs_);
+    CreateMany(pods_, kPodsPerRun, [&](int i) {
+      Value pod = test::PodObject({fmt::format("{}-{}", run, i), cores, cores > 0 ? "numa" : ""});
+      pod.At("metadata").At("uid") = Value();
+      pod.At("metadata").At("labels").At("run") = run;
+      return pod;
+    });
+    auto times = std::async(std::launch::async, [&] { return TimesOfBinding(run); });
+    cluster_.StartScheduler(configuration);
+    const std::vector<SteadyClock::time_point> bound = times.get();
+    cluster_.StopScheduler();
+    // The first are slowed by the scheduler's start.
+    const size_t first = bound.size() / 5;
+    return static_cast<double>(bound.size() - 1 - first) /
+           std::chrono::duration<double>(bound.back() - bound[first]).count();
+  }
+
+ private:
+  void CreateMany(const kube::Collection& collection, int count, const std::function<Value(int)>& make) {
+    std::array<std::future<void>, 4> writers;
+    for (int writer = 0; writer < std::ssize(writers); ++writer) {
+      writers.at(writer) = std::async(std::launch::async, [&, writer] {
+        for (int i = writer; i < count; i += std::ssize(writers)) test::Must(client_.Create(collection, make(i)));
+      });
+    }
+    for (auto& writer : writers) writer.get();
+  }
+
+  std::vector<SteadyClock::time_point> TimesOfBinding(const std::string& run) {
+    std::vector<SteadyClock::time_point> times;
+    test::Must(
+        client_.Call({.verb = "watch",
+                      .collection = {pods_.api, pods_.resource, pods_.in_namespace, "spec.nodeName!=", "run=" + run},
+                      .query = {{"watch", "true"}},
+                      .timeout = std::chrono::minutes(10),
+                      .on_data = [&times](std::string_view bytes) {
+                        times.insert(times.end(), std::ranges::count(bytes, '\n'), SteadyClock::now());
+                        return times.size() < kPodsPerRun;
+                      }}));
+    if (times.size() < kPodsPerRun) throw std::runtime_error("the watch on the pods ended early");
+    return times;
+  }
+
+  const kube::Collection pods_{"/api/v1", "pods", "default"};
+  test::ControlPlane cluster_;
+  kube::Client client_;
+  int runs_ = 0;
+};
+
+}  // namespace
+
+Figures MeasureSchedulerThroughput() {
+  if (const std::string missing = test::ControlPlane::MissingPrograms(); !missing.empty()) {
+    throw std::runtime_error(missing);
+  }
+  const int nodes = ParseInteger<int>(Environment("ASSAY_BENCH_NODES").value_or("")).value_or(5000);
+  SchedulerBench bench(nodes);
+  const test::RunningExtender extender(bench.kubeconfig());
+  extender.AwaitServing();
+  const std::string all_nodes = "percentageOfNodesToScore: 100\n";
+  const std::string shipped = extender.SchedulerConfiguration();
+  if (!shipped.starts_with(all_nodes))
+    throw std::runtime_error("the chart no longer has the scheduler offer every node");
+
+  struct Comparison {
+    std::string_view name;
+    std::string without;
+    std::string with;
+    int cores = 0;
+    std::optional<double> target;
+  };
+  Figures figures;
+  for (const Comparison& each : {Comparison{"every node offered", all_nodes, shipped, 0, 90},
+                                 {"the default sample offered", "", shipped.substr(all_nodes.size())},
+                                 {"every node offered, pods with aligned cores", all_nodes, shipped, 2}}) {
+    std::vector<double> without;
+    std::vector<double> with;
+    for (int run = 0; run < (each.target ? kRuns : 1); ++run) {
+      without.push_back(bench.PodsPerSecond(each.without, each.cores));
+      with.push_back(bench.PodsPerSecond(each.with, each.cores));
+    }
+    const std::string name = fmt::format("scheduler, {} nodes, {}", nodes, each.name);
+    figures.push_back({name + ", alone", Percentile(without, 0.5), "pods/s"});
+    figures.push_back({name + ", with the extender", Percentile(with, 0.5), "pods/s"});
+    figures.push_back(
+        {name + ", share kept", 100 * Percentile(with, 0.5) / Percentile(without, 0.5), "%", each.target, true});
+  }
+  if (extender.Metric("assay_extender_calls_total", R"(result="ok",verb="prioritize")") < (kRuns + 2) * kPodsPerRun) {
+    throw std::runtime_error("the scheduler went round the extender for some pods");
+  }
+  return figures;
+}
+
+}  // namespace assay::bench
