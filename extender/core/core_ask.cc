@@ -64,12 +64,16 @@ std::optional<bool> CoreAsk::PackGreedily(const CoreCounts& cores, Memo& memo) c
   return true;
 }
 
-bool CoreAsk::Pack(uint32_t fingerprint, const CoreMap& map, const CoreCounts& cores, Memo& memo) const {
+bool CoreAsk::Pack(uint32_t fingerprint, const CoreMap& map, const CoreCounts& cores, Memo& memo) {
   if (const auto fits = PackGreedily(cores, memo)) return *fits;
   for (auto [known, end] = memo.packed.equal_range(fingerprint); known != end; ++known) {
     if (*known->second.first == cores) return known->second.second;
   }
+  // A node that is known to fit will do. Failing that, bind finds out.
+  if (search_budget_ <= 0) return !search_succeeded_;
+  search_budget_ -= std::ssize(containers_) * std::ssize(containers_);
   const bool fits = PackContainers(map, cores, containers_).has_value();
+  search_succeeded_ |= fits;
   memo.packed.emplace(fingerprint, std::pair(&cores, fits));
   return fits;
 }

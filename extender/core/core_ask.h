@@ -33,7 +33,7 @@ class CoreAsk {
            room.Largest(largest_.kind, Alignment::kNone) >= at_once_;
   }
   // `room` is that of `cores`, which must stay as they are while the memo lives.
-  bool Fits(const Room& room, const CoreMap& map, const CoreCounts& cores, Memo& memo) const {
+  bool Fits(const Room& room, const CoreMap& map, const CoreCounts& cores, Memo& memo) {
     if (!MayFit(room)) return false;
     const bool in_one_place = room.Largest(largest_.kind, largest_.alignment) >= at_once_;
     return (in_one_place && simple_ && memo.covered) || Pack(room.fingerprint(), map, cores, memo);
@@ -42,7 +42,7 @@ class CoreAsk {
  private:
   // Nothing if it takes a search to tell.
   std::optional<bool> PackGreedily(const CoreCounts& cores, Memo& memo) const;
-  bool Pack(uint32_t fingerprint, const CoreMap& map, const CoreCounts& cores, Memo& memo) const;
+  bool Pack(uint32_t fingerprint, const CoreMap& map, const CoreCounts& cores, Memo& memo);
 
   std::vector<const ContainerRequest*> containers_;
   CoreRequest largest_;
@@ -51,6 +51,9 @@ class CoreAsk {
   bool simple_ = false;
   // The containers' cores, the most first, if they all run at once and are few. Then packing is a matter of sizes.
   std::vector<int> sizes_;
+  // A search takes time in the square of the containers. A pod with hundreds must not stall the scheduler.
+  int64_t search_budget_ = 100'000;
+  bool search_succeeded_ = false;
 };
 
 }  // namespace assay::extender

@@ -69,8 +69,8 @@ class Judge {
   int Note(Objection objection);
 
   const Demand& demand_;
-  const CoreAsk required_;
-  const CoreAsk everything_;
+  CoreAsk required_;
+  CoreAsk everything_;
   int smallest_ = 0;
   bool all_required_ = false;
   std::unordered_map<const Machine*, Known> known_;

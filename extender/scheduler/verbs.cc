@@ -3,10 +3,32 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/names.h"
 #include "extender/scheduler/extender_metrics.h"
 #include "extender/scheduler/replies.h"
 
 namespace assay::extender {
+namespace {
+
+// The view keeps a pod that is refused or expected, and no API server has checked this one.
+Result<PodFacts> ReadCalledPod(const Value& object) {
+  constexpr size_t kMaxIdentityBytes = 1024;
+  PodFacts pod = ReadPodFacts(object);
+  if (pod.uid.size() + pod.name.size() + pod.in_namespace.size() + pod.runtime_class.size() > kMaxIdentityBytes) {
+    return Invalid("Pod: its name, namespace, UID or RuntimeClass is too long");
+  }
+  if (!pod.profile) return pod;
+  PodProfile profile = *pod.profile;
+  for (const ContainerRequest& container : profile.request.containers) {
+    if (!IsDnsLabel(container.name)) return Invalid("Pod: {} is not a container's name", Quoted(container.name));
+  }
+  // They matter only for victims.
+  profile.labels.clear();
+  pod.profile = std::make_shared<const PodProfile>(std::move(profile));
+  return pod;
+}
+
+}  // namespace
 
 http::Route Verbs::Measured(const std::string& verb, std::function<Outcome(const http::Request&)> handle) {
   auto measured = [this, verb, handle = std::move(handle)](const http::Request& request) {
@@ -34,12 +56,9 @@ std::vector<http::Route> Verbs::Routes() {
 Verbs::Outcome Verbs::Decide(Result<SchedulerCall> call, Answer answer) {
   if (!call) return {"invalid", http::TextReply(400, call.error().message)};
   if (answer == &Verbs::Filter) hooks_.on_filter();
-  const PodFacts pod = ReadPodFacts(call->pod);
-  // A refused pod is remembered by these.
-  constexpr size_t kMaxIdentityBytes = 1024;
-  if (pod.uid.size() + pod.name.size() + pod.in_namespace.size() + pod.runtime_class.size() > kMaxIdentityBytes) {
-    return {"invalid", http::TextReply(400, "Pod: its name, namespace, UID or RuntimeClass is too long")};
-  }
+  const Result<PodFacts> read = ReadCalledPod(call->pod);
+  if (!read) return {"invalid", http::TextReply(400, read.error().message)};
+  const PodFacts& pod = *read;
   // The scheduler retries after an error, and on a new connection, which may reach the replica that serves.
   if (const Status serving = pod.requires_cores() ? hooks_.may_serve() : Status(); !serving) {
     return {"unready", http::TextReply(503, serving.error().message)};

@@ -11,6 +11,12 @@ constexpr std::chrono::seconds kExpectationLife(30);
 // The API server gives up any request by then.
 constexpr std::chrono::seconds kHoldLife(60);
 
+// Callers can make pods up, so what is kept on their word alone must be small.
+bool SmallEnoughToKeep(const PodFacts& pod) {
+  constexpr size_t kMaxContainers = 16;
+  return !pod.profile || pod.profile->request.containers.size() <= kMaxContainers;
+}
+
 // The daemon follows the placement, so it must already be near the devices.
 PodRequest NearDevices(const Demand& demand, const ClusterView::DeviceNodes& allocated, const CoreReport& report) {
   CpuSet by_kind;
@@ -78,6 +84,7 @@ Verdicts ClusterView::Filter(const PodFacts& pod, const PlatformRule& platform, 
     verdicts = JudgeAll(demand, ids);
   }
   const size_t fitting = ids.empty() ? nodes.size() : std::ranges::count(verdicts.of_node, Judge::kFits);
+  if (!SmallEnoughToKeep(pod)) return verdicts;
   if (fitting == 1 && pod.profile) {
     // The scheduler asks for no scores then.
     const size_t only = std::ranges::find(verdicts.of_node, Judge::kFits) - verdicts.of_node.begin();
@@ -96,7 +103,7 @@ std::vector<uint8_t> ClusterView::Prioritize(const PodFacts& pod, const Platform
   const std::scoped_lock lock(mutex_);
   pods_.DropExpectation(pod.key);
   Ranking ranking = Rank(RateAll(DemandOf(pod, platform), nodes_.index().FindAll(nodes)), policy_.strategy);
-  if (ranking.favourite) pods_.Expect(pod, nodes[*ranking.favourite], now + kExpectationLife);
+  if (ranking.favourite && SmallEnoughToKeep(pod)) pods_.Expect(pod, nodes[*ranking.favourite], now + kExpectationLife);
   return std::move(ranking.scores);
 }
 
@@ -115,9 +122,13 @@ std::vector<std::optional<Eviction>> ClusterView::Preempt(const PodFacts& pod, c
   Judge judge(demand);
   const BreaksBudget breaks_budget = [this](const auto& victims) { return catalog_.BreaksBudget(victims); };
   std::vector<std::optional<Eviction>> amended(nodes.size());
-  for (size_t i = 0; i < nodes.size(); ++i) {
+  // Each node takes dozens of searches, in the square of the containers. The scheduler offers other nodes next time.
+  const int64_t containers = pod.requires_cores() ? std::ssize(pod.profile->request.containers) : 0;
+  int64_t budget = 4096;
+  for (size_t i = 0; i < nodes.size() && budget > 0; ++i) {
     const NodeSummary& node = nodes_[nodes_.index().Find(nodes[i])];
     if (judge.FilterVacant(*node.machine) != Judge::kFits) continue;
+    budget -= containers * containers;
     amended[i] = pod.profile
                      ? AmendEviction(node.detail->account, pod.key, *pod.profile, std::move(proposed[i]), breaks_budget)
                      : std::move(proposed[i]);

@@ -33,6 +33,22 @@ TEST_F(Filtering, EachContainerNeedsRoomOfItsOwn) {
   EXPECT_TRUE(Fits(pod));
 }
 
+TEST_F(Filtering, APodWithHundredsOfContainersIsSearchedForOnlyAFewNodesAndStillPlaced) {
+  Value pod = PodObject({"p", 2, "numa"});
+  pod.At("spec").At("containers").Append(test::ContainerObject("second", 2, 4));
+  for (int i = 0; i < 200; ++i)
+    pod.At("spec").At("initContainers").Append(test::ContainerObject(fmt::format("i{}", i), 1, 2));
+  std::vector<std::string> names;
+  for (int taken = 0; taken < 20; ++taken) {
+    names.push_back(fmt::format("n{}", taken));
+    PutNode({names.back(), WithHolder(VacantReport({24, 24}), "other", {taken, 0})});
+  }
+  const std::vector<std::string_view> nodes(names.begin(), names.end());
+  const std::vector<int> verdicts = view_.Filter(ReadPodFacts(pod), {}, nodes, now_).of_node;
+  EXPECT_EQ(std::ranges::count(verdicts, Judge::kFits), 3);
+  EXPECT_THAT(Bind(pod, nodes.front()), Not(IsEmpty()));
+}
+
 TEST_F(Filtering, OtherResourcesPlayNoPartInAlignment) {
   PutNode({"n", VacantReport({2, 1})});
   Value container = test::ContainerObject("app", 2, 4);
