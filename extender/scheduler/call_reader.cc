@@ -1,7 +1,6 @@
 #include "extender/scheduler/call_reader.h"
 
 #include <simdjson.h>
-#include <strings.h>
 
 #include <algorithm>
 
@@ -17,7 +16,7 @@ std::optional<dom::element> MemberOf(std::optional<dom::element> parent, std::st
   dom::object object;
   if (!parent || parent->get(object) != simdjson::SUCCESS) return std::nullopt;
   for (const auto [name, value] : object) {
-    if (name.size() == key.size() && strncasecmp(name.data(), key.data(), key.size()) == 0 && !value.is_null()) {
+    if (name.size() == key.size() && Lower(name) == Lower(key) && !value.is_null()) {
       return value;
     }
   }

@@ -46,7 +46,7 @@ bool IsPlainName(std::string_view name) {
 std::string_view SplitTrailingNames(std::string_view body, std::vector<std::string_view>& names) {
   if (!body.ends_with("]}")) return {};
   const auto* bracket = static_cast<const char*>(memrchr(body.data(), '[', body.size()));
-  if (bracket == nullptr || !std::string_view(body.data(), bracket).ends_with(R"(,"NodeNames":)")) return {};
+  if (bracket == nullptr || !body.substr(0, bracket - body.data()).ends_with(R"(,"NodeNames":)")) return {};
   const std::string_view list(bracket + 1, &body[body.size() - 2]);
   if (IsUnescaped(list) && SplitNames(list, names)) return list;
   names.clear();

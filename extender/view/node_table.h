@@ -23,7 +23,7 @@ class NodeTable {
     constexpr size_t kAhead = 8;
     if (index + kAhead < ids.size()) {
       const NodeSummary& later = summaries_[ids[index + kAhead]];
-      __builtin_prefetch(&later.machine);
+      __builtin_prefetch(&later);
       __builtin_prefetch(&later.contested);
     }
     return summaries_[ids[index]];
