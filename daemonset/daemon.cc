@@ -8,6 +8,7 @@
 #include "daemonset/daemon_metrics.h"
 #include "daemonset/devices/device_service.h"
 #include "daemonset/footprint.h"
+#include "daemonset/images/image_service.h"
 #include "metrics/server.h"
 
 namespace assay::daemon {
@@ -117,6 +118,7 @@ void Daemon::UpdateServices(const NodeView& view, Goal& goal) {
     auto devices = std::make_unique<DeviceService>(context, *cores);
     services_.push_back(std::move(cores));
     services_.push_back(std::move(devices));
+    if (options_.image_config) services_.push_back(std::make_unique<ImageService>(context, *options_.image_config));
   }
   for (const auto& service : services_) service->Update(view, goal);
 }

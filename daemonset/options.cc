@@ -12,6 +12,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"root", "DIR", "where the host's files are; / by default"},
                 {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
                 {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
+                {"image-config", "FILE", "look up images for the extender and the gate, with these settings"},
                 {"oneshot", "", "publish once, print the changes and exit"},
                 {"dry-run", "", "have the API server check each write and store none"},
                 {"help", "", "show this help", 'h'},
@@ -29,6 +30,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
   Options options{.node_name = arguments.Get("node-name").value_or(Environment("NODE_NAME").value_or("")),
                   .paths = ConfigPaths::From(arguments),
                   .kubeconfig = arguments.Get("kubeconfig"),
+                  .image_config = arguments.Get("image-config"),
                   .oneshot = arguments.Has("oneshot"),
                   .dry_run = arguments.Has("dry-run")};
   options.root = arguments.Get("root").value_or(options.root);

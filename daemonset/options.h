@@ -14,6 +14,8 @@ struct Options {
   std::string root = "/";
   ConfigPaths paths;
   std::optional<std::string> kubeconfig;
+  // Without it, the daemon looks up no image.
+  std::optional<std::string> image_config;
   // Empty for no HTTP server.
   std::string listen = ":8080";
   bool oneshot = false;

@@ -74,6 +74,8 @@ TEST_F(ImageChart, GivesEachProgramItsOwnFilesAndTheDaemonsNoLogin) {
   EXPECT_THAT(Yaml(All("ConfigMap", "assay-images").at(0)["data"]["images.yaml"].text())["lookup"]["credentialFiles"]
                   .ToStrings(),
               Contains("/etc/assay-secrets/login/.dockerconfigjson"));
+  EXPECT_EQ(MountedAt("DaemonSet", "assay", "/etc/assay-node-tls"), "assay-images-server");
+  EXPECT_EQ(MountedAt("DaemonSet", "assay", "/etc/assay-secrets/login"), "");
   Render("{scheduler: {enabled: true}, images: {inExtender: false, nodes: {registries: [example.com]}}}");
   EXPECT_THAT(ToJson(objects_), Not(HasSubstr("assay-images")));
 }

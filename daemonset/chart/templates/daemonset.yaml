@@ -54,6 +54,9 @@ spec:
         - --config=/etc/assay/config.yaml
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:{{ .Values.port }}
+        {{- if include "assay.nodesReadImages" . }}
+        - --image-config=/etc/assay-images/node.yaml
+        {{- end }}
         {{- range .Values.extraArgs }}
         - {{ quote . }}
         {{- end }}
@@ -66,6 +69,9 @@ spec:
         {{- end }}
         ports:
         - {name: metrics, containerPort: {{ .Values.port }}}
+        {{- if include "assay.nodesReadImages" . }}
+        - {name: images, containerPort: {{ .Values.images.nodes.port }}}
+        {{- end }}
         livenessProbe:
           httpGet: {path: /healthz, port: metrics}
           periodSeconds: 30
@@ -87,7 +93,17 @@ spec:
         - {name: {{ $name }}, mountPath: {{ printf "/host%s" $path | quote }}}
         {{- end }}
         - {name: config, mountPath: /etc/assay, readOnly: true}
+        {{- if include "assay.nodesReadImages" . }}
+        - {name: images, mountPath: /etc/assay-images, readOnly: true}
+        - {name: node-tls, mountPath: /etc/assay-node-tls, readOnly: true}
+        {{- end }}
       volumes:
+      {{- if include "assay.nodesReadImages" . }}
+      - name: images
+        configMap: {name: {{ include "assay.name" . }}-images}
+      - name: node-tls
+        secret: {secretName: {{ include "assay.nodeTlsSecret" (list . "server") | quote }}}
+      {{- end }}
       - name: host
         hostPath: {path: /, type: Directory}
       {{- range $name, $path := $writable }}

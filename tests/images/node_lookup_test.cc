@@ -1,0 +1,175 @@
+#include "registry/node_lookup.h"
+
+#include <unistd.h>
+
+#include "base/json.h"
+#include "rpc/cri_client.h"
+#include "tests/images/image_fixture.h"
+#include "tests/support/fake_machine.h"
+#include "tests/support/running_daemon.h"
+
+namespace assay::test {
+namespace {
+
+using testing::HasSubstr;
+
+// A daemon whose node alone can read the nodes' registry: by a credential provider and a certs.d folder.
+class LookingDaemon {
+ public:
+  explicit LookingDaemon(MixedCluster& cluster) : cluster_(cluster) {
+    const RealRegistry& registry = cluster.nodes_registry;
+    const std::string folder = "/etc/containerd/certs.d/" + registry.address();
+    machine.Write(folder + "/private.pem", Must(ReadFile(registry.ca_path(), kMiB)));
+    machine.Write(folder + "/hosts.toml", fmt::format("[host.'{}']\nca = 'private.pem'\n", registry.url()));
+    machine.Write("/proc/77/comm", "kubelet\n");
+    machine.Write("/proc/77/status", "Uid:\t0\t0\t0\t0\nNSpid:\t77\n");
+    machine.Write("/proc/77/cmdline",
+                  Join(std::vector{"kubelet", "--image-credential-provider-config=/etc/providers.yaml",
+                                   "--image-credential-provider-bin-dir", "/opt/providers"},
+                       std::string(1, '\0')));
+    machine.Write("/etc/providers.yaml", fmt::format(R"(
+providers:
+- {{name: cloud, apiVersion: credentialprovider.kubelet.k8s.io/v1, matchImages: ['{}'], defaultCacheDuration: 1h,
+   args: [/etc/cloud-answer]}})",
+                                                     registry.address()));
+    machine.Write("/opt/providers/cloud", "#!/bin/sh\ncat >>\"$0.asked\"\ncat \"$1\"\n", 0755);
+    Value answer = Yaml("{kind: CredentialProviderResponse, cacheKeyType: Registry}");
+    answer.At("auth").At(registry.address()) =
+        Value::Map({{"username", RealRegistry::kUser}, {"password", RealRegistry::kPassword}});
+    machine.Write("/etc/cloud-answer", ToJson(answer));
+  }
+
+  ~LookingDaemon() {
+    cluster_.control.Call({"DELETE", "/api/v1/namespaces/assay/pods/daemon?gracePeriodSeconds=0"});
+    cluster_.control.Call({"DELETE", "/api/v1/nodes/looking"});
+  }
+
+  void Start() {
+    const ControlPlane& control = cluster_.control;
+    control.CreateNode("looking", {{"kubernetes.io/arch", "s390x"}});
+    control.MergePatch("/api/v1/nodes/looking", Yaml("spec: {unschedulable: true}"));
+    Value settings = cluster_.ChartSettings("node.yaml", "server");
+    settings.At("nodes").At("listen") = Port().address();
+    process.emplace("looking", machine.root(), control.kubeconfig(),
+                    std::vector<std::string>{"--image-config", machine.Write("/node.yaml", ToJson(settings))});
+    process->AwaitReady();
+
+    // The chart's own pod, as a kubelet would report it.
+    Value pod = control.Get("/apis/apps/v1/namespaces/assay/daemonsets/assay")["spec"]["template"];
+    Value container = pod["spec"]["containers"].items().at(0);
+    std::vector<Value> ports = container["ports"].items();
+    ports.back().At("containerPort") = Port().number();
+    container.At("ports") = ports;
+    pod.At("spec").At("containers") = Value::List({container});
+    pod.At("spec").At("nodeName") = "looking";
+    pod.At("metadata").At("name") = "daemon";
+    control.Create("/api/v1/namespaces/assay/pods", pod);
+    control.MergePatch("/api/v1/namespaces/assay/pods/daemon/status",
+                       Yaml("status: {podIP: 127.0.0.1, conditions: [{type: Ready, status: 'True'}]}"));
+  }
+
+  // With the certificate of that end, or none. Status 0 if the handshake fails.
+  kube::HttpReply Ask(const std::string& end, const std::string& body) const {
+    const std::string directory =
+        cluster_.ChartSettings("node.yaml", end.empty() ? "client" : end)["nodes"]["tlsDirectory"].text();
+    const auto read = [&](const char* name) { return Must(ReadFile(directory + name, kMiB)); };
+    const kube::TlsOptions tls{read("/ca.crt"), end.empty() ? "" : read("/tls.crt"),
+                               end.empty() ? "" : read("/tls.key"), std::string(registry::kNodeLookupServer)};
+    return kube::HttpSession()
+        .Send({"POST", fmt::format("https://{}{}", Port().address(), registry::kNodeLookupPath), {}, body, tls})
+        .value_or(kube::HttpReply());
+  }
+
+  FakeMachine machine;
+  std::optional<RunningDaemon> process;
+
+ private:
+  // The same for each, since the asking end remembers its daemons for a while.
+  static const LoopbackPort& Port() {
+    static const LoopbackPort kPort;
+    return kPort;
+  }
+
+  MixedCluster& cluster_;
+};
+
+TEST_P(EitherMode, AnImageThatOnlyADaemonCanLogInForLandsOnItsArchitecture) {
+  const std::string first = cluster_->nodes_registry.Push(space_ + ":1", SingleImage("linux/arm64"));
+  const std::string second = cluster_->nodes_registry.Push(space_ + ":2", IndexedImage({"linux/arm64"}));
+  LookingDaemon daemon(*cluster_);
+  daemon.Start();
+  Create(PodOf("held", {first}, kOnAmd64));
+  Create(PodOf("first", {first}));
+  Create(PodOf("second", {second}));
+  EXPECT_EQ(ArchitectureOf("first"), "arm64");
+  EXPECT_EQ(ArchitectureOf("second"), "arm64");
+  EXPECT_TRUE(StaysPending("held"));
+  // One document, so it ran once.
+  EXPECT_EQ(Must(ParseJson(daemon.machine.Read("/opt/providers/cloud.asked"), "what the provider was asked")),
+            Value::Map({{"apiVersion", "credentialprovider.kubelet.k8s.io/v1"},
+                        {"kind", "CredentialProviderRequest"},
+                        {"image", first.substr(0, first.size() - 2)}}));
+
+  Create(PodOf("missing", {first + "0"}));
+  EXPECT_THAT(EventOf("missing", "ImageNotRead"), HasSubstr("the daemon on looking"));
+  EXPECT_THAT(daemon.process->Log(), AllOf(HasSubstr("not found"), Not(HasSubstr(RealRegistry::kPassword))));
+}
+
+class NodeLookup : public ImageTest {
+ protected:
+  void SetUp() override { Begin(MixedCluster::Mode::kGate); }
+};
+
+TEST_F(NodeLookup, AnswersOnlyTheExtenderOnlyAboutListedRegistriesAndOnlyWithPlatforms) {
+  const std::string image = cluster_->nodes_registry.Push("app:1", SingleImage("linux/arm64"));
+  const auto about = [](const std::string& name) { return ToJson(Value::Map({{"image", name}})); };
+  LookingDaemon daemon(*cluster_);
+  daemon.Start();
+  EXPECT_EQ(daemon.Ask("client", about(image)).body, R"({"platforms":["linux/arm64"]})");
+  EXPECT_EQ(daemon.Ask("", about(image)).status, 401);
+  EXPECT_EQ(daemon.Ask("server", about(image)).status, 403);
+  EXPECT_EQ(daemon.Ask("client", about(arm64_)).status, 403);
+  EXPECT_EQ(daemon.Ask("client", "[[[[[[").status, 400);
+}
+
+TEST_F(NodeLookup, AnImageThatIsOnlyOnANodeIsReadFromItsContainerd) {
+  if (!OnPath("containerd") && !Environment("CI")) GTEST_SKIP() << "needs containerd on PATH";
+  LookingDaemon daemon(*cluster_);
+  const FakeMachine& machine = daemon.machine;
+  const std::string socket = machine.Path("/run/containerd/containerd.sock");
+  const std::string config =
+      machine.Write("/etc/containerd/config.toml", fmt::format(R"(version = 2
+      root = "{0}/var/lib/containerd"
+      state = "{0}/run/containerd"
+      grpc = {{address = "{1}", uid = {2}, gid = {3}}}
+      ttrpc = {{address = "{1}.ttrpc", uid = {2}, gid = {3}}}
+      [plugins."io.containerd.internal.v1.opt"]
+      path = "{0}/opt/containerd"
+      [plugins."io.containerd.nri.v1.nri"]
+      disable = true
+      [plugins."io.containerd.grpc.v1.cri"]
+      stream_server_address = "127.0.0.1"
+      cni = {{conf_dir = "{0}/etc/cni", bin_dir = "{0}/opt/cni"}}
+      containerd = {{snapshotter = "native"}})",
+                                                               machine.root(), socket, getuid(), getgid()));
+  Service containerd({"containerd", "--config", config}, machine.Path("/containerd.log"));
+  containerd.Await([&] { return rpc::CriClient(socket, std::chrono::seconds(10)).GetStatus().has_value(); });
+  // It gets a name that the registry does not have, as an image does that was built or imported on the node.
+  const std::string source = cluster_->faulty.Push("built:1", SingleImage("linux/arm64"));
+  const std::string image = cluster_->nodes_registry.address() + "/side-loaded:1";
+  MustRun({"ctr", "--address", socket, "--namespace=k8s.io", "content", "fetch", "--plain-http", "--all-platforms",
+           source});
+  MustRun({"ctr", "--address", socket, "--namespace=k8s.io", "images", "tag", source, image});
+  daemon.Start();
+  const std::string question = ToJson(Value::Map({{"image", image}, {"source", "local"}}));
+  ASSERT_TRUE(Eventually([&] { return daemon.Ask("client", question).status == 200; }));
+
+  Value pod = PodOf("app", {});
+  pod.At("spec").At("containers").Append(Value::Map({{"name", "c"}, {"image", image}, {"imagePullPolicy", "Never"}}));
+  Create(pod);
+  EXPECT_EQ(ArchitectureOf("app"), "arm64");
+  EXPECT_THAT(ToJson(Pod("app")["spec"]["affinity"]), HasSubstr("arm64"));
+}
+
+}  // namespace
+}  // namespace assay::test
