@@ -62,7 +62,9 @@ Result<Image> Client::InspectAt(const Endpoint& endpoint, const Settings& settin
   logins.resize(std::min(logins.size(), kMaxLogins));
   logins.emplace_back();
 
-  Transport transport(settings, settings.ForHost(endpoint.base.authority()).tls.authority, deadline, lookup.cancel);
+  std::string trusted = settings.ForHost(lookup.reference.host).tls.authority;
+  if (!endpoint.upstream.empty()) trusted += settings.ForHost(endpoint.base.authority()).tls.authority;
+  Transport transport(settings, std::move(trusted), deadline, lookup.cancel);
   std::optional<Error> first_error;
   for (const std::optional<Login>& login : logins) {
     Repository repository(transport, limits_, endpoint, login);

@@ -28,7 +28,7 @@ struct Fetched {
 // Requests to servers that are not trusted: each within the deadline and its size, and past the address guard.
 class Transport {
  public:
-  // `trusted` is the registry's own CA, which also vouches for its token server and its storage.
+  // `trusted` is the registry's own CA, which also vouches for its mirrors, token server and storage.
   Transport(const Settings& settings, std::string trusted, SteadyClock::time_point deadline, const Wakeup* cancel)
       : settings_(settings), trusted_(std::move(trusted)), deadline_(deadline), cancel_(cancel) {}
 

@@ -20,6 +20,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"devices", doctor::CheckDevices},
     {"cores", doctor::CheckCores},
     {"extender", doctor::CheckExtender},
+    {"gate", doctor::CheckGate},
     {"rules", doctor::CheckRules},
     {"nfd", doctor::CheckNfd},
     {"runtime-classes", doctor::CheckRuntimeClasses},

@@ -31,6 +31,7 @@ Result<Findings> CheckSlices(const Cluster& cluster);
 Result<Findings> CheckDevices(const Cluster& cluster);
 Result<Findings> CheckCores(const Cluster& cluster);
 Result<Findings> CheckExtender(const Cluster& cluster);
+Result<Findings> CheckGate(const Cluster& cluster);
 Result<Findings> CheckRules(const Cluster& cluster);
 Result<Findings> CheckNfd(const Cluster& cluster);
 Result<Findings> CheckRuntimeClasses(const Cluster& cluster);

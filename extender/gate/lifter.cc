@@ -37,10 +37,10 @@ Status Lifter::NarrowAndLift(const GatedPod& pod, const images::Verdict& verdict
   ASSAY_ASSIGN(const std::string handler, HandlerOf(settings.by_handler ? pod.identity.runtime_class : ""));
   const Narrowing narrowing = Narrow(pod, verdict, handler, settings);
   kube::Request request = BareLift(pod);
+  // The verdict is for the images of the version that we read, and that version's terms are replaced as a whole.
+  request.body.At("metadata").At("resourceVersion") = pod.resource_version;
   if (narrowing.affinity == pod.affinity) return Send(std::move(request), "unchanged");
 
-  // The terms are replaced as a whole, so they must be those of the version that we read.
-  request.body.At("metadata").At("resourceVersion") = pod.resource_version;
   request.body.At("spec").At("affinity").At("nodeAffinity") = ToValue(narrowing.affinity);
   if (!narrowing.dead_end.empty()) {
     request.body.At("metadata").At("annotations").At(kDeadEndAnnotation) = narrowing.dead_end;

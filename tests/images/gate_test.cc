@@ -146,6 +146,7 @@ TEST_F(Gate, WhileItIsDownNewPodsArePlacedAndACommandLiftsWhatIsLeft) {
   EXPECT_NE(ArchitectureOf("new"), "");
 
   const std::string kubeconfig = "--kubeconfig=" + cluster_->control.kubeconfig();
+  EXPECT_THAT(RunAssay({"doctor", kubeconfig}).output, HasSubstr("it holds " + space_ + "/left"));
   EXPECT_THAT(RunAssay({"ungate", kubeconfig, "--dry-run"}).output, HasSubstr(space_ + "/left ungated (dry run)"));
   EXPECT_EQ(RunAssay({"ungate", kubeconfig, "-n", "default"}).output, "no pod has assay's gate\n");
   EXPECT_THAT(AssayJson({"ungate", kubeconfig})["ungated"].ToStrings(), ElementsAre(space_ + "/left", space_ + "/two"));

@@ -171,6 +171,14 @@ TEST_P(EitherMode, APodThatComesBackUnderItsNameIsJudgedAfreshAndSeesAMovedTag) 
   EXPECT_EQ(ArchitectureOf("web-0"), "arm64");
 }
 
+TEST_P(EitherMode, SettingsThatCannotBeReadLeaveTheLastGoodOnesInForce) {
+  cluster_->BreakSettings();
+  ASSERT_TRUE(
+      Eventually([&] { return cluster_->running().Log().find("the last good settings") != std::string::npos; }));
+  Create(PodOf("held", {cluster_->registry.Push(space_ + ":1", SingleImage("linux/arm64"))}, kOnAmd64));
+  EXPECT_TRUE(StaysPending("held", GetParam() == MixedCluster::Mode::kExtender ? "has no linux/amd64 build" : ""));
+}
+
 TEST_P(EitherMode, ANewMirrorIsUsedByTheNextLookup) {
   const std::string image = cluster_->faulty.Push("arm64:1", SingleImage("linux/amd64"));
   Create(PodOf("before", {image}));

@@ -248,6 +248,17 @@ TEST_F(RegistryClient, GoesThroughTheProxyAndStillChecksTheAddress) {
   EXPECT_EQ(proxy.Requests().size(), 1);
 }
 
+TEST_F(RegistryClient, ARegistrysAuthorityVouchesForItsMirror) {
+  const LoopbackCertificate certificate;
+  FaultyRegistry mirror(&certificate);
+  mirror.Push("app:1", SingleImage("linux/s390x"));
+  Allow(mirror.url());
+  settings_.hosts.front().mirrors = {*registry::ParseUrl(mirror.url())};
+  EXPECT_EQ(Inspect(app_), "linux/arm64");
+  settings_.hosts.front().tls.authority = Must(registry::ReadAuthorities(certificate.ca_path()));
+  EXPECT_EQ(Inspect(app_), "linux/s390x");
+}
+
 TEST_F(RegistryClient, TriesMirrorsInOrderWithoutTheRegistrysLogin) {
   FaultyRegistry empty;
   FaultyRegistry full;

@@ -31,6 +31,7 @@ class MixedCluster {
 
   // Changes the chart's settings, and waits until they are in force. Without an edit, it puts them back.
   void Configure(const std::function<void(Value& settings)>& edit = nullptr);
+  void BreakSettings() const { files_.Write("images.yaml", "deadline: soon"); }
   // One of the files of the chart's ConfigMap, with its end's certificates unpacked from the chart's Secret.
   Value ChartSettings(const std::string& file, const std::string& end) const;
   const std::string& gate_kubeconfig() const { return gate_kubeconfig_; }
