@@ -67,14 +67,14 @@ class AnswerCache {
     SteadyClock::time_point expiry;
     bool in_flight = false;
   };
-  using Position = typename std::list<Entry>::iterator;
+  using Position = std::list<Entry>::iterator;
 
   bool MakeRoom(const std::string& tenant) {
     if (const auto count = pending_.find(tenant); count != pending_.end() && count->second >= kMaxPendingPerTenant) {
       return false;
     }
     for (auto next = entries_.begin(); entries_.size() >= capacity_ && next != entries_.end();) {
-      const Position oldest = next++;
+      const auto oldest = next++;
       if (oldest->in_flight) continue;
       index_.erase(oldest->key);
       entries_.erase(oldest);

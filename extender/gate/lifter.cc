@@ -19,7 +19,7 @@ kube::Request BareLift(const GatedPod& pod) {
 
 Status Lifter::Lift(const GatedPod& pod, const images::Verdict& verdict, const images::GateSettings& settings,
                     bool overdue) {
-  const Status narrowed = NarrowAndLift(pod, verdict, settings);
+  Status narrowed = NarrowAndLift(pod, verdict, settings);
   // A conflict only means that a newer version of the pod is on its way to us.
   if (narrowed || (narrowed.error().kind == Error::Kind::kConflict && !overdue)) return narrowed;
   metrics_.Add(kGateLifts, {{"result", "failed"}});

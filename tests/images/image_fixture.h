@@ -8,7 +8,7 @@
 namespace assay::test {
 
 // A namespace of its own in the one mixed cluster.
-class ImageTest : public testing::Test {
+class ImageTest : public testing::TestWithParam<MixedCluster::Mode> {
  protected:
   void Begin(MixedCluster::Mode mode);
   void TearDown() override;
@@ -32,7 +32,7 @@ class ImageTest : public testing::Test {
   std::string multi_;
 };
 
-class EitherMode : public ImageTest, public testing::WithParamInterface<MixedCluster::Mode> {
+class EitherMode : public ImageTest {
  protected:
   void SetUp() override { Begin(GetParam()); }
 };

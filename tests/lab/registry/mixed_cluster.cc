@@ -61,7 +61,7 @@ std::string MixedCluster::AccountKubeconfig(const std::string& account) {
 Value MixedCluster::ChartSettings(const std::string& file, const std::string& end) const {
   const Value secret = control.Get("/api/v1/namespaces/assay/secrets/assay-images-" + end);
   for (const auto& [name, text] : secret["data"].ToStringMap())
-    files_.Write(end + "/" + name, DecodeBase64(text).value());
+    files_.Write(fmt::format("{}/{}", end, name), DecodeBase64(text).value());
   Value settings = Yaml(control.Get("/api/v1/namespaces/assay/configmaps/assay-images")["data"][file].text());
   settings.At("nodes").At("tlsDirectory") = files_.Path(end);
   return settings;
