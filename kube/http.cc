@@ -110,6 +110,10 @@ class Transfer {
     if (request_.may_connect) {
       Set(CURLOPT_OPENSOCKETFUNCTION, &OnOpenSocket);
       Set(CURLOPT_OPENSOCKETDATA, this);
+#if LIBCURL_VERSION_NUM >= 0x075700
+      // Otherwise a request that has run out of time still waits for a silent name server.
+      Set(CURLOPT_QUICK_EXIT, 1L);
+#endif
     }
     Set(CURLOPT_PROTOCOLS_STR, "http,https");
     // With a connection each, one stalled watch cannot hold up the writes.

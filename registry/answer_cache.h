@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <unordered_map>
 
@@ -42,7 +43,7 @@ class AnswerCache {
     }
     const Position entry = index_[key];
     entries_.splice(entries_.end(), entries_, entry);
-    if (!entry->in_flight && now >= entry->renewal) Start(entry, lane, fetcher);
+    if (now >= entry->renewal) Offer(entry, lane, fetcher);
     return now < entry->expiry ? entry->answer : nullptr;
   }
 
@@ -60,12 +61,17 @@ class AnswerCache {
   }
 
  private:
+  struct Flight {
+    bool begun = false;
+    // In whose lanes it waits.
+    std::set<std::string> tenants;
+  };
   struct Entry {
     std::string key;
     Answer answer;
     SteadyClock::time_point renewal;
     SteadyClock::time_point expiry;
-    bool in_flight = false;
+    std::shared_ptr<Flight> flight;
   };
   using Position = std::list<Entry>::iterator;
 
@@ -75,25 +81,33 @@ class AnswerCache {
     }
     for (auto next = entries_.begin(); entries_.size() >= capacity_ && next != entries_.end();) {
       const auto oldest = next++;
-      if (oldest->in_flight) continue;
+      if (oldest->flight) continue;
       index_.erase(oldest->key);
       entries_.erase(oldest);
     }
     return entries_.size() < capacity_;
   }
 
-  void Start(Position entry, const Lane& lane, const Fetcher& fetcher) {
-    entry->in_flight = true;
+  // A lookup waits in the lane of each tenant that wants it, and runs in the first that has room. Otherwise one
+  // tenant's backlog would hold up another's image.
+  void Offer(Position entry, const Lane& lane, const Fetcher& fetcher) {
+    if (!entry->flight) entry->flight = std::make_shared<Flight>();
+    if (entry->flight->begun || !entry->flight->tenants.insert(lane.tenant).second) return;
     ++pending_[lane.tenant];
-    pool_.Submit(lane, [=, this, previous = entry->answer, generation = generation_](const Wakeup& cancel) {
-      Fresh fresh = fetcher(previous, cancel);
-      {
-        const std::scoped_lock lock(mutex_);
-        entry->in_flight = false;
-        if (--pending_[lane.tenant] == 0) pending_.erase(lane.tenant);
+    pool_.Submit(lane, [=, this, flight = entry->flight, generation = generation_](const Wakeup& cancel) {
+      std::unique_lock lock(mutex_);
+      const bool ours = !std::exchange(flight->begun, true);
+      if (ours) {
+        const Answer previous = entry->answer;
+        lock.unlock();
+        Fresh fresh = fetcher(previous, cancel);
+        lock.lock();
+        entry->flight.reset();
         if (generation == generation_) Store(*entry, std::move(fresh));
       }
-      on_answer_();
+      if (--pending_[lane.tenant] == 0) pending_.erase(lane.tenant);
+      lock.unlock();
+      if (ours) on_answer_();
     });
   }
 

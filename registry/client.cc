@@ -10,7 +10,6 @@
 namespace assay::registry {
 namespace {
 
-constexpr size_t kMaxLogins = 8;
 constexpr size_t kMaxManifests = 32;
 constexpr size_t kMaxPlatforms = 64;
 
@@ -55,11 +54,10 @@ Result<Image> ReadImage(Repository& repository, const Lookup& lookup) {
 
 Result<Image> Client::InspectAt(const Endpoint& endpoint, const Settings& settings, const Lookup& lookup,
                                 SteadyClock::time_point deadline) {
-  Keyring keyring = lookup.keyring;
-  keyring.Append(settings.keyring);
   std::vector<std::optional<Login>> logins;
-  std::ranges::copy(keyring.LoginsFor(endpoint.name), std::back_inserter(logins));
-  logins.resize(std::min(logins.size(), kMaxLogins));
+  for (const Keyring* keyring : {&lookup.keyring, &settings.keyring}) {
+    std::ranges::copy(keyring->LoginsFor(endpoint.name), std::back_inserter(logins));
+  }
   logins.emplace_back();
 
   std::string trusted = settings.ForHost(lookup.reference.host).tls.authority;

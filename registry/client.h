@@ -20,11 +20,13 @@ struct Image {
 
 struct Lookup {
   Reference reference;
-  // Tried before the settings' own. At most 8 logins are tried for an endpoint, and then none.
+  // Tried before the settings' own. The last try is without a login.
   Keyring keyring;
   // An earlier answer, which stands if the tag has not moved.
   const Image* previous = nullptr;
   const Wakeup* cancel = nullptr;
+  // For a source that can: only the copies on nodes count.
+  bool local = false;
 };
 
 // Asks registries which platforms an image runs on. Usable from any thread.

@@ -1,5 +1,7 @@
 #include "registry/image_cache.h"
 
+#include <algorithm>
+
 #include "registry/digest.h"
 
 namespace assay::registry {
@@ -8,14 +10,16 @@ namespace {
 // What a digest names never changes; this only bounds how long a revoked login is still believed.
 constexpr Milliseconds kDigestLifetime = std::chrono::hours(24);
 
-std::string CacheKey(const Settings& settings, const Reference& reference, const Keyring& keyring) {
+std::string CacheKey(const Reference& reference, const std::vector<std::string>& names, const Keyring& keyring,
+                     bool local) {
   std::string logins;
-  for (const Endpoint& endpoint : settings.EndpointsFor(reference)) {
-    for (const Login& login : keyring.LoginsFor(endpoint.name)) {
-      logins += fmt::format("{} {} {}\n", endpoint.name, EncodeBase64(login.username), EncodeBase64(login.password));
+  for (const std::string& name : names) {
+    for (const Login& login : keyring.LoginsFor(name)) {
+      logins += fmt::format("{} {} {}\n", name, EncodeBase64(login.username), EncodeBase64(login.password));
     }
   }
-  return fmt::format("{} {} {}", reference.name(), reference.target(), logins.empty() ? "" : DigestOf(logins));
+  return fmt::format("{} {} {} {}", reference.name(), reference.target(), local,
+                     logins.empty() ? "" : DigestOf(logins));
 }
 
 }  // namespace
@@ -25,16 +29,22 @@ ImageCache::ImageCache(std::shared_ptr<const Settings> settings, Source source, 
       source_(std::move(source)),
       answers_(settings_->cache_entries, std::move(on_answer)) {}
 
-ImageCache::Answer ImageCache::Find(const Reference& reference, const Keyring& keyring, const std::string& tenant) {
+ImageCache::Answer ImageCache::Find(const Reference& reference, const Keyring& keyring, const std::string& tenant,
+                                    bool local) {
   const std::scoped_lock lock(mutex_);
-  const auto fetch = [this, settings = settings_, reference, keyring](const Answer& previous, const Wakeup& cancel) {
+  std::vector<std::string> names;
+  std::ranges::transform(settings_->EndpointsFor(reference), std::back_inserter(names), &Endpoint::name);
+  // A lookup can wait for long, and must not hold all of a pod's secrets meanwhile.
+  const Keyring logins = keyring.ReducedTo(names);
+  const auto fetch = [this, settings = settings_, reference, logins, local](const Answer& previous,
+                                                                            const Wakeup& cancel) {
     const Image* known = previous && *previous ? &previous->value() : nullptr;
-    Result<Image> image = source_(*settings, {reference, keyring, known, &cancel});
+    Result<Image> image = source_(*settings, {reference, logins, known, &cancel, local});
     Milliseconds lifetime = settings->failure_lifetime;
     if (image) lifetime = reference.digest.empty() || image->digest.empty() ? settings->tag_lifetime : kDigestLifetime;
     return AnswerCache<Image>::Fresh{std::move(image), lifetime};
   };
-  return answers_.Find(CacheKey(*settings_, reference, keyring), {reference.host, tenant}, fetch);
+  return answers_.Find(CacheKey(reference, names, logins, local), {reference.host, tenant}, fetch);
 }
 
 void ImageCache::Configure(std::shared_ptr<const Settings> settings) {

@@ -18,7 +18,7 @@ class ImageCache {
   ImageCache(std::shared_ptr<const Settings> settings, Source source, std::function<void()> on_answer);
 
   // Null while it is being looked up.
-  Answer Find(const Reference& reference, const Keyring& keyring, const std::string& tenant);
+  Answer Find(const Reference& reference, const Keyring& keyring, const std::string& tenant, bool local = false);
   // Every image is looked up afresh at its next use.
   void Configure(std::shared_ptr<const Settings> settings);
   size_t size() const { return answers_.size(); }

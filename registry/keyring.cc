@@ -11,6 +11,9 @@
 namespace assay::registry {
 namespace {
 
+constexpr size_t kMaxLogins = 8;
+constexpr size_t kMaxLoginBytes = 8192;
+
 std::pair<std::string_view, std::string_view> SplitPath(std::string_view name) {
   return Cut(name, '/').value_or(std::pair(name, std::string_view()));
 }
@@ -56,6 +59,9 @@ Result<Keyring> Keyring::FromEntries(const Value& entries, std::string_view orig
       if (!parts) return Invalid("{}: an entry's `auth` is not USER:PASSWORD in base64", origin);
       login = {std::string(parts->first), std::string(parts->second)};
     }
+    if (login.username.size() + login.password.size() > kMaxLoginBytes) {
+      return Invalid("{}: a login is longer than the limit of {} bytes", origin, kMaxLoginBytes);
+    }
     // Docker leaves an empty entry for a login that a helper keeps.
     if (login != Login()) keyring.entries_.push_back({CleanKey(key), std::move(login)});
   }
@@ -69,14 +75,26 @@ void Keyring::Append(const Keyring& other) {
 
 std::vector<Login> Keyring::LoginsFor(std::string_view name) const {
   std::vector<Login> logins;
-  const auto collect = [&](std::string_view wanted) {
+  const auto collect = [&](const auto& applies) {
     for (const Entry& entry : entries_) {
-      if (KeyMatches(entry.key, wanted) && std::ranges::count(logins, entry.login) == 0) logins.push_back(entry.login);
+      if (logins.size() < kMaxLogins && applies(entry.key) && std::ranges::count(logins, entry.login) == 0) {
+        logins.push_back(entry.login);
+      }
     }
   };
-  collect(name);
-  if (SplitPath(name).first == kDockerHub) collect("index." + std::string(name));
+  collect([name](const std::string& key) { return KeyMatches(key, name); });
+  if (logins.empty() && SplitPath(name).first == kDockerHub) {
+    collect([](const std::string& key) { return key == "index.docker.io"; });
+  }
   return logins;
+}
+
+Keyring Keyring::ReducedTo(const std::vector<std::string>& names) const {
+  Keyring reduced;
+  for (const std::string& name : names) {
+    for (Login& login : LoginsFor(name)) reduced.entries_.push_back({name, std::move(login)});
+  }
+  return reduced;
 }
 
 }  // namespace assay::registry

@@ -33,8 +33,11 @@ class Keyring {
 
   // The other's logins are tried after these.
   void Append(const Keyring& other);
-  // The most specific key first, without repeats.
+  // The most specific key first, without repeats, and at most 8.
   std::vector<Login> LoginsFor(std::string_view name) const;
+  // Just what LoginsFor gives for these names, which is small whatever this holds.
+  Keyring ReducedTo(const std::vector<std::string>& names) const;
+  size_t size() const { return entries_.size(); }
 
  private:
   struct Entry {

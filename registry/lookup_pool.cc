@@ -15,10 +15,10 @@ LookupPool::~LookupPool() {
 void LookupPool::Submit(Lane lane, Work work) {
   const std::scoped_lock lock(mutex_);
   const auto job = waiting_.insert(waiting_.end(), {std::move(lane), std::move(work)});
-  if (!ending_ && HasRoom(job->lane)) Admit(job);
+  if (!ending_ && Standing(job->lane)) Admit(job);
 }
 
-bool LookupPool::HasRoom(const Lane& lane) const {
+std::optional<size_t> LookupPool::Standing(const Lane& lane) const {
   size_t at_server = 0;
   size_t of_tenant = 0;
   size_t in_lane = 0;
@@ -29,8 +29,24 @@ bool LookupPool::HasRoom(const Lane& lane) const {
       in_lane += job.lane.server == lane.server && job.lane.tenant == lane.tenant ? 1 : 0;
     }
   }
-  return admitted_.size() + running_.size() < kThreads && at_server < kPerServer && of_tenant < kPerTenant &&
-         in_lane < kPerLane;
+  const size_t busy = admitted_.size() + running_.size();
+  const size_t open = of_tenant < 2 && at_server < 2 ? kThreads : kThreads - kReserved;
+  if (busy >= open || at_server >= kPerServer || of_tenant >= kPerTenant || in_lane >= kPerLane) return std::nullopt;
+  return of_tenant;
+}
+
+bool LookupPool::AdmitNeediest() {
+  auto neediest = waiting_.end();
+  size_t fewest = kThreads;
+  for (auto job = waiting_.begin(); job != waiting_.end() && fewest > 0; ++job) {
+    const size_t threads = Standing(job->lane).value_or(kThreads);
+    if (threads >= fewest) continue;
+    fewest = threads;
+    neediest = job;
+  }
+  if (neediest == waiting_.end()) return false;
+  Admit(neediest);
+  return true;
 }
 
 void LookupPool::Admit(std::list<Job>::iterator job) {
@@ -50,9 +66,7 @@ void LookupPool::Serve() {
     job->work(cancel_);
     lock.lock();
     running_.erase(job);
-    for (auto next = waiting_.begin(); next != waiting_.end() && !ending_;) {
-      const auto candidate = next++;
-      if (HasRoom(candidate->lane)) Admit(candidate);
+    while (!ending_ && AdmitNeediest()) {
     }
   }
 }

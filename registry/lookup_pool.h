@@ -4,6 +4,7 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -23,6 +24,8 @@ struct Lane {
 class LookupPool {
  public:
   static constexpr size_t kThreads = 64;
+  // The last of them are kept for a server and a tenant that have next to none.
+  static constexpr size_t kReserved = 16;
   static constexpr size_t kPerServer = 16;
   static constexpr size_t kPerTenant = 24;
   static constexpr size_t kPerLane = 8;
@@ -43,7 +46,9 @@ class LookupPool {
     Work work;
   };
 
-  bool HasRoom(const Lane& lane) const;
+  // How many threads its tenant has; nothing if the lane may have no more.
+  std::optional<size_t> Standing(const Lane& lane) const;
+  bool AdmitNeediest();
   void Admit(std::list<Job>::iterator job);
   void Serve();
 

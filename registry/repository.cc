@@ -33,8 +33,7 @@ Repository::Repository(Transport& transport, RateLimits& limits, const Endpoint&
     : transport_(transport),
       limits_(limits),
       endpoint_(endpoint),
-      basic_(login ? "Basic " + EncodeBase64(login->username + ":" + login->password) : ""),
-      caller_(endpoint.base.origin() + " " + DigestOf(basic_)) {}
+      basic_(login ? "Basic " + EncodeBase64(login->username + ":" + login->password) : "") {}
 
 Result<std::string> Repository::CurrentDigest(const std::string& tag) {
   ASSAY_ASSIGN(const Fetched fetched, Request("HEAD", "manifests", tag));
@@ -84,12 +83,16 @@ Result<Fetched> Repository::Request(std::string_view method, std::string_view ki
 }
 
 Result<Fetched> Repository::SendWithinLimits(const Fetch& fetch) {
+  // A mirror may only be passing on the limit of one registry behind it.
+  const std::string caller = fmt::format("{} {} {}", fetch.url.origin(), endpoint_.upstream, DigestOf(basic_));
   for (int attempt = 0; attempt < kAttemptsWhenLimited; ++attempt) {
-    if (!transport_.Pause(limits_.Remaining(caller_))) break;
+    if (!transport_.Pause(limits_.Remaining(caller))) break;
     ASSAY_ASSIGN(Fetched fetched, transport_.Send(fetch));
     const auto asked = ParseRetryAfter(fetched.Header("retry-after"), WallClock::now());
     if (fetched.reply.status != 429 && (fetched.reply.status != 503 || !asked)) return fetched;
-    limits_.Hold(caller_, asked.value_or(kUsualHold * (1U << (2U * attempt))));
+    // Where one image redirects to says nothing of the registry's others.
+    if (fetched.url.origin() != fetch.url.origin()) return fetched;
+    limits_.Hold(caller, asked.value_or(kUsualHold * (1U << (2U * attempt))));
   }
   if (!transport_.Pause({})) return Unavailable("{}: no answer in time", endpoint_.base.origin());
   return Unavailable("{}: it limits our requests; add a mirror or a login", endpoint_.base.origin());

@@ -40,7 +40,6 @@ class Repository {
   const Endpoint& endpoint_;
   // "Basic ...", or empty for no login.
   const std::string basic_;
-  const std::string caller_;
   std::string authorization_;
   bool denied_ = false;
 };

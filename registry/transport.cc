@@ -3,6 +3,7 @@
 #include <netdb.h>
 
 #include <array>
+#include <future>
 #include <memory>
 #include <thread>
 
@@ -26,17 +27,31 @@ const std::string& SystemRoots() {
   return kRoots;
 }
 
-// A proxy resolves the name itself. What we can resolve is checked here; the rest is the proxy's to refuse.
-Status CheckBehindProxy(const Url& url, const std::vector<AddressRange>& allowed) {
+std::vector<std::string> AddressesOf(const std::string& host) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
-  if (getaddrinfo(std::string(Trim(url.host, "[]")).c_str(), nullptr, &hints, &found) != 0) return {};
+  if (getaddrinfo(host.c_str(), nullptr, &hints, &found) != 0) return {};
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  std::vector<std::string> addresses;
   for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
     std::array<char, NI_MAXHOST> address{};
     getnameinfo(entry->ai_addr, entry->ai_addrlen, address.data(), address.size(), nullptr, 0, NI_NUMERICHOST);
-    ASSAY_TRY(CheckAddress(address.data(), url.port, allowed));
+    addresses.emplace_back(address.data());
   }
+  return addresses;
+}
+
+// A proxy resolves the name itself. What we can resolve in good time is checked here; the rest is the proxy's to
+// refuse.
+Status CheckBehindProxy(const Url& url, const std::vector<AddressRange>& allowed) {
+  const std::string host(Trim(url.host, "[]"));
+  if (ParseAddress(host)) return CheckAddress(host, url.port, allowed);
+  // getaddrinfo cannot be given a time-out.
+  std::packaged_task<std::vector<std::string>(std::string)> resolve(AddressesOf);
+  auto addresses = resolve.get_future();
+  std::thread(std::move(resolve), host).detach();
+  if (addresses.wait_for(std::chrono::seconds(2)) != std::future_status::ready) return {};
+  for (const std::string& address : addresses.get()) ASSAY_TRY(CheckAddress(address, url.port, allowed));
   return {};
 }
 

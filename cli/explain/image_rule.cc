@@ -13,6 +13,8 @@ Result<extender::PlatformRule> ReadImageRule(kube::Client& client, const Value& 
   // Many users may not read their own namespace.
   const Value space = client.Get({"/api/v1", "namespaces"}, subject.in_namespace).value_or(Value());
   images::Inquiry inquiry = images::PlanInquiry(subject, images::ParseWishes(space["metadata"]), settings);
+  // Only the extender and the gate may ask the nodes about their own copies.
+  std::erase_if(inquiry.wanted, [](const images::WantedImage& image) { return image.local; });
   registry::Client registries;
   for (images::WantedImage& image : inquiry.wanted) {
     image.answer = std::make_shared<Result<registry::Image>>(registries.Inspect(settings.lookup, {image.reference}));

@@ -130,7 +130,7 @@ gate:
   byHandler: false
   # Patterns, beside Kubernetes' own namespaces and the release's.
   skipNamespaces: []
-  # In place of the gate's own certificates. Without an issuerRef, the chart makes a self-signed Issuer.
+  # In place of the gate's own certificates. Without an issuerRef, the chart makes an authority.
   certManager: {enabled: false, issuerRef: {}}
   # The API server must be able to reach it.
   port: 8443

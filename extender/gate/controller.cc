@@ -8,6 +8,8 @@ namespace {
 
 // So many writes can stall before another pod notices.
 constexpr int kLiftingThreads = 16;
+// A verdict that comes only at the deadline still gets these, within a second, before it is given up.
+constexpr int kFailuresBeforeBareLift = 2;
 
 }  // namespace
 
@@ -134,8 +136,9 @@ void Controller::Process(const std::string& uid, std::unique_lock<std::mutex>& l
   if (!verdict) return;
 
   held->busy = true;
+  const bool overdue = now >= deadline && held->failures >= kFailuresBeforeBareLift;
   lock.unlock();
-  const Status lifted = lifter_.Lift(*pod, *verdict, current->gate, now >= deadline);
+  const Status lifted = lifter_.Lift(*pod, *verdict, current->gate, overdue);
   const auto done = SteadyClock::now();
   if (lifted) metrics_.Observe(kGateSeconds, {}, std::chrono::duration<double>(done - first_seen).count());
   lock.lock();
@@ -144,6 +147,7 @@ void Controller::Process(const std::string& uid, std::unique_lock<std::mutex>& l
   if (!held_.contains(uid)) return;
   held = &held_.at(uid);
   held->busy = false;
+  ++held->failures;
   const Time retry = done + held->backoff.Next();
   Schedule(uid, now < deadline ? std::min(retry, deadline) : retry);
 }

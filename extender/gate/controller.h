@@ -36,6 +36,7 @@ class Controller : private kube::Watcher::Sink {
     // Its place in `queue_`. While a worker has the pod, it has none, and this is when to go on.
     std::optional<Time> due;
     bool busy = false;
+    int failures = 0;
     Backoff backoff{Milliseconds(200), std::chrono::seconds(30)};
   };
 

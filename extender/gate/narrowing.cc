@@ -88,7 +88,7 @@ Narrowing Narrow(const GatedPod& pod, const images::Verdict& verdict, const std:
   Narrowing narrowing{pod.affinity};
   std::vector<Requirement> added;
   if (!verdict.images.empty()) added = PlatformRequirements(pod, verdict, settings, narrowing);
-  if (!handler.empty()) added.push_back({"runtime.assay.node/" + handler, "In", {"true"}});
+  if (!handler.empty() && !verdict.opted_out) added.push_back({"runtime.assay.node/" + handler, "In", {"true"}});
   if (pod.affinity.required.empty() && !added.empty()) narrowing.affinity.required = {{added}};
   for (Term& term : narrowing.affinity.required) {
     // An empty term matches no node, and must stay so.

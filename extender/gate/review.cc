@@ -39,6 +39,17 @@ Value GatePatch(const Value& pod) {
                                   {"value", has_others ? gate : Value::List({gate})}})});
 }
 
+// When we are called again because a later webhook has given the pod a node. Null for any other pod.
+Value UngatePatch(const Value& request) {
+  const Value& spec = request["object"]["spec"];
+  const std::vector<Value>& gates = spec["schedulingGates"].items();
+  const auto ours =
+      std::ranges::find_if(gates, [](const Value& gate) { return gate["name"].text() == kube::kImageGate; });
+  if (request["operation"].text() != "CREATE" || spec["nodeName"].text().empty() || ours == gates.end()) return {};
+  return Value::List(
+      {Value::Map({{"op", "remove"}, {"path", fmt::format("/spec/schedulingGates/{}", ours - gates.begin())}})});
+}
+
 }  // namespace
 
 Result<Review> ReviewPod(std::string_view body, const images::GateSettings& settings, std::string_view own_namespace) {
@@ -47,9 +58,9 @@ Result<Review> ReviewPod(std::string_view body, const images::GateSettings& sett
   if (request["uid"].text().empty()) return Invalid("the AdmissionReview has no request.uid");
   Value response = Value::Map({{"uid", request["uid"].text()}, {"allowed", true}});
   const bool gated = NeedsGate(request, settings, own_namespace);
-  if (gated) {
+  if (const Value patch = gated ? GatePatch(request["object"]) : UngatePatch(request); !patch.is_null()) {
     response.At("patchType") = "JSONPatch";
-    response.At("patch") = EncodeBase64(ToJson(GatePatch(request["object"])));
+    response.At("patch") = EncodeBase64(ToJson(patch));
   }
   return Review{
       ToJson(Value::Map({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}})),

@@ -41,7 +41,7 @@ bool RunsAsWasm(const ImagePod& pod, const std::vector<registry::Platform>& plat
 }  // namespace
 
 Inquiry PlanInquiry(const ImagePod& pod, const Wishes& of_namespace, const Settings& settings) {
-  if (pod.wishes.opted_out || of_namespace.opted_out) return {};
+  if (pod.wishes.opted_out || of_namespace.opted_out) return {.opted_out = true};
   std::vector<std::string_view> ignored(settings.ignored_images.begin(), settings.ignored_images.end());
   for (const Wishes* wishes : {&pod.wishes, &of_namespace}) {
     for (const std::string_view pattern : Split(Truncate(wishes->ignored_images, kMaxWishBytes), ',')) {
@@ -61,18 +61,27 @@ Inquiry PlanInquiry(const ImagePod& pod, const Wishes& of_namespace, const Setti
     if (IsIgnored(image.name, reference, ignored)) continue;
     if (!reference) {
       inquiry.warnings.push_back(Unread(reference.error().message));
-    } else if (!image.local || settings.nodes.Covers(*reference)) {
-      inquiry.wanted.push_back({image.name, *reference});
+    } else if (!image.local || (settings.nodes.local_images && settings.nodes.Covers(*reference))) {
+      inquiry.wanted.push_back({image.name, *reference, image.local});
     }
   }
   inquiry.whole = inquiry.wanted.size() == seen.size();
   return inquiry;
 }
 
+void FallBackOn(const Verdict& last, Inquiry& inquiry) {
+  for (WantedImage& image : inquiry.wanted) {
+    if (image.answer && (*image.answer || image.answer->error().kind != Error::Kind::kUnavailable)) continue;
+    const auto known = std::ranges::find(last.images, image.name, &KnownImage::name);
+    if (known == last.images.end()) continue;
+    image.answer = std::make_shared<Result<registry::Image>>(registry::Image{.platforms = known->platforms});
+  }
+}
+
 Judgement Judge(const ImagePod& pod, const Inquiry& inquiry, const Settings& settings) {
-  Judgement judgement{{.allow_32_bit = settings.allow_32_bit}, inquiry.warnings};
+  Judgement judgement{{.allow_32_bit = settings.allow_32_bit, .opted_out = inquiry.opted_out}, inquiry.warnings};
   bool all_known = inquiry.whole;
-  for (const auto& [name, reference, answer] : inquiry.wanted) {
+  for (const auto& [name, reference, local, answer] : inquiry.wanted) {
     if (!answer || !*answer) {
       const std::string why = answer ? answer->error().message : "no answer came before the deadline";
       judgement.warnings.push_back(Unread(fmt::format("image {}: {}{}", name, why, inquiry.about_secrets)));

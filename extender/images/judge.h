@@ -26,6 +26,8 @@ struct Warning {
 struct WantedImage {
   std::string name;
   registry::Reference reference;
+  // Only the copies on nodes count.
+  bool local = false;
   // Null until it has been looked up.
   std::shared_ptr<const Result<registry::Image>> answer;
 };
@@ -34,6 +36,7 @@ struct Inquiry {
   std::vector<WantedImage> wanted;
   // Whether `wanted` has all the pod's images.
   bool whole = true;
+  bool opted_out = false;
   Weights weights;
   std::vector<Warning> warnings;
   // What is wrong with the pod's pull secrets, to be said beside an image that cannot be read.
@@ -41,6 +44,9 @@ struct Inquiry {
 };
 
 Inquiry PlanInquiry(const ImagePod& pod, const Wishes& of_namespace, const Settings& settings);
+
+// Where a registry is only away or late, puts in what the pod's last verdict knew of the image.
+void FallBackOn(const Verdict& last, Inquiry& inquiry);
 
 struct Judgement {
   Verdict verdict;

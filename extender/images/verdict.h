@@ -23,6 +23,7 @@ struct Verdict {
   // By architecture, from 1 to 100. Empty unless every image is known, since a guess must not draw the pod anywhere.
   std::map<std::string, int, std::less<>> weights;
   bool allow_32_bit = false;
+  bool opted_out = false;
 
   bool Allows(const registry::NodePlatform& node) const;
   // Why not, in the same words for every node of a platform. Empty if it may run there, or the node does not say.

@@ -80,12 +80,20 @@ TEST_F(ImageChart, GivesEachProgramItsOwnFilesAndTheDaemonsNoLogin) {
   EXPECT_THAT(ToJson(objects_), Not(HasSubstr("assay-images")));
 }
 
+TEST_F(ImageChart, ValuesOfAnOlderReleaseRenderOrNameTheWayOut) {
+  Render("{scheduler: {enabled: true}, gate: null, images: null}");
+  EXPECT_THAT(All("ConfigMap", "assay-images"), IsEmpty());
+  EXPECT_THAT([this] { Render("{scheduler: {enabled: true}, gate: null, images: {inExtender: true}}"); },
+              testing::ThrowsMessage<std::runtime_error>(HasSubstr("--reset-then-reuse-values")));
+}
+
 TEST_F(ImageChart, WithCertManagerTheGateTouchesNoSecretAndNoWebhook) {
   Render("gate: {enabled: true, certManager: {enabled: true}}");
   const Value certificate = All("Certificate", "assay-gate").at(0)["spec"];
   EXPECT_THAT(certificate["dnsNames"].ToStrings(), ElementsAre("assay-gate.assay.svc"));
   EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/run/assay-gate"), certificate["secretName"].text());
-  EXPECT_EQ(All("Issuer", certificate["issuerRef"]["name"].text()).size(), 1);
+  EXPECT_EQ(All("Issuer", certificate["issuerRef"]["name"].text()).at(0)["spec"]["ca"]["secretName"],
+            All("Certificate", "assay-gate-ca").at(0)["spec"]["secretName"]);
   EXPECT_THAT(ToJson(All("MutatingWebhookConfiguration", "*")), HasSubstr(R"(inject-ca-from":"assay/assay-gate")"));
   EXPECT_THAT(All("Secret", "*"), IsEmpty());
   EXPECT_THAT(ToJson(All("*Role", "*")), AllOf(Not(HasSubstr("secrets")), Not(HasSubstr("webhook"))));

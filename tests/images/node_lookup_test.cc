@@ -154,9 +154,9 @@ TEST_F(NodeLookup, AnImageThatIsOnlyOnANodeIsReadFromItsContainerd) {
                                                                machine.root(), socket, getuid(), getgid()));
   Service containerd({"containerd", "--config", config}, machine.Path("/containerd.log"));
   containerd.Await([&] { return rpc::CriClient(socket, std::chrono::seconds(10)).GetStatus().has_value(); });
-  // It gets a name that the registry does not have, as an image does that was built or imported on the node.
+  // As if it had been built on the node, under a name that the registry has for another image.
   const std::string source = cluster_->faulty.Push("built:1", SingleImage("linux/arm64"));
-  const std::string image = cluster_->nodes_registry.address() + "/side-loaded:1";
+  const std::string image = cluster_->nodes_registry.Push("side-loaded:1", SingleImage("linux/amd64"));
   MustRun({"ctr", "--address", socket, "--namespace=k8s.io", "content", "fetch", "--plain-http", "--all-platforms",
            source});
   MustRun({"ctr", "--address", socket, "--namespace=k8s.io", "images", "tag", source, image});
@@ -169,6 +169,12 @@ TEST_F(NodeLookup, AnImageThatIsOnlyOnANodeIsReadFromItsContainerd) {
   Create(pod);
   EXPECT_EQ(ArchitectureOf("app"), "arm64");
   EXPECT_THAT(ToJson(Pod("app")["spec"]["affinity"]), HasSubstr("arm64"));
+
+  // Without its authority the daemon cannot read the registry, and the copy must not speak for that.
+  machine.Remove("/etc/containerd/certs.d");
+  Create(PodOf("pulling", {image}, kOnAmd64));
+  EXPECT_EQ(ArchitectureOf("pulling"), "amd64");
+  EXPECT_THAT(EventOf("pulling", "ImageNotRead"), HasSubstr("HTTP 502"));
 }
 
 }  // namespace

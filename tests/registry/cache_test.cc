@@ -103,5 +103,16 @@ TEST_F(ImageCaching, ATenantWithManyHangingRegistriesHoldsUpNoOther) {
   EXPECT_EQ(Await("example.com/app", "modest"), "amd64");
 }
 
+TEST_F(ImageCaching, AnImageStuckInOneTenantsBacklogIsLookedUpForAnother) {
+  for (int i = 0; i < 100; ++i) Find(fmt::format("stuck{}.example.com/app", i), "greedy");
+  Find("example.com/app", "greedy");
+  EXPECT_EQ(Await("example.com/app", "modest"), "amd64");
+}
+
+TEST_F(ImageCaching, SeveralGreedyTenantsTogetherLeaveRoomForANewcomer) {
+  for (int i = 0; i < 300; ++i) Find(fmt::format("stuck{}.example.com/app", i), fmt::format("greedy-{}", i % 5));
+  EXPECT_EQ(Await("example.com/app", "modest"), "amd64");
+}
+
 }  // namespace
 }  // namespace assay::test

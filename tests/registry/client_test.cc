@@ -172,6 +172,15 @@ TEST_F(RegistryClient, WaitsOutAShortRetryAfterAndStaysAwayForALongOne) {
   EXPECT_EQ(Inspect(app_), "linux/arm64") << "an account has a quota of its own";
 }
 
+TEST_F(RegistryClient, ALimitWhereOneImageRedirectsToHoldsNoOther) {
+  const LoopbackServer storage([](const SeenRequest&) { return ServedReply{429, "", {{"Retry-After", "600"}}}; });
+  Allow(storage.url());
+  server_.SetFault([&](const SeenRequest&) { return Reply({307, "", {{"Location", storage.url()}}}); });
+  EXPECT_THAT(Inspect(app_), HasSubstr("HTTP 429"));
+  server_.SetFault(nullptr);
+  EXPECT_EQ(Inspect(app_), "linux/arm64");
+}
+
 TEST_F(RegistryClient, TriesEachLoginAndNeverRepeatsTheServersWords) {
   const std::string right = "Basic " + EncodeBase64("bob:hunter2");
   server_.SetFault([right](const SeenRequest& request) {

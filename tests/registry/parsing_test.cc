@@ -202,6 +202,22 @@ TEST(Keyrings, GiveEveryMatchWithTheMostSpecificFirst) {
               ElementsAre("old"));
 }
 
+TEST(Keyrings, FallBackOnDockerHubsOldKeyOnlyAsTheKubeletDoes) {
+  EXPECT_THAT(UsersFor(DockerConfig("*.docker.io", "u", "p"), "docker.io/library/app"), IsEmpty());
+  EXPECT_THAT(
+      UsersFor(R"({"docker.io": {"username": "new"}, "index.docker.io": {"username": "old"}})", "docker.io/a/b"),
+      ElementsAre("new"));
+}
+
+TEST(Keyrings, AreReducedToTheFewLoginsThatALookupCanUse) {
+  Keyring keyring = Must(Keyring::Parse(DockerConfig("example.org", "other", "p"), ""));
+  for (int i = 0; i < 100; ++i) keyring.Append(Must(Keyring::Parse(DockerConfig("*.com", std::to_string(i), "p"), "")));
+  const Keyring reduced = keyring.ReducedTo({"example.com/app"});
+  EXPECT_EQ(reduced.size(), 8);
+  EXPECT_EQ(reduced.LoginsFor("example.com/app"), keyring.LoginsFor("example.com/app"));
+  EXPECT_THAT(ErrorOf(Keyring::Parse(DockerConfig("r", "u", std::string(9000, 'p')), "")), HasSubstr("8192 bytes"));
+}
+
 TEST(Keyrings, NeverQuoteADamagedSecret) {
   std::mt19937 random(8);
   for (int round = 0; round < 1000; ++round) {

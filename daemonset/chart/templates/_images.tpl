@@ -7,8 +7,8 @@
 
 {{/* The service accounts that read images, as a JSON list of subjects; empty if there are none. */}}
 {{- define "assay.imageReaders" -}}
-{{- if and (.Values.gate).enabled (not (and .Values.gate.port (.Values.images).nodes)) -}}
-{{- fail "the gate's defaults are missing; upgrade with --reset-then-reuse-values in place of --reuse-values" -}}
+{{- if and (or (.Values.gate).enabled (include "assay.extenderReadsImages" .)) (not (and (.Values.gate).port (.Values.images).nodes)) -}}
+{{- fail "the defaults of gate and images are missing; upgrade with --reset-then-reuse-values in place of --reuse-values" -}}
 {{- end -}}
 {{- $subjects := list -}}
 {{- range $suffix, $reads := dict "extender" (include "assay.extenderReadsImages" .) "gate" (.Values.gate).enabled -}}

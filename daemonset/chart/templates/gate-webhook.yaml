@@ -18,6 +18,7 @@ webhooks:
 - name: gate.assay.node
   admissionReviewVersions: [v1]
   sideEffects: None
+  reinvocationPolicy: IfNeeded
   failurePolicy: {{ $values.failurePolicy }}
   timeoutSeconds: {{ $values.timeoutSeconds }}
   clientConfig:
@@ -47,6 +48,26 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata:
   {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
+spec:
+  ca: {secretName: {{ $name }}-ca}
+---
+# An authority that outlasts the certificate: at a renewal, the caBundle would change long before the mounted files do.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  {{- include "assay.componentMetadata" (list . "gate-ca") | nindent 2 }}
+spec:
+  isCA: true
+  commonName: assay gate authority
+  duration: 87600h
+  privateKey: {rotationPolicy: Never}
+  secretName: {{ $name }}-ca
+  issuerRef: {kind: Issuer, name: {{ $name }}-ca}
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  {{- include "assay.componentMetadata" (list . "gate-ca") | nindent 2 }}
 spec:
   selfSigned: {}
 {{- end }}

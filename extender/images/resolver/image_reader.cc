@@ -50,7 +50,7 @@ bool ImageReader::Fill(const ImagePod& pod, Inquiry& inquiry) {
   }
   bool complete = true;
   for (WantedImage& image : inquiry.wanted) {
-    if (!image.answer) image.answer = cache_.Find(image.reference, keyring, pod.in_namespace);
+    if (!image.answer) image.answer = cache_.Find(image.reference, keyring, pod.in_namespace, image.local);
     complete &= image.answer != nullptr;
   }
   return complete;
@@ -75,7 +75,7 @@ Result<registry::Image> ImageReader::Inspect(const registry::Lookup& lookup) {
 
   // The kubelet, too, tries a pod's own logins before the node's.
   std::string fault;
-  if (!lookup.keyring.LoginsFor(lookup.reference.name()).empty()) {
+  if (!lookup.local && !lookup.keyring.LoginsFor(lookup.reference.name()).empty()) {
     Result<registry::Image> image = ask_registry();
     if (image) return image;
     fault = image.error().message + "; ";

@@ -51,6 +51,7 @@ Result<Platforms> Ask(kube::HttpRequest request, const std::string& url, const r
   request.body = EncodeQuestion(question);
   request.timeout = timeout;
   ASSAY_ASSIGN(const kube::HttpReply reply, kube::HttpSession().Send(request));
+  if (reply.status == 404) return Fail(Error::Kind::kNotFound, "the image is not there");
   if (reply.status != 200) return Unavailable("it answered HTTP {}, and its log says why", reply.status);
   return registry::DecodeAnswer(reply.body);
 }
@@ -118,15 +119,20 @@ Result<registry::Image> NodeSource::Inspect(const Settings& settings, const regi
                                   .direct = true,
                                   .max_reply_bytes = registry::kNodeMessageLimits.bytes,
                                   .cancel = lookup.cancel};
-  std::string fault;
+  Error fault{Error::Kind::kNotFound, "none of the nodes that were asked holds it"};
   const auto deadline = SteadyClock::now() + settings.lookup.timeout;
-  for (size_t i = 0; i < std::min(daemons.size(), kDaemonsAskedForRegistry); ++i) {
-    const auto left = std::chrono::ceil<Milliseconds>(deadline - SteadyClock::now());
-    if (left.count() <= 0) break;
-    const auto platforms = Ask(request, daemons[i].url, {lookup.reference, Source::kRegistry}, left);
+  const auto asked = static_cast<int>(lookup.local ? 0 : std::min(daemons.size(), kDaemonsAskedForRegistry));
+  for (int i = 0; i < asked; ++i) {
+    // A node that has died takes only its share of the time.
+    const auto share = std::chrono::ceil<Milliseconds>((deadline - SteadyClock::now()) / (asked - i));
+    if (share.count() <= 0) break;
+    const auto platforms = Ask(request, daemons[i].url, {lookup.reference, Source::kRegistry}, share);
     if (platforms) return registry::Image{.platforms = *platforms};
-    if (fault.empty()) fault = fmt::format("the daemon on {}: {}", daemons[i].node, platforms.error().message);
+    fault = Within("the daemon on " + daemons[i].node, platforms.error()).value();
+    if (fault.not_found()) break;
   }
+  // While a registry is merely away, the copies that some nodes happen to hold say nothing of its other builds.
+  if (!fault.not_found()) return Failure(fault);
   std::vector<std::future<Result<Platforms>>> answers;
   for (const Daemon& daemon : settings.nodes.local_images ? daemons : std::vector<Daemon>()) {
     answers.push_back(std::async(std::launch::async, Ask, request, daemon.url,
@@ -134,7 +140,7 @@ Result<registry::Image> NodeSource::Inspect(const Settings& settings, const regi
   }
   std::set<registry::Platform> held;
   for (auto& answer : answers) std::ranges::copy(answer.get().value_or(Platforms()), std::inserter(held, held.end()));
-  if (held.empty()) return Unavailable("{}", fault);
+  if (held.empty()) return Failure(fault);
   return registry::Image{.platforms = {held.begin(), held.end()}};
 }
 

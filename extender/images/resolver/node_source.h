@@ -15,7 +15,8 @@ class NodeSource {
  public:
   explicit NodeSource(kube::Client& client) : client_(client) {}
 
-  // What a daemon's registry says; failing that, the platforms of the copies that nodes hold.
+  // What a daemon's registry says. If that lacks the image, or the lookup is local, the platforms of the copies that
+  // nodes hold.
   Result<registry::Image> Inspect(const Settings& settings, const registry::Lookup& lookup);
 
  private:

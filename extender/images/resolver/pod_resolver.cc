@@ -95,7 +95,9 @@ bool PodResolver::Gather(Tracked& tracked) {
 bool PodResolver::Settle(Tracked& tracked) {
   const ImagePod& pod = tracked.pod;
   const std::shared_ptr<const Settings> current = settings();
-  Judgement judgement = Judge(pod, tracked.inquiry ? *tracked.inquiry : PlanInquiry(pod, {}, *current), *current);
+  if (!tracked.inquiry) tracked.inquiry = PlanInquiry(pod, {}, *current);
+  if (tracked.verdict) FallBackOn(*tracked.verdict, *tracked.inquiry);
+  Judgement judgement = Judge(pod, *tracked.inquiry, *current);
   tracked.inquiry.reset();
   tracked.deadline.reset();
   for (const Warning& warning : judgement.warnings) {

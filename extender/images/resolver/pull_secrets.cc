@@ -11,6 +11,7 @@ using SecretCache = registry::AnswerCache<registry::Keyring>;
 
 constexpr size_t kMaxCachedSecrets = 2000;
 constexpr size_t kMaxSecretsOfPod = 32;
+constexpr size_t kMaxEntriesOfPod = 256;
 constexpr size_t kMaxSecretBytes = 64 * kKiB;
 constexpr Milliseconds kSecretLifetime = std::chrono::minutes(1);
 // A Secret is often made a moment after the first pod that names it.
@@ -48,10 +49,11 @@ PullSecrets::PullSecrets(kube::Client& client, std::function<void()> on_answer)
 std::optional<PullSecrets::Logins> PullSecrets::Find(const ImagePod& pod) {
   Logins logins;
   bool complete = true;
+  StringSet seen;
   for (const std::string& name :
        std::span(pod.pull_secrets).first(std::min(pod.pull_secrets.size(), kMaxSecretsOfPod))) {
     // The API server lets a pod name anything here, and an empty name would be a list.
-    if (!IsDnsSubdomain(name)) continue;
+    if (!IsDnsSubdomain(name) || !seen.insert(name).second) continue;
     const auto fetch = [this, space = pod.in_namespace, name](const SecretCache::Answer&, const Wakeup& cancel) {
       Result<registry::Keyring> keyring = ReadSecret(client_, space, name, cancel);
       const Milliseconds lifetime = keyring ? kSecretLifetime : kMissingSecretLifetime;
@@ -60,6 +62,8 @@ std::optional<PullSecrets::Logins> PullSecrets::Find(const ImagePod& pod) {
     const SecretCache::Answer answer = cache_.Find(pod.in_namespace + "/" + name, {"", pod.in_namespace}, fetch);
     if (!answer) {
       complete = false;
+    } else if (*answer && logins.keyring.size() + (*answer)->size() > kMaxEntriesOfPod) {
+      logins.problems.push_back(fmt::format("pull secret {}: beyond the limit of {} logins", name, kMaxEntriesOfPod));
     } else if (*answer) {
       logins.keyring.Append(**answer);
     } else {

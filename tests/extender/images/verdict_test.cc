@@ -155,6 +155,19 @@ TEST(ImageJudge, WarnsOfBadNamesAndAnnotationsAndPrefersNothingOnAGuess) {
   EXPECT_EQ(Must(images::ParseWeights(" aarch64 , amd64 = 20,")), (images::Weights{{"amd64", 20}, {"arm64", 100}}));
 }
 
+TEST(ImageJudge, APendingPodKeepsWhatItKnewWhileARegistryIsAway) {
+  images::Inquiry inquiry{{{"a"}, {"b"}, {"c"}}};
+  inquiry.wanted[1].answer = std::make_shared<Result<registry::Image>>(Unavailable("HTTP 503"));
+  inquiry.wanted[2].answer = std::make_shared<Result<registry::Image>>(Invalid("the login was refused"));
+  images::FallBackOn(VerdictOf({"linux/arm64", "linux/arm64", "linux/arm64"}), inquiry);
+  EXPECT_EQ(images::Judge({}, inquiry, {}).verdict, VerdictOf({"linux/arm64", "linux/arm64"}));
+}
+
+TEST(Narrowing, AddsNoHandlerWhereTheNamespaceHasOptedOut) {
+  const images::Verdict verdict = images::Judge({}, images::PlanInquiry({}, {.opted_out = true}, {}), {}).verdict;
+  EXPECT_EQ(gate::Narrow(GatedWith("{}"), verdict, "kata", {}).affinity, gate::NodeAffinity());
+}
+
 TEST(PullSecrets, OfBothDockerTypesAreReadAndOthersAreNot) {
   const auto logins = [](const std::string& type, const std::string& key, const std::string& text) {
     const auto keyring =

@@ -27,6 +27,8 @@ TEST(Webhook, AppendsItsGateOnceAndOnlyAtCreation) {
   EXPECT_EQ(patch(kCreation),
             R"([{"op":"add","path":"/spec/schedulingGates/-","value":{"name":"assay.node/images"}}])");
   EXPECT_EQ(patch(kCreation, "example.com/quota", "assay.node/images"), "");
+  EXPECT_EQ(patch(kCreation, "}]", R"(}, {"name": "assay.node/images"}], "nodeName": "a")"),
+            R"([{"op":"remove","path":"/spec/schedulingGates/1"}])");
   EXPECT_EQ(patch(kCreation, "CREATE", "UPDATE"), "");
   EXPECT_EQ(patch(kCreation, "team", "assay"), "");
   EXPECT_EQ(patch(kCreation, "team", "kube-system"), "");
