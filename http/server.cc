@@ -112,6 +112,7 @@ class MicroServer final : public Server {
   }
 
   void Resume(Connection& connection) {
+    connections_.DropBody(connection);
     connections_.Enter(connection, Stage::kReplying);
     MHD_resume_connection(connection.handle);
   }
@@ -213,6 +214,7 @@ class MicroServer final : public Server {
     connection.request.body.reserve(connection.request.body.size() + kBodyPadding);
     if (!connection.route->waits) {
       connection.reply = connection.route->handle(connection.request);
+      connections_.DropBody(connection);
       connections_.Enter(connection, Stage::kReplying);
       return Answer(connection);
     }
@@ -220,8 +222,10 @@ class MicroServer final : public Server {
     if (stopping_) return MHD_NO;
     connection.stage = Stage::kHandling;
     MHD_suspend_connection(connection.handle);
-    workers_.Run([this, &connection] {
-      connection.reply = connection.route->handle(connection.request);
+    workers_.Run([this, &connection, stale_at = SteadyClock::now() + options_.limits.transfer] {
+      // Its client may have given up, and must not find later that the work was done after all.
+      connection.reply = SteadyClock::now() > stale_at ? TextReply(503, "the server is too busy; try again")
+                                                       : connection.route->handle(connection.request);
       const std::scoped_lock lock(mutex_);
       handled_.push_back(&connection);
       wakeup_.Raise();

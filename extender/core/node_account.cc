@@ -92,8 +92,14 @@ void NodeAccount::OpenTo(PodKey pod, int priority, CoreReport& report) const {
   for (const Tenant& tenant : tenants) {
     if (tenant.terminating) later.Release(ReportName(tenant.key));
   }
+  // Equal nominees go by their keys, or each would keep the room from the other.
+  const bool nominated = std::ranges::any_of(tenants, [pod](const Tenant& tenant) {
+    return tenant.key == pod && tenant.tenure == Tenant::Tenure::kNominated;
+  });
   for (const Tenant& tenant : tenants) {
-    if (tenant.tenure != Tenant::Tenure::kNominated || tenant.key == pod || tenant.profile->priority < priority ||
+    const bool yields =
+        tenant.profile->priority < priority || (nominated && tenant.profile->priority == priority && tenant.key >= pod);
+    if (tenant.tenure != Tenant::Tenure::kNominated || tenant.key == pod || yields ||
         later.pods.contains(ReportName(tenant.key))) {
       continue;
     }

@@ -9,7 +9,9 @@
 namespace assay::extender {
 namespace {
 
-// With one write and three reads, a bind ends within the 15 seconds that the shipped configuration allows.
+// With 5 seconds in the server's queue, 4 of reading and 5 of writing, a binding is made within the 15 seconds for
+// which the shipped configuration has the scheduler wait, or not at all.
+constexpr std::chrono::seconds kLatestWrite(4);
 constexpr std::chrono::seconds kWritePatience(5);
 constexpr std::chrono::seconds kReadPatience(3);
 
@@ -49,6 +51,7 @@ Result<Value> Binder::GetPod(const PodName& pod) {
 }
 
 Status Binder::HoldAndWrite(const BindCall& call) {
+  const auto started = SteadyClock::now();
   std::optional<PodFacts> pod = view_.FindPending(call.pod.uid);
   ClusterView::DeviceNodes devices;
   if (!pod || !pod->claims.empty() || pod->name != call.pod.name || pod->in_namespace != call.pod.in_namespace) {
@@ -63,6 +66,7 @@ Status Binder::HoldAndWrite(const BindCall& call) {
       devices = std::move(found).value_or(ClusterView::DeviceNodes());
     }
   }
+  if (SteadyClock::now() - started > kLatestWrite) return Unavailable("the API server is too slow");
   ASSAY_TRY(may_serve_());
   const auto hint = view_.Hold(*pod, call.node, devices, SteadyClock::now());
   if (hint) return Write(call, *hint);
@@ -82,6 +86,8 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
                                               .collection = PodsIn(call.pod.in_namespace),
                                               .name = call.pod.name,
                                               .subresource = "binding",
+                                              // The API server gives the write up before we do.
+                                              .query = {{"timeout", "4s"}},
                                               .body = std::move(binding),
                                               .timeout = kWritePatience});
   const PodKey key = KeyOf(call.pod.uid);

@@ -132,6 +132,9 @@ std::vector<std::optional<Eviction>> ClusterView::Preempt(const PodFacts& pod, c
     amended[i] = pod.profile
                      ? AmendEviction(node.detail->account, pod.key, *pod.profile, std::move(proposed[i]), breaks_budget)
                      : std::move(proposed[i]);
+    // The scheduler knows nothing of a hold in doubt, and one victim that it does not know fails the whole call.
+    const auto unbound = [this](const std::string& uid) { return pods_.Pending(KeyOf(uid)) != nullptr; };
+    if (amended[i] && std::ranges::any_of(amended[i]->victims, unbound)) amended[i].reset();
   }
   return amended;
 }
@@ -146,6 +149,10 @@ tl::expected<std::string, Objection> ClusterView::Hold(const PodFacts& pod, std:
                                                        const DeviceNodes& devices, Time now) {
   const std::scoped_lock lock(mutex_);
   pods_.DropExpectation(pod.key);
+  if (pods_.SeatOf(pod.key) != kNoNode) {
+    // Moving or releasing that hold would leave an earlier write, which may yet happen, without its cores.
+    return tl::unexpected(Object(Objection::Reason::kWaiting, "node must wait for an earlier bind, which is in doubt"));
+  }
   const Demand demand = DemandOf(pod, {});
   const NodeSummary& summary = nodes_[nodes_.index().Find(node)];
   Judge judge(demand);

@@ -145,6 +145,25 @@ status: {{disruptionsAllowed: 1}})",
   EXPECT_EQ(Amend({"a0", "b0"})->budget_violations, 1);
 }
 
+TEST_F(Preempting, APodWhoseBindIsInDoubtIsNoVictim) {
+  PutPod(Resident("a1", 10));
+  view_.Erase(Source::kPods, Resident("b1", 0));
+  const Value doubtful = PodObject({"doubtful", 2});
+  PutPod(doubtful);
+  ASSERT_TRUE(view_.Hold(ReadPodFacts(doubtful), "n", {}, now_));
+  EXPECT_EQ(Amend({"a0", "b0"}), std::nullopt);
+}
+
+TEST_F(Preempting, OfTwoEqualNomineesOneGetsTheRoom) {
+  PutNode({"m", VacantReport({4, 2})});
+  std::vector<Value> pods = {PodObject({"x", 3, "numa"}), PodObject({"y", 3, "numa"})};
+  for (Value& pod : pods) {
+    pod.At("status").At("nominatedNodeName") = "m";
+    PutPod(pod);
+  }
+  EXPECT_NE(Fits(pods[0], "m"), Fits(pods[1], "m"));
+}
+
 TEST_F(Preempting, TheRoomThatWasMadeIsKeptFromLesserPods) {
   preemptor_.At("status").At("nominatedNodeName") = "n";
   PutPod(preemptor_);

@@ -199,10 +199,12 @@ TEST_F(Counting, AListFreesWhatItLacksButNotAHoldTakenSinceItBegan) {
   EXPECT_FALSE(Fits(PodObject({"p", 4})));
 }
 
-TEST_F(Counting, AHoldInDoubtBlocksOthersForAMinuteAndNeverItsOwnPod) {
+TEST_F(Counting, AHoldInDoubtStaysWhereItIsForAMinute) {
   PutNode({"n", VacantReport({4})});
   ASSERT_TRUE(view_.Hold(ReadPodFacts(PodObject({"a", 4})), "n", {}, now_));
   EXPECT_TRUE(Fits(PodObject({"a", 4})));
+  PutNode({"m", VacantReport({4})});
+  EXPECT_THAT(Bind(PodObject({"a", 4}), "m"), IsEmpty()) << "a retry must not move it";
   EXPECT_FALSE(Fits(PodObject({"b", 4})));
   now_ += std::chrono::seconds(61);
   EXPECT_THAT(Due(), ElementsAre("b"));
