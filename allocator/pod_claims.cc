@@ -10,8 +10,14 @@ PodClaims ReadPodClaims(const Value& pod) {
       if (claim.Has("resourceClaimName")) objects.emplace(claim["name"].text(), claim["resourceClaimName"].text());
     }
   }
-  if (objects.empty()) return {};
+  // The scheduler makes this one for the extended resources that stand for device classes.
+  const Value& implied = pod["status"]["extendedResourceClaimStatus"];
+  if (objects.empty() && implied.is_null()) return {};
   PodClaims claims{pod["metadata"]["namespace"].text(), pod["metadata"]["name"].text()};
+  for (const Value& use : implied["requestMappings"].items()) {
+    claims.uses.push_back(
+        {use["containerName"].text(), implied["resourceClaimName"].text(), use["requestName"].text()});
+  }
   for (const char* kind : {"initContainers", "containers"}) {
     for (const Value& container : pod["spec"][kind].items()) {
       for (const Value& use : container["resources"]["claims"].items()) {

@@ -26,7 +26,8 @@ void EventRecorder::Record(Event event) {
   // Most daemons never have anything to report, and so never need the thread.
   if (!thread_.joinable()) thread_ = std::thread([this] { Run(); });
   if (queue_.size() == kMaxQueued) queue_.pop_front();
-  queue_.push_back(std::move(event));
+  std::string occasion = event.recurs ? FormatMicroTimestamp(WallClock::now()) : "";
+  queue_.emplace_back(std::move(event), std::move(occasion));
   work_.Raise();
 }
 
@@ -40,23 +41,24 @@ void EventRecorder::Run() {
       if (!stop_.raised()) work_.Wait();
       continue;
     }
-    const Event event = std::move(queue_.front());
+    const auto [event, occasion] = std::move(queue_.front());
     queue_.pop_front();
     lock.unlock();
 
-    Status sent = Send(event);
-    while (!sent && sent.error().kind == Error::Kind::kUnavailable && !stop_.Wait(backoff.Next())) sent = Send(event);
+    Status sent = Send(event, occasion);
+    while (!sent && sent.error().kind == Error::Kind::kUnavailable && !stop_.Wait(backoff.Next()))
+      sent = Send(event, occasion);
     if (!sent && sent.error().kind == Error::Kind::kInvalid) LogWarning("{}", sent.error().message);
     backoff.Reset();
     stop_.Wait(kPauseBetweenEvents);
   }
 }
 
-Status EventRecorder::Send(const Event& event) {
+Status EventRecorder::Send(const Event& event, const std::string& occasion) {
   const EventSubject& subject = event.subject;
   const std::string space = subject.in_namespace.empty() ? "default" : subject.in_namespace;
   const std::string name = fmt::format("{}.{}", Trim(Truncate(subject.name, 200), ".-"),
-                                       StableHash(subject.uid + event.reason + event.note));
+                                       StableHash(subject.uid + event.reason + event.note + occasion));
   Value regarding =
       Value::Map({{"apiVersion", "v1"}, {"kind", subject.kind}, {"name", subject.name}, {"uid", subject.uid}});
   if (!subject.in_namespace.empty()) regarding.At("namespace") = subject.in_namespace;

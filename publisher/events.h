@@ -25,10 +25,13 @@ struct Event {
   // One CamelCase word.
   std::string reason;
   std::string note;
+  // Whether it is news each time, and not a state that is told again.
+  bool recurs = false;
 };
 
 // Sends events from a thread of its own, so that no caller waits on the API server. Events are a courtesy: when too
-// many wait, the oldest are dropped. An event is named after its content, so a repeat makes no second object.
+// many wait, the oldest are dropped. An event is named after its content, so a repeat makes no second object
+// unless it recurs.
 class EventRecorder {
  public:
   EventRecorder(kube::Client& client, std::string reporter);
@@ -40,12 +43,13 @@ class EventRecorder {
 
  private:
   void Run();
-  Status Send(const Event& event);
+  Status Send(const Event& event, const std::string& occasion);
 
   kube::Client& client_;
   const std::string reporter_;
   std::mutex mutex_;
-  std::deque<Event> queue_;
+  // Each with what tells it from a like one.
+  std::deque<std::pair<Event, std::string>> queue_;
   Wakeup work_;
   Wakeup stop_;
   std::thread thread_;

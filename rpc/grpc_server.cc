@@ -35,6 +35,8 @@ void Answer(const GrpcMethods& methods, Http2Connection& connection, Http2Connec
     refuse(GrpcCode::kResourceExhausted, fmt::format("the request is over {} MiB", kMaxGrpcMessageBytes / kMiB));
   } else if (const auto method = methods.find(call.path); method == methods.end()) {
     refuse(GrpcCode::kUnimplemented, "there is no method " + Quoted(call.path));
+  } else if (!method->second) {
+    return;
   } else if (const auto response = UnframeGrpcMessage(std::move(call.body)).and_then(method->second)) {
     connection.Respond(call.stream, headers, FrameGrpcMessage(*response), {{"grpc-status", "0"}});
   } else {

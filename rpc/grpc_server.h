@@ -18,7 +18,7 @@ namespace assay::rpc {
 
 // From a request's bytes to the response's. An error becomes the call's status.
 using GrpcMethod = std::function<Result<std::string>(const std::string&)>;
-// By path: "/package.Service/Method".
+// By path: "/package.Service/Method". A call to an empty one stays open, as a stream with nothing to say.
 using GrpcMethods = std::map<std::string, GrpcMethod, std::less<>>;
 
 // `handle` takes a Request and gives the Result of a message.

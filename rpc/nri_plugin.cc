@@ -66,6 +66,7 @@ class Session {
   Status Answer(TtrpcMessage message) {
     ttrpc::Request request;
     if (!request.ParseFromString(std::exchange(message.data, {}))) return Invalid("a request is malformed");
+    const auto asked = SteadyClock::now();
     ttrpc::Response response;
     // Go's client wants a status even on success.
     ttrpc::Status& status = *response.mutable_status();
@@ -78,6 +79,11 @@ class Session {
     // An error would fail a container that may have asked for nothing. Hanging up lets it start, and the next
     // connection begins with the whole state.
     if (malformed_) return Invalid("a {} request is malformed", Quoted(request.method()));
+    // containerd before 1.7.26 keeps the connection of a plugin that is late here, and never calls it again.
+    const std::chrono::nanoseconds allowed(request.timeout_nano());
+    if (request.method() == "Synchronize" && allowed.count() > 0 && SteadyClock::now() - asked > allowed / 4 * 3) {
+      return Unavailable("Synchronize took too long for the runtime");
+    }
     return connection_.Send({Channel::kPlugin, message.stream, Type::kResponse, response.SerializeAsString()});
   }
 

@@ -83,9 +83,9 @@ DeviceHealth::Findings DeviceHealth::Review(const std::vector<Device>& catalog, 
     for (const EventSubject& pod : pods) {
       const bool knows = told_before.contains({name, pod.uid});
       if (fault == faults.end() && knows) {
-        findings.events.push_back({pod, false, "DeviceRecovered", fmt::format("device {} is back", name)});
+        findings.events.push_back({pod, false, "DeviceRecovered", fmt::format("device {} is back", name), true});
       } else if (fault != faults.end() && told_.emplace(name, pod.uid).second && !knows) {
-        findings.events.push_back({pod, true, "DeviceUnhealthy", fault->second});
+        findings.events.push_back({pod, true, "DeviceUnhealthy", fault->second, true});
       }
     }
   }

@@ -94,6 +94,8 @@ rpc::GrpcMethods KubeletPlugin::DriverMethods() const {
     methods[service + "NodePrepareResources"] = rpc::UnaryMethod<dra::Claims>(prepare);
     methods[service + "NodeUnprepareResources"] = rpc::UnaryMethod<dra::Claims>(unprepare);
   }
+  // The kubelet of 1.36 opens this unasked, and logs an error every five seconds if it is refused.
+  methods["/v1alpha1.DRAResourceHealth/NodeWatchResources"] = nullptr;
   return methods;
 }
 

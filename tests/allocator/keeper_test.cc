@@ -367,6 +367,19 @@ TEST_F(Keeper, AClaimsCoresNeedACpuRequestAndRoomAndRevokeBestEffort) {
   EXPECT_EQ(node.CpusOf("casual/app"), "0-15");
 }
 
+TEST(PodClaims, AreNamedMadeFromATemplateOrImpliedByAResource) {
+  const PodClaims claims = ReadPodClaims(Yaml(R"(
+metadata: {namespace: team, name: a}
+spec:
+  resourceClaims: [{name: one, resourceClaimName: named}, {name: two, resourceClaimTemplateName: template}]
+  initContainers: [{name: init, resources: {claims: [{name: one, request: gpu}]}}]
+  containers: [{name: app, resources: {claims: [{name: two}]}}]
+status:
+  resourceClaimStatuses: [{name: two, resourceClaimName: made}]
+  extendedResourceClaimStatus: {resourceClaimName: implied, requestMappings: [{containerName: app, requestName: r}]})"));
+  EXPECT_EQ(claims, (PodClaims{"team", "a", {{"app", "implied", "r"}, {"init", "named", "gpu"}, {"app", "made", ""}}}));
+}
+
 constexpr std::string_view kLedger = R"({"version":1,"bootId":"b","later":{"x":[1]},"cores":[
   {"pod":"p","container":"init","cpus":"1-2","required":true,"later":1},
   {"pod":"p","container":"app","cpus":"1","required":true},

@@ -31,10 +31,9 @@ class DeviceTest : public DaemonTest {
     ControlPlane& cluster = Own().emplace(ControlPlaneOptions{.feature_gates = "DRAConsumableCapacity=true"});
     cluster.StartControllers();
     cluster.StartScheduler();
-    const std::string classes =
-        cluster.Helm({"template", "assay", SourcePath("daemonset/chart"), 
-                      "--show-only=templates/device-classes.yaml", "--values=-"},
-                     fmt::format("config: {{{}}}\ndeviceClasses: {{controlNodes: [npu]}}", kFunctionsDeclared));
+    const std::string classes = cluster.Helm(
+        {"template", "assay", SourcePath("daemonset/chart"), "--show-only=templates/device-classes.yaml", "--values=-"},
+        fmt::format("config: {{{}}}\ndeviceClasses: {{controlNodes: [npu]}}", kFunctionsDeclared));
     cluster.Kubectl({"apply", "--filename=-"}, classes);
     return cluster;
   }
@@ -116,10 +115,10 @@ spec:
   std::string CdiFileOf(const Value& claim) const {
     return machine_.Read(fmt::format("var/run/cdi/assay.node-{}.json", claim["metadata"]["uid"].text()));
   }
-  bool HearsOf(const std::string& pod, std::string_view reason) const {
+  bool HearsOf(const std::string& pod, std::string_view reason, size_t times = 1) const {
     const std::string path =
         fmt::format("/api/v1/namespaces/{}/events?fieldSelector=involvedObject.name={},reason={}", node_, pod, reason);
-    return Eventually([&] { return !cluster_->Get(path)["items"].items().empty(); });
+    return Eventually([&] { return cluster_->Get(path)["items"].items().size() == times; });
   }
   bool MetricBecomes(std::string_view series, double value) const {
     return Eventually([&] { return daemon_->Metric(series) == value; });
@@ -261,6 +260,8 @@ TEST_F(DeviceTest, ADeviceThatLosesItsDriverLeavesTheSliceTellsItsHolderAndRetur
   EXPECT_TRUE(HearsOf("holder", "DeviceRecovered"));
   EXPECT_TRUE(MetricBecomes("assay_devices_unhealthy", 0));
   EXPECT_EQ(daemon_->Metric("assay_devices"), 1);
+  machine_.Bind("0000:3b:00.0", "nouveau");
+  EXPECT_TRUE(HearsOf("holder", "DeviceUnhealthy", 2));
 }
 
 TEST_F(DeviceTest, NothingIsOfferedWhileTheKubeletCannotReachTheDriver) {
@@ -354,8 +355,10 @@ TEST_F(DeviceTest, OneClaimGetsAGpuAndCoresOnItsNumaNodeAndNoCoreIsOfferedBothWa
         count);
   };
   for (const char* way : {"count: 2", "allocationMode: All"}) {
-    const Value several = Yaml(fmt::format("{{metadata: {{name: several}}, spec: {{devices: {{requests: [{{name: c, "
-                                           "firstAvailable: [{{name: a, deviceClassName: cores.assay.node, {}}}]}}]}}}}}}", way));
+    const Value several =
+        Yaml(fmt::format("{{metadata: {{name: several}}, spec: {{devices: {{requests: [{{name: c, "
+                         "firstAvailable: [{{name: a, deviceClassName: cores.assay.node, {}}}]}}]}}}}}}",
+                         way));
     EXPECT_THAT(cluster_->Call({"POST", ClaimsPath(), several}).body["message"].text(), HasSubstr("capacity.requests"));
   }
   Ask("too-many", cores(5));

@@ -28,6 +28,7 @@ class Grpc : public testing::Test {
     return Must(GrpcServer::Start(
         sockets, {{"/t.T/Echo", [](const std::string& bytes) { return bytes; }},
                   {"/t.T/Grow", [](const std::string& bytes) { return bytes + "!"; }},
+                  {"/t.T/Stream", nullptr},
                   {"/t.T/Miss", [](const std::string& why) { return Fail(Error::Kind::kNotFound, "{}", why); }},
                   {"/t.T/Wait", [this](const std::string& bytes) { return release_.Wait(kPatience) ? bytes : ""; }}}));
   }
@@ -63,6 +64,11 @@ TEST_F(Grpc, ALateAnswerIsNotTakenForTheNext) {
   EXPECT_THAT(ErrorOf(client_.CallBytes("/t.T/Wait", "late", Milliseconds(20))),
               AllOf(HasSubstr(socket_), HasSubstr("no answer within 20 ms")));
   release_.Raise();
+  EXPECT_EQ(Must(client_.CallBytes("/t.T/Echo", "next", kPatience)), "next");
+}
+
+TEST_F(Grpc, AStreamWithNothingToSayStaysOpenAndHoldsUpNoOtherCall) {
+  EXPECT_THAT(ErrorOf(client_.CallBytes("/t.T/Stream", "", Milliseconds(50))), HasSubstr("no answer"));
   EXPECT_EQ(Must(client_.CallBytes("/t.T/Echo", "next", kPatience)), "next");
 }
 

@@ -160,6 +160,14 @@ TEST_F(CorePlugin, HangsUpOnNonsenseSoThatTheContainerStarts) {
   Must(Run("db", 1));
 }
 
+TEST_F(CorePlugin, RedialsWhenTheRuntimeMayHaveGivenUpOnItsSynchronize) {
+  Start();
+  EXPECT_TRUE(runtime.CallBytes("Synchronize", "", INT64_MAX));
+  EXPECT_FALSE(runtime.CallBytes("Synchronize", "", 1));
+  runtime.Accept();
+  EXPECT_TRUE(Run("a", 1));
+}
+
 TEST_F(CorePlugin, AnswersWithoutTheApiServerAndPinsWhenItIsBack) {
   Start();
   Must(runtime.Create(FakeRuntime::Pod("db")));

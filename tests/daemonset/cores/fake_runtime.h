@@ -127,11 +127,12 @@ class FakeRuntime {
     return Cpu(subjects_.at(uid)).cpus();
   }
 
-  Result<std::string> CallBytes(const std::string& method, std::string payload) {
+  Result<std::string> CallBytes(const std::string& method, std::string payload, int64_t timeout_nano = 0) {
     const std::scoped_lock lock(mutex_);
     ttrpc::Request request;
     request.set_service(std::string(rpc::kNriPluginService));
     request.set_method(method);
+    request.set_timeout_nano(timeout_nano);
     request.set_payload(std::move(payload));
     stream_ += 2;
     ASSAY_TRY(plugin_->Send({.stream = stream_, .data = request.SerializeAsString()}));
