@@ -168,6 +168,7 @@ spec:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
         - {name: cdi, mountPath: "/host/run/cdi"}
+        - {name: cdi-var, mountPath: "/host/var/run/cdi"}
         - {name: plugin-0, mountPath: "/host/var/lib/kubelet/plugins/assay.node"}
         - {name: registration-0, mountPath: "/host/var/lib/kubelet/plugins_registry"}
         - {name: state, mountPath: "/host/var/lib/assay"}
@@ -177,6 +178,8 @@ spec:
         hostPath: {path: /, type: Directory}
       - name: cdi
         hostPath: {path: "/run/cdi", type: DirectoryOrCreate}
+      - name: cdi-var
+        hostPath: {path: "/var/run/cdi", type: DirectoryOrCreate}
       - name: plugin-0
         hostPath: {path: "/var/lib/kubelet/plugins/assay.node", type: DirectoryOrCreate}
       - name: registration-0

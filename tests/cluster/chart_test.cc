@@ -123,7 +123,7 @@ TEST_F(ChartTest, DaemonHasNoCapabilityAndCanWriteOnlyItsStateSocketsAndCdiFiles
   for (const Value& mount : container["volumeMounts"].items()) {
     if (!mount["readOnly"].is_true()) writable.push_back(mount["mountPath"].text());
   }
-  EXPECT_THAT(writable, testing::UnorderedElementsAre("/host/var/lib/assay", "/host/run/cdi",
+  EXPECT_THAT(writable, testing::UnorderedElementsAre("/host/var/lib/assay", "/host/run/cdi", "/host/var/run/cdi",
                                                       "/host/var/lib/kubelet/plugins/assay.node",
                                                       "/host/var/lib/kubelet/plugins_registry"));
 }

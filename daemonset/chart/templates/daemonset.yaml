@@ -9,7 +9,9 @@
 {{- end -}}
 {{- $writable := dict "state" "/var/lib/assay" -}}
 {{- if not $config.instance -}}
+{{- /* The first is the one in use where /var/run is a link, as it mostly is. */ -}}
 {{- $_ := set $writable "cdi" "/run/cdi" -}}
+{{- $_ := set $writable "cdi-var" "/var/run/cdi" -}}
 {{- range $index, $kubelet := uniq $kubelets -}}
 {{- $_ := set $writable (printf "plugin-%d" $index) (printf "%s/plugins/assay.node" $kubelet) -}}
 {{- $_ := set $writable (printf "registration-%d" $index) (printf "%s/plugins_registry" $kubelet) -}}
