@@ -38,7 +38,7 @@ assay_program(assayd daemonset)
 assay_program(assay-extender extender)
 # kubectl finds its plugins by this name.
 file(CREATE_LINK assay "${PROJECT_BINARY_DIR}/kubectl-assay" SYMBOLIC)
-install(FILES "${PROJECT_BINARY_DIR}/kubectl-assay" TYPE BIN)
+include(cmake/install.cmake)
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -9,22 +9,10 @@
 #include "base/names.h"
 #include "base/version.h"
 #include "base/yaml.h"
+#include "cli/completion.h"
 
 namespace assay::cli {
 namespace {
-
-std::vector<Flag> FlagsOf(const Command& command) {
-  std::vector<Flag> flags = command.flags;
-  flags.push_back({"output", "FORMAT", command.draws_svg ? "text, json, yaml or svg" : "text, json or yaml", 'o'});
-  flags.push_back({"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
-  std::ranges::copy(ConfigPaths::Flags(), std::back_inserter(flags));
-  flags.insert(flags.end(), {{"pool", "NAME", "use the settings of this pool of the configuration"},
-                             {"node-name", "NAME", "the Node; $NODE_NAME by default"},
-                             {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
-                             {"help", "", "show this help", 'h'},
-                             {"version", "", "show the version"}});
-  return flags;
-}
 
 std::string Overview(const std::vector<Command>& commands) {
   std::vector<std::vector<std::string>> rows;
@@ -40,23 +28,6 @@ std::string Usage(const Command& command) {
   std::vector<std::string_view> words = {"assay", command.name};
   words.insert(words.end(), command.operands.begin(), command.operands.end());
   return Join(words, " ") + " [FLAGS]";
-}
-
-// Takes the command's name out of `words`. Common flags may stand before it.
-const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words) {
-  for (size_t start = 0; start < words.size(); ++start) {
-    const auto before = Arguments::Parse(std::span(words).first(start), FlagsOf({}));
-    if (!before || !before->operands().empty()) continue;
-    for (const Command& command : commands) {
-      const std::vector<std::string_view> name = Words(command.name);
-      if (start + name.size() > words.size()) continue;
-      const auto first = words.begin() + static_cast<ptrdiff_t>(start);
-      if (!std::equal(name.begin(), name.end(), first)) continue;
-      words.erase(first, first + std::ssize(name));
-      return &command;
-    }
-  }
-  return nullptr;
 }
 
 Result<Format> ChooseFormat(const Command& command, const std::string& name) {
@@ -91,6 +62,10 @@ Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, cons
 
 Result<std::string> Dispatch(std::vector<std::string> words) {
   const std::vector<Command> commands = AllCommands();
+  if (!words.empty() && words.front() == "__complete") {
+    const std::vector<std::string> choices = Complete(commands, {words.begin() + 1, words.end()});
+    return Join(choices, "\n") + (choices.empty() ? "" : "\n");
+  }
   const Command* command = TakeCommand(commands, words);
   if (command == nullptr) return RunWithoutCommand(commands, words);
 
@@ -115,6 +90,35 @@ Result<std::string> Dispatch(std::vector<std::string> words) {
 }
 
 }  // namespace
+
+std::vector<Flag> FlagsOf(const Command& command) {
+  std::vector<Flag> flags = command.flags;
+  flags.push_back({"output", "FORMAT", command.draws_svg ? "text, json, yaml or svg" : "text, json or yaml", 'o'});
+  flags.push_back({"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
+  std::ranges::copy(ConfigPaths::Flags(), std::back_inserter(flags));
+  flags.insert(flags.end(), {{"pool", "NAME", "use the settings of this pool of the configuration"},
+                             {"node-name", "NAME", "the Node; $NODE_NAME by default"},
+                             {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
+                             {"help", "", "show this help", 'h'},
+                             {"version", "", "show the version"}});
+  return flags;
+}
+
+const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words) {
+  for (size_t start = 0; start < words.size(); ++start) {
+    const auto before = Arguments::Parse(std::span(words).first(start), FlagsOf({}));
+    if (!before || !before->operands().empty()) continue;
+    for (const Command& command : commands) {
+      const std::vector<std::string_view> name = Words(command.name);
+      if (start + name.size() > words.size()) continue;
+      const auto first = words.begin() + static_cast<ptrdiff_t>(start);
+      if (!std::equal(name.begin(), name.end(), first)) continue;
+      words.erase(first, first + std::ssize(name));
+      return &command;
+    }
+  }
+  return nullptr;
+}
 
 std::optional<std::string> Invocation::GivenNodeName() const {
   return arguments.Has("node-name") ? arguments.Get("node-name") : Environment("NODE_NAME");

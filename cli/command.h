@@ -45,6 +45,11 @@ struct Command {
 // One for each file in cli/commands; the build writes this function.
 std::vector<Command> AllCommands();
 
+// Its own and the common ones.
+std::vector<Flag> FlagsOf(const Command& command);
+// Takes the command's name out of `words`. Common flags may stand before it. Null if they name none.
+const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words);
+
 // As JSON if that was asked for, otherwise as YAML.
 std::string Serialize(const Value& value, Format format);
 

@@ -57,7 +57,7 @@ endfunction()
 function(assay_program name folder)
   add_executable(${name} "${folder}/main.cc")
   target_link_libraries(${name} PRIVATE assay::${folder})
-  install(TARGETS ${name})
+  install(TARGETS ${name} COMPONENT programs)
 endfunction()
 
 # Defines AllCommands(): the file cli/commands/rules_test.cc must define RulesTestCommand().

@@ -12,6 +12,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(curl libyajl2 openssl util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
+FUZZ_PACKAGES=(clang-22 libclang-rt-22-dev)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
 KUBERNETES_VERSION=1.34.3
 TOOLS_DIR=${ASSAY_TOOLS_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/assay}

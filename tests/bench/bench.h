@@ -26,6 +26,13 @@ double Percentile(std::vector<double> samples, double share);
 // The suites; main.cc lists them. Failures are thrown.
 Figures MeasureDaemon();
 Figures MeasureCores();
+Figures MeasureFleet();
+Figures MeasureScale();
+
+// A figure at the usual size and at ten times that, and their ratio.
+void AddGrowth(const std::string& name, const std::string& unit, int size, double usual, double tenfold,
+               Figures& figures);
+void MeasureScaleOfContainers(Figures& figures);
 Figures MeasureGate();
 Figures MeasureExtenderCalls();
 Figures MeasureSchedulerThroughput();

@@ -5,6 +5,7 @@
 #include "allocator/placement.h"
 #include "tests/bench/bench.h"
 #include "tests/daemonset/cores/fake_runtime.h"
+#include "tests/daemonset/devices/fake_kubelet.h"
 #include "tests/lab/control_plane.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/running_daemon.h"
@@ -17,7 +18,6 @@ using test::Must;
 
 constexpr int kContainers = 250;
 constexpr int kGrants = 120;
-constexpr const char* kCoresNode = "bench";
 
 // 256 cores of two threads, eight to a cache, on two sockets.
 Topology LargeMachine(int numa_nodes) {
@@ -65,50 +65,70 @@ void MeasurePlacement(int numa_nodes, Figures& figures) {
   figures.push_back({"placement p99, " + machine, Percentile(placing, 0.99), "us", 50});
 }
 
-std::string CreatePod(const test::ControlPlane& cluster, int index, int cores) {
-  Value pod =
-      test::Yaml(fmt::format(R"(
-metadata: {{name: pod-{}}}
+std::string CreatePod(kube::Client& client, const std::string& node, int cores) {
+  const Value pod = test::Yaml(fmt::format(R"(
+metadata: {{generateName: pod-}}
 spec: {{nodeName: {}, containers: [{{name: app, image: app, resources: {{limits: {{cpu: 2, {}}}}}}}]}})",
-                             index, kCoresNode, cores > 0 ? fmt::format("assay.node/reserved-cores: {}", cores) : ""));
-  return cluster.Create("/api/v1/namespaces/default/pods", pod)["metadata"]["uid"].text();
+                                           node, cores > 0 ? fmt::format("assay.node/reserved-cores: {}", cores) : ""));
+  return Must(client.Create({.api = "/api/v1", .resource = "pods", .in_namespace = "default"}, pod))["metadata"]["uid"]
+      .text();
 }
 
-// The built daemon, on a real API server. Each grant moves all 250 other containers in its reply.
-void MeasureReplies(test::ControlPlane& cluster, Figures& figures) {
+// Milliseconds, but for the memory.
+struct Replies {
+  std::vector<double> plain;
+  std::vector<double> granting;
+  std::vector<double> syncing;
+  double resident_mib = 0;
+  double heap_mib = 0;
+};
+
+// The built daemon with all its parts at work, on a real API server. Each grant moves all other containers in its
+// reply.
+Replies MeasureReplies(test::ControlPlane& cluster, int containers) {
+  const std::string node = fmt::format("containers-{}", containers);
+  cluster.CreateNode(node);
+  kube::Client client(Must(kube::LoadKubeconfig({cluster.kubeconfig()})));
   std::vector<std::string> pods;
-  pods.reserve(kContainers + kGrants);
-  for (int i = 0; i < kContainers + kGrants; ++i) pods.push_back(CreatePod(cluster, i, i < kContainers ? 0 : 1));
+  pods.reserve(containers + kGrants);
+  for (int i = 0; i < containers + kGrants; ++i) pods.push_back(CreatePod(client, node, i < containers ? 0 : 1));
   const test::FakeMachine machine(2, 64);
+  for (int gpu = 0; gpu < 8; ++gpu) machine.AddNvidiaGpu(fmt::format("0000:1{}:00.0", gpu), gpu);
   FakeRuntime runtime(machine);
-  const test::RunningDaemon daemon(kCoresNode, machine.root(), cluster.DaemonKubeconfig(kCoresNode));
+  test::FakeKubelet kubelet(machine);
+  const test::RunningDaemon daemon(node, machine.root(), cluster.DaemonKubeconfig(node));
   runtime.Accept();
+  kubelet.Register();
   if (!test::Eventually([&] { return daemon.Metric("assay_cores_offered") == 1; })) {
     throw std::runtime_error("the daemon offers no cores: " + daemon.Log());
   }
 
-  std::vector<double> plain;
-  std::vector<double> granting;
-  std::vector<double> syncing;
+  Replies replies;
   const std::string ledger = fmt::format("{}/{}", kStateDirectory, kLedgerName);
   for (int i = 0; i < std::ssize(pods); ++i) {
     const int moved = Must(runtime.Create(FakeRuntime::Pod(pods[i]))).update_size();
-    if (moved != (i < kContainers ? 0 : kContainers)) throw std::runtime_error("a reply moves the wrong containers");
-    (i < kContainers ? plain : granting).push_back(runtime.last_creation().count());
-    if (i < kContainers) continue;
+    if (moved != (i < containers ? 0 : containers)) throw std::runtime_error("a reply moves the wrong containers");
+    (i < containers ? replies.plain : replies.granting).push_back(runtime.last_creation().count());
+    if (i < containers) continue;
     const std::string bytes = machine.Read(ledger);
-    syncing.push_back(MillisecondsOf([&] { Must(ReplaceFile(machine.Path(ledger + ".bare"), bytes)); }));
+    replies.syncing.push_back(MillisecondsOf([&] { Must(ReplaceFile(machine.Path(ledger + ".bare"), bytes)); }));
   }
-  figures.push_back({"NRI reply p99, a container that asks for nothing", Percentile(plain, 0.99), "ms", 5});
-  figures.push_back({"bare write and fsync of the ledger, p99", Percentile(syncing, 0.99), "ms"});
-  figures.push_back({"NRI reply p50, a grant beside 250 containers", Percentile(granting, 0.5), "ms"});
-  figures.push_back({"NRI reply p99, a grant beside 250 containers, beyond the fsync",
-                     std::max(Percentile(granting, 0.99) - Percentile(syncing, 0.99), 0.0), "ms", 5});
-  figures.push_back(
-      {"resident memory, 256 CPUs and 370 pods", static_cast<double>(daemon.StatusFigure("VmRSS")) / 1024, "MiB", 16});
+  replies.resident_mib = static_cast<double>(daemon.StatusFigure("VmRSS")) / 1024;
+  replies.heap_mib = static_cast<double>(daemon.StatusFigure("RssAnon")) / 1024;
+  return replies;
 }
 
 }  // namespace
+
+void MeasureScaleOfContainers(Figures& figures) {
+  test::ControlPlane cluster;
+  const Replies usual = MeasureReplies(cluster, kContainers);
+  const Replies tenfold = MeasureReplies(cluster, 10 * kContainers);
+  AddGrowth("NRI grant p50 by containers", "ms", kContainers, Percentile(usual.granting, 0.5),
+            Percentile(tenfold.granting, 0.5), figures);
+  AddGrowth("resident memory by containers and pods", "MiB", kContainers, usual.resident_mib, tenfold.resident_mib,
+            figures);
+}
 
 Figures MeasureCores() {
   Figures figures;
@@ -117,9 +137,15 @@ Figures MeasureCores() {
     throw std::runtime_error(missing);
   }
   test::ControlPlane cluster;
-  cluster.CreateNamespace("default");
-  cluster.CreateNode(kCoresNode);
-  MeasureReplies(cluster, figures);
+  const Replies replies = MeasureReplies(cluster, kContainers);
+  const double syncing = Percentile(replies.syncing, 0.99);
+  figures.push_back({"NRI reply p99, a container that asks for nothing", Percentile(replies.plain, 0.99), "ms", 5});
+  figures.push_back({"bare write and fsync of the ledger, p99", syncing, "ms"});
+  figures.push_back({"NRI reply p50, a grant beside 250 containers", Percentile(replies.granting, 0.5), "ms"});
+  figures.push_back({"NRI reply p99, a grant beside 250 containers, beyond the fsync",
+                     std::max(Percentile(replies.granting, 0.99) - syncing, 0.0), "ms", 5});
+  figures.push_back({"resident memory, 256 CPUs, 8 GPUs and 370 pods", replies.resident_mib, "MiB", 16});
+  figures.push_back({"of that, heap and stacks", replies.heap_mib, "MiB"});
   return figures;
 }
 

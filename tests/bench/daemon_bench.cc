@@ -129,9 +129,9 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   const std::vector<std::string> arguments = {
       "--config",
       files.Write("assay.yaml", fmt::format("{{rescanInterval: 5s, runtimes: {{socket: {}}}, nri: {{socket: {}}}, "
-                                            "nfd: {{featuresDir: {}}}}}",
+                                            "nfd: {{featuresDir: {}}}, kubeletDir: {}}}",
                                             files.Path("no-runtime/cri.sock"), files.Path("no-runtime/nri.sock"),
-                                            files.Path("features.d")))};
+                                            files.Path("features.d"), files.Path("no-kubelet")))};
   const auto start = [&] {
     auto daemon = std::make_unique<test::RunningDaemon>(kNode, "/", cluster.DaemonKubeconfig(kNode), arguments);
     daemon->AwaitReady();

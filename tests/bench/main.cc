@@ -31,6 +31,8 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"extender", MeasureExtender},
     {"extender-calls", MeasureExtenderCalls, true},
     {"extender-throughput", MeasureSchedulerThroughput, true},
+    {"scale", MeasureScale},
+    {"fleet", MeasureFleet},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

@@ -8,7 +8,7 @@
 #include "kube/node.h"
 #include "probes/nfd/local_files.h"
 #include "tests/cluster/daemon_fixture.h"
-#include "tests/cluster/fault_proxy.h"
+#include "tests/lab/fault_proxy.h"
 
 namespace assay::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/cluster/fault_proxy.h"
+#include "tests/lab/fault_proxy.h"
 #include "tests/support/run.h"
 
 namespace assay::test {

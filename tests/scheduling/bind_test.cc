@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "extender/scheduler/turn.h"
 #include "kube/pod.h"
-#include "tests/cluster/fault_proxy.h"
+#include "tests/lab/fault_proxy.h"
 #include "tests/scheduling/fixture.h"
 #include "tests/support/authority.h"
 #include "tests/support/raw_client.h"

@@ -25,6 +25,7 @@ class RunningExtender {
   int Stop(int signal);
 
   int port() const { return port_.number(); }
+  const Process& process() const { return *process_; }
   // The chart's keys of a KubeSchedulerConfiguration, pointed at this extender: for ControlPlane::StartScheduler.
   std::string SchedulerConfiguration() const;
   // Status 0 if it does not answer.

@@ -149,5 +149,12 @@ TEST(SnapshotScrubber, RemovesSecretsAndAddressesButNotVersions) {
   EXPECT_TRUE(cli::Scrubber::Withholds("/sys/class/dmi/id/product_serial"));
 }
 
+TEST(Readme, HasThePictureOfAMadeUpServer) {
+  const FakeMachine machine(2, 16);
+  machine.AddNvidiaGpu("0000:af:00.0", 0);
+  machine.AddFunction({"0000:3b:00.0", 0x0300, 0x8086, 0x56C0, "i915", 0});
+  ExpectGenerated("docs/topology.svg", RunAssay({"topology", "-o", "svg", "--root", machine.root()}).output);
+}
+
 }  // namespace
 }  // namespace assay::test

@@ -1,4 +1,4 @@
-#include "tests/cluster/fault_proxy.h"
+#include "tests/lab/fault_proxy.h"
 
 #include <httplib.h>
 
@@ -80,7 +80,7 @@ FaultProxy::FaultProxy(const ControlPlane& cluster) : state_(std::make_unique<St
     state_->Serve(request, response);
   };
   http.Get(".*", serve).Post(".*", serve).Put(".*", serve).Patch(".*", serve).Delete(".*", serve);
-  http.new_task_queue = [] { return new httplib::ThreadPool(24); };
+  http.new_task_queue = [] { return new httplib::ThreadPool(64); };
   http.set_keep_alive_max_count(1).set_tcp_nodelay(true);
   state_->port = http.bind_to_any_port("127.0.0.1");
   state_->thread = std::thread([&http] { http.listen_after_bind(); });

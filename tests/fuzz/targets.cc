@@ -1,0 +1,267 @@
+#include "tests/fuzz/targets.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "allocator/core_report.h"
+#include "allocator/ledger.h"
+#include "allocator/pod_plan.h"
+#include "base/json.h"
+#include "base/names.h"
+#include "base/quantity.h"
+#include "base/yaml.h"
+#include "config/config.h"
+#include "kube/watch_stream.h"
+#include "labels/rules/evaluate.h"
+#include "labels/rules/rule_file.h"
+#include "labels/template/datum.h"
+#include "labels/template/template.h"
+#include "probes/nfd/local_files.h"
+#include "registry/challenge.h"
+#include "registry/keyring.h"
+#include "registry/manifest.h"
+#include "registry/reference.h"
+#include "registry/url.h"
+#include "rpc/ttrpc.h"
+
+namespace assay::fuzz {
+namespace {
+
+void Promise(bool kept, const char* promise) {
+  if (!kept) throw std::logic_error(promise);
+}
+
+// What `read` makes of a stream must not depend on where the network cuts it.
+template <class Read>
+bool CutAnywhere(std::string_view input, const Read& read) {
+  const auto whole = read(std::vector{input});
+  std::vector<std::string_view> pieces;
+  for (size_t size = 1; !input.empty(); size = size * 3 % 17) {
+    pieces.push_back(input.substr(0, size));
+    input.remove_prefix(pieces.back().size());
+  }
+  Promise(read(pieces) == whole, "a stream reads the same however it is cut");
+  return whole && !whole->empty();
+}
+
+bool RunTemplate(std::string_view input) {
+  using templates::Dict;
+  const auto program = templates::Template::Parse(input);
+  if (!program) return false;
+  const templates::List devices = {Dict{{"class", "0300"}, {"vendor", "10de"}}, Dict{{"class", "12"}, {"vendor", ""}}};
+  templates::Budget budget;
+  const auto text = program->Run(Dict{{"pci", Dict{{"device", devices}}}, {"name", "Power Edge"}}, budget);
+  Promise(!text || text->size() <= templates::kMaxText, "the output is bounded");
+  return text.has_value();
+}
+
+bool RunFeatureFile(std::string_view input) {
+  const LocalFile file = ParseLocalFile(input, "f", {});
+  if (input.find('\r') == std::string_view::npos && input == WithoutBom(input) &&
+      input.size() < kMaxLocalFileBytes / 4) {
+    const LocalFile from_windows = ParseLocalFile("\xEF\xBB\xBF" + Join(Split(input, '\n'), "\r\n"), "f", {});
+    Promise(from_windows.labels == file.labels && from_windows.features == file.features,
+            "CRLF and a BOM change nothing");
+  }
+  return file.problems.empty();
+}
+
+bool RunRules(std::string_view input) {
+  const auto file = ParseRuleFile(input, "f");
+  if (!file) return false;
+  Features features;
+  features.attributes["kernel.version"] = {{"major", "6"}, {"full", "6.1.0"}};
+  features.instances["pci.device"] = {{{"class", "0300"}, {"vendor", "10de"}}};
+  const Desired desired = Admit(EvaluateRules(file->sets, features).desired, {});
+  for (const auto& [key, entry] : desired.labels) {
+    Promise(IsQualifiedName(key) && IsLabelValue(entry.value), "the API server would take each label");
+    Promise(!InDomain(KeyPrefix(key), kDomain), "rules cannot write assay's own labels");
+  }
+  return !desired.labels.empty();
+}
+
+bool RunConfiguration(std::string_view input) {
+  const auto documents = ParseYaml(input, "f");
+  Config config;
+  return documents && std::ranges::all_of(*documents, [&config](const Value& document) {
+           const auto again = ParseYaml(ToYaml(Value::List({document})), "f");
+           Promise(!again || again->size() == 1, "a document is written as one");
+           return ReadConfig(Field(document, "f"), config).has_value();
+         });
+}
+
+bool RunCpuList(std::string_view input) {
+  const auto cpus = CpuSet::Parse(input);
+  Promise(!cpus || CpuSet::Parse(cpus->ToString()) == cpus, "a CPU list reads back");
+  return cpus.has_value();
+}
+
+bool RunScalars(std::string_view input) {
+  const auto whole = ParseWholeQuantity(input);
+  Promise(!whole || ParseWholeQuantity(std::to_string(*whole)) == whole, "a quantity reads back");
+  const auto bytes = DecodeBase64(input);
+  Promise(!bytes || DecodeBase64(EncodeBase64(*bytes)) == bytes, "base 64 reads back");
+  Promise(IsLabelValue(ToLabelValue(input)), "any text makes a legal label value");
+  const bool is_time = ParseTimestamp(input).has_value();
+  const bool is_duration = ParseDuration(input).has_value();
+  return ParseMilliQuantity(input) || is_time || is_duration;
+}
+
+bool RunTtrpc(std::string_view input) {
+  using Messages = std::optional<std::vector<rpc::TtrpcMessage>>;
+  return CutAnywhere(input, [](const std::vector<std::string_view>& pieces) -> Messages {
+    rpc::TtrpcReader reader;
+    std::vector<rpc::TtrpcMessage> messages;
+    for (const std::string_view piece : pieces) {
+      reader.Feed(piece);
+      auto next = reader.Next();
+      for (; next && *next; next = reader.Next()) messages.push_back(**next);
+      if (!next) return std::nullopt;
+    }
+    // The two channels are independent streams.
+    std::ranges::stable_sort(messages, {}, &rpc::TtrpcMessage::channel);
+    return messages;
+  });
+}
+
+bool RunWatch(std::string_view input) {
+  return CutAnywhere(input, [](const std::vector<std::string_view>& pieces) -> std::optional<std::vector<std::string>> {
+    std::vector<std::string> events;
+    kube::WatchStream stream([&events](kube::WatchEvent event, const Value& object) {
+      events.push_back(
+          fmt::format("{} {} {}", static_cast<int>(event), ToJson(object), ReadPodRequest(object).RequiredCores()));
+    });
+    const bool read =
+        std::ranges::all_of(pieces, [&](std::string_view piece) { return stream.Feed(piece).has_value(); });
+    return read ? std::optional(events) : std::nullopt;
+  });
+}
+
+bool RunLedger(std::string_view input) {
+  const auto ledger = ParseLedger(input, "f");
+  Promise(!ledger || ParseLedger(FormatLedger(*ledger), "f") == ledger, "a ledger reads back");
+  return ledger.has_value();
+}
+
+// A Node's report and a pod's hint, a line each. Others than assay can write both.
+bool RunCoreAnnotations(std::string_view input) {
+  const auto [report_text, hint] = Cut(input, '\n').value_or(std::pair(input, ""));
+  const auto report = ParseCoreReport(report_text);
+  if (!report) return false;
+  Promise(ParseCoreReport(FormatCoreReport(*report)).has_value(), "a report reads back");
+  const PodRequest request =
+      ReadPodRequest({{std::string(kPlacementAnnotation), std::string(hint)}}, {{"app", ContainerRole::kApp, 8000, 2}});
+  const auto plan = PlanPod(*report, "team", request);
+  Promise(!plan || Total(plan->hold.required) == 2, "a plan has the cores that were asked for");
+  return plan.has_value();
+}
+
+bool RunImageReference(std::string_view input) {
+  const auto reference = registry::ParseReference(input);
+  if (!reference) return false;
+  Promise(registry::ParseReference(reference->ToString()) == reference, "a reference reads back");
+  const std::string path = fmt::format("/v2/{}/manifests/{}", reference->repository, reference->target());
+  Promise(path.find_first_of("?#%\\ \r\n") == std::string::npos && path.find("/../") == std::string::npos,
+          "a reference stays in its part of a URL");
+  return true;
+}
+
+bool RunChallenge(std::string_view input) {
+  const auto challenge = registry::ParseChallenge(input);
+  const auto realm = challenge ? registry::ParseUrl(challenge->realm) : std::nullopt;
+  if (realm) {
+    Promise(registry::ParseUrl(realm->ToString()) == realm, "a URL reads back");
+    Promise(Printable(realm->ToString()) == realm->ToString(), "a URL has no control characters");
+    const auto redirected = registry::ResolveUrl(*realm, challenge->service);
+    Promise(!redirected || registry::ParseUrl(redirected->ToString()) == redirected, "a redirect reads back");
+  }
+  return challenge.has_value();
+}
+
+bool RunRegistryDocument(std::string_view input) {
+  const auto manifest = registry::ParseManifest(input);
+  for (const registry::Platform& platform : manifest ? manifest->platforms : std::vector<registry::Platform>()) {
+    Promise(IsLabelValue(platform.architecture), "an architecture fits in a node affinity");
+  }
+  const bool is_config = registry::ParseImageConfig(input).value_or(std::nullopt).has_value();
+  const auto keyring = registry::Keyring::Parse(input, "f");
+  return (keyring && !keyring->LoginsFor("r.example.com/app").empty()) || manifest || is_config;
+}
+
+std::vector<Target> MakeTargets() {
+  const std::string digest = "sha256:" + std::string(64, 'a');
+  return {
+      {"template",
+       RunTemplate,
+       {R"({{ range $i, $d := .pci.device }}{{ if eq $d.class "0300" }}gpu-{{ $i }}={{ .vendor | upper }}{{ end }}{{ end }})",
+        R"({{- define "x" }}{{ printf "%5.2f %q %03d" 1.5 . 7 }}{{ end }}{{ template "x" .name | replace " " "-" }})",
+        R"({{ $m := dict "a" (list 1 2 3) }}{{ with index $m "a" }}{{ slice . 1 | join "," }}{{ else }}-{{ end }})",
+        R"({{ regexReplaceAll "(P.)w" .name "$1" | trunc 5 | repeat 2 }}{{ div (add 1 (len .name)) 2 | mod 7 }}{{/* c */}})",
+        R"({{ substr 1 3 .name }}{{ splitList " " .name | last | trimPrefix "E" | quote }}{{ max 1 (atoi "3") | mul -2 }})"}},
+      {"features.d",
+       RunFeatureFile,
+       {"a=b\n# +expiry-time=2070-01-02T03:04:05Z\nexample.com/c\n# +no-label\nd=1\n# +no-feature\n\n e = 2\n"}},
+      {"rules",
+       RunRules,
+       {R"(- {name: a, labels: {x: "@kernel.version.major"}, vars: {v: "1"}, taints: [{key: x.io/t, effect: NoSchedule}],
+   matchFeatures: [{feature: kernel.version, matchExpressions: {major: {op: GtLt, value: ["1", "9"]}}}]})",
+        R"(apiVersion: nfd.k8s-sigs.io/v1alpha1
+kind: NodeFeatureRule
+metadata: {name: n}
+spec:
+  rules:
+  - name: b
+    labelsTemplate: "{{ range .pci.device }}v-{{ .vendor }}=true\n{{ end }}"
+    matchAny: [{matchFeatures: [{feature: pci.device, matchExpressions: {class: {op: InRegexp, value: ["^03"]}}}]}])"}},
+      {"configuration", RunConfiguration, {R"(rescanInterval: 1m30s
+cores: &c {keepShared: 2, systemCpus: "0-3,8", offerAs: claims}
+devices: {offer: {gpu.amd: never}, declared: [{name: a, pci: {class: "03", address: "3b:00.0"}}, {name: b, path: /dev/b*}]}
+nfd: {master: {denyLabelNs: ["*.x.io"]}}
+---
+cores: {<<: {enabled: true}})"}},
+      {"cpu-list", RunCpuList, {"0-3,8,10-11\n", "65535"}},
+      {"scalars", RunScalars, {"1.5Gi", "12e3", "500m", "1h2.5m", "2025-01-02T03:04:05.678+02:00"}},
+      {"ttrpc",
+       RunTtrpc,
+       {rpc::EncodeTtrpc({.stream = 1, .data = "request"}) +
+        rpc::EncodeTtrpc({rpc::TtrpcMessage::Channel::kRuntime, 3, rpc::TtrpcMessage::Type::kResponse, "answer"})}},
+      {"watch",
+       RunWatch,
+       {R"({"type":"ADDED","object":{"metadata":{"resourceVersion":"1"},"spec":{"containers":[{"name":"a","resources":{"limits":{"cpu":"2","assay.node/reserved-cores":"1"}}}]}}}
+{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"2"}}}
+)"}},
+      {"ledger",
+       RunLedger,
+       {R"({"version":1,"bootId":"b","confined":true,"cores":[{"pod":"p","container":"c","cpus":"1,9","required":true},
+{"claim":"u","cpus":"2","required":true}],"claims":[{"uid":"u","namespace":"n","name":"m","devices":[
+{"request":"r","device":"gpu-0","places":["a/b"],"numaNode":1},{"request":"s","device":"c","cores":1,"cpus":"2"}]}]})"}},
+      {"core-annotations",
+       RunCoreAnnotations,
+       {R"({"v":1,"groups":[{"numa":0,"cache":0,"threads":2,"cores":3,"free":1},{"numa":1,"cache":1,"threads":2,"cores":4,"free":2}],"pods":{"u":{"required":[[0,2]],"bestEffort":[[1,1]]}},"numaNodes":[0,1],"distances":[10,21,21,10],"devices":{"gpu":"1"}}
+{"v":1,"containers":{"app":[{"numa":1,"cache":1,"threads":2,"cores":2}]}})"}},
+      {"image-reference", RunImageReference, {"app", "r.example.com:5000/a/b_c:v1.2@" + digest, "[::1]:80/a"}},
+      {"challenge",
+       RunChallenge,
+       {R"(Basic realm="a", Bearer realm="https://auth.example.com:444/t?x=1",service="../s",scope="a,\"b")"}},
+      {"registry-document",
+       RunRegistryDocument,
+       {R"({"schemaVersion":2,"manifests":[{"digest":")" + digest +
+            R"(","platform":{"os":"linux","architecture":"arm","variant":"v7"}}]})",
+        R"({"architecture":"aarch64","os":"linux"})", R"({"auths":{"https://*.example.com/v2/":{"auth":"dTpw"}}})"}},
+  };
+}
+
+}  // namespace
+
+const std::vector<Target>& Targets() {
+  static const std::vector<Target> kTargets = MakeTargets();
+  return kTargets;
+}
+
+const Target& TargetNamed(std::string_view name) {
+  const auto found = std::ranges::find(Targets(), name, &Target::name);
+  if (found == Targets().end()) throw std::invalid_argument(fmt::format("there is no fuzz target {}", Quoted(name)));
+  return *found;
+}
+
+}  // namespace assay::fuzz

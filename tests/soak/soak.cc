@@ -1,0 +1,212 @@
+#include "tests/soak/soak.h"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "base/log.h"
+#include "daemonset/deadline.h"
+#include "kube/node.h"
+#include "tests/soak/churn.h"
+#include "tests/soak/footprint.h"
+#include "tests/support/paths.h"
+#include "tests/support/running_extender.h"
+
+namespace assay::soak {
+namespace {
+
+using std::chrono::seconds;
+using test::Must;
+
+constexpr int kNodes = 3;
+
+// Sees every version of every Node, and remembers the first that lacks what an earlier one had.
+class LabelGuard {
+ public:
+  explicit LabelGuard(kube::Client& client)
+      : nodes_(client, kube::AllNodes(), [this](const Value& object) { return See(kube::ParseNode(object)); }, [] {}) {}
+
+  void Check() const {
+    const std::scoped_lock lock(mutex_);
+    if (!fault_.empty()) throw std::runtime_error(fault_);
+  }
+
+ private:
+  bool See(const kube::Node& node) {
+    StringMap now = node.labels;
+    now.insert(node.allocatable.begin(), node.allocatable.end());
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [key, value] : std::exchange(last_[node.name], now)) {
+      if (fault_.empty() && (!now.contains(key) || now.at(key) != value))
+        fault_ = fmt::format("{} lost {}={}", node.name, key, value);
+    }
+    return true;
+  }
+
+  mutable std::mutex mutex_;
+  std::map<std::string, StringMap> last_;
+  std::string fault_;
+  kube::Mirror<bool> nodes_;
+};
+
+test::ControlPlane& Installed(test::ControlPlane& cluster) {
+  cluster.InstallCrds();
+  cluster.StartControllers();
+  cluster.Helm(
+      {"install", "assay", test::SourcePath("daemonset/chart"), "--namespace=assay", "--create-namespace",
+       "--set=extender.enabled=true,extender.replicas=1,nodeSelector.none=none,extender.nodeSelector.none=none"});
+  cluster.AwaitPolicy("assay", "assay");
+  for (int i = 0; i < kNodes; ++i) cluster.CreateNode(fmt::format("node-{}", i));
+  cluster.Create("/apis/resource.k8s.io/v1/namespaces/default/resourceclaimtemplates",
+                 test::Yaml("{metadata: {name: gpu}, spec: {spec: {devices: {requests: "
+                            "[{name: gpu, exactly: {deviceClassName: gpu.assay.node}}]}}}}"));
+  return cluster;
+}
+
+class Soak {
+ public:
+  explicit Soak(const SoakPlan& plan) : plan_(plan), random_(plan.seed) {
+    extender_.AwaitServing();
+    cluster_.StartScheduler(extender_.SchedulerConfiguration());
+    for (int i = 0; i < kNodes; ++i) {
+      nodes_.push_back(std::make_unique<SoakNode>(cluster_, proxy_, client_, fmt::format("node-{}", i)));
+    }
+  }
+
+  std::string Run() {
+    started_ = SteadyClock::now();
+    while (Progress() < 1) {
+      Work(seconds(1 + random_() % 4));
+      if (deck_.empty()) Shuffle();
+      const Fault fault = deck_.back();
+      deck_.pop_back();
+      if ((this->*fault.inflict)()) ++inflicted_[fault.name];
+    }
+    const auto all_empty = [this] {
+      Tick(false);
+      return churn_.empty() && std::ranges::all_of(nodes_, &SoakNode::IsEmpty);
+    };
+    if (!test::Eventually(all_empty, std::chrono::minutes(4))) throw std::runtime_error("a grant outlives its pod");
+
+    std::vector<std::string> faults;
+    faults.reserve(inflicted_.size());
+    for (const auto& [name, count] : inflicted_) faults.push_back(fmt::format("{} {}", name, count));
+    return fmt::format("{}\nfaults: {}\n{}\n{}\n", churn_.Summary(), Join(faults, ", "), daemon_log_.Judge("assayd"),
+                       extender_log_.Judge("assay-extender"));
+  }
+
+ private:
+  struct Fault {
+    const char* name;
+    // False if it is not the time for it.
+    bool (Soak::*inflict)();
+  };
+
+  // Every fault comes once before any comes again. Those that take long come last, so that a short run has them all.
+  void Shuffle() {
+    deck_ = {{"cut watches", &Soak::CutWatches},
+             {"rotated tokens", &Soak::RotateTokens},
+             {"full disks", &Soak::FillADisk},
+             {"daemon kills", &Soak::KillADaemon},
+             {"scheduler kills", &Soak::KillScheduler}};
+    std::ranges::shuffle(deck_, random_);
+    deck_.insert(deck_.begin(), {"API server kills", &Soak::KillApiServer});
+    deck_.push_back({"extender kills", &Soak::KillExtender});
+  }
+
+  double Progress() const { return std::chrono::duration<double>(SteadyClock::now() - started_) / plan_.duration; }
+
+  void Tick(bool refill) {
+    const SeenPods pods = churn_.Pods();
+    for (const auto& node : nodes_) {
+      node->Sync(pods);
+      node->CheckExclusive();
+    }
+    churn_.Step(nodes_, refill);
+    labels_.Check();
+    daemon_log_.Sample(nodes_.front()->daemon()->process().pid());
+    if (extender_alive_) extender_log_.Sample(extender_.process().pid());
+  }
+
+  void Work(Milliseconds time) {
+    for (const auto end = daemon::After(time); !daemon::IsDue(end); std::this_thread::sleep_for(Milliseconds(100)))
+      Tick(true);
+  }
+  void WorkAWhile() { Work(Milliseconds(300 + random_() % 3000)); }
+
+  bool CutWatches() { return proxy_.CutWatches() > 0; }
+
+  bool RotateTokens() {
+    extender_token_.Rotate();
+    for (const auto& node : nodes_) node->token().Rotate();
+    return true;
+  }
+
+  bool FillADisk() {
+    SoakNode& node = *nodes_[random_() % kNodes];
+    node.SetDiskFull(true);
+    WorkAWhile();
+    node.SetDiskFull(false);
+    return true;
+  }
+
+  // The first node's is spared, so that a leak would show.
+  bool KillADaemon() {
+    SoakNode& node = *nodes_[1 + random_() % (kNodes - 1)];
+    node.Kill();
+    WorkAWhile();
+    node.Start();
+    return true;
+  }
+
+  // For the same reason, it is spared in the second half.
+  bool KillExtender() {
+    if (Progress() > 0.5) return false;
+    extender_.Stop(SIGKILL);
+    extender_alive_ = false;
+    WorkAWhile();
+    extender_.Start();
+    extender_alive_ = true;
+    extender_log_ = {};
+    return true;
+  }
+
+  bool KillScheduler() {
+    cluster_.StopScheduler();
+    WorkAWhile();
+    cluster_.StartScheduler(extender_.SchedulerConfiguration());
+    return true;
+  }
+
+  // Kubernetes' own components take up to half a minute to notice its return, so it gets that long.
+  bool KillApiServer() {
+    cluster_.StopApiServer();
+    WorkAWhile();
+    cluster_.StartApiServer();
+    Work(std::min<Milliseconds>(seconds(30), plan_.duration / 10));
+    return true;
+  }
+
+  const SoakPlan plan_;
+  std::mt19937 random_;
+  SteadyClock::time_point started_;
+  std::vector<Fault> deck_;
+  std::map<std::string, int> inflicted_;
+  test::ControlPlane cluster_;
+  test::FaultProxy proxy_{Installed(cluster_)};
+  kube::Client client_{Must(kube::LoadKubeconfig({cluster_.kubeconfig()}))};
+  LabelGuard labels_{client_};
+  RotatingToken extender_token_{cluster_, proxy_, "assay-extender", "node-0"};
+  test::RunningExtender extender_{extender_token_.kubeconfig(), {"--lease=assay/assay-extender"}};
+  bool extender_alive_ = true;
+  std::vector<std::unique_ptr<SoakNode>> nodes_;
+  Churn churn_{client_, plan_.seed};
+  FootprintLog daemon_log_;
+  FootprintLog extender_log_;
+};
+
+}  // namespace
+
+std::string RunSoak(const SoakPlan& plan) { return Soak(plan).Run(); }
+
+}  // namespace assay::soak
