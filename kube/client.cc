@@ -127,6 +127,8 @@ Result<Value> Client::Call(const Request& request) {
   }
   Result<Value> result = reply ? Interpret(*reply, request.on_data != nullptr) : Failure(reply.error());
   if (result) return result;
+  // The version to watch from is ahead of this server's, which is as good as expired.
+  if (request.verb == "watch" && reply && reply->status == 504) result.error().kind = Error::Kind::kConflict;
   return Within(Trim(fmt::format("{} {} {}", request.verb, ResourceOf(request), request.name)), result.error());
 }
 

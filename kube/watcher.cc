@@ -80,8 +80,7 @@ Status Watcher::Follow() {
   const auto reply = client_.Call(request);
   if (fed && reply) return {};
   // A lost connection is resumed. Anything that the server said may mean that the version is of no more use.
-  const bool answered = !fed || reply.error().kind != Error::Kind::kUnavailable ||
-                        reply.error().message.find("(HTTP 504)") != std::string::npos;
+  const bool answered = !fed || reply.error().kind != Error::Kind::kUnavailable;
   if (answered) version_.clear();
   return fed ? Failure(reply.error()) : Within("watch " + collection_.resource, fed.error());
 }

@@ -168,7 +168,9 @@ Status ReadRestrictions(const Field& field, PublishPolicy& policy) {
   ASSAY_TRY(field["disableExtendedResources"].Read(policy.disable_resources));
   ASSAY_TRY(field["denyNodeFeatureLabels"].Read(policy.deny_node_feature_labels));
   ASSAY_ASSIGN(policy.node_feature_namespaces, ReadNamespaceSelector(field["nodeFeatureNamespaceSelector"]));
-  return field["allowOverwrite"].Read(policy.allow_overwrite);
+  // assay never overwrites another's key, whatever this says.
+  bool unused = false;
+  return field["allowOverwrite"].Read(unused);
 }
 
 }  // namespace

@@ -34,8 +34,7 @@ struct PublishPolicy {
   bool deny_node_feature_labels = false;
   NamespaceSelector node_feature_namespaces;
 
-  // Admit does not look at these two; they are for whoever writes the Node.
-  bool allow_overwrite = true;
+  // Admit does not look at this; it is for whoever writes the Node.
   bool no_publish = false;
 
   bool operator==(const PublishPolicy&) const = default;

@@ -81,13 +81,4 @@ constexpr std::string_view kLabelCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefg
 // Up to `limit` numbers from the start of a text such as "5.15.0-91", as they are written.
 std::vector<std::string_view> LeadingVersionParts(std::string_view text, size_t limit);
 
-void ScanCpuSource(SourceScan& source);
-void ScanKernelSource(SourceScan& source);
-void ScanMemorySource(SourceScan& source);
-void ScanNetworkSource(SourceScan& source);
-void ScanPciSource(SourceScan& source);
-void ScanStorageSource(SourceScan& source);
-void ScanSystemSource(SourceScan& source);
-void ScanUsbSource(SourceScan& source);
-
 }  // namespace assay

@@ -14,6 +14,15 @@ void ScanFakeSource(SourceScan& source) {
 
 }  // namespace
 
+void ScanCpuSource(SourceScan& source);
+void ScanKernelSource(SourceScan& source);
+void ScanMemorySource(SourceScan& source);
+void ScanNetworkSource(SourceScan& source);
+void ScanPciSource(SourceScan& source);
+void ScanStorageSource(SourceScan& source);
+void ScanSystemSource(SourceScan& source);
+void ScanUsbSource(SourceScan& source);
+
 const std::vector<NfdSource>& NfdSources() {
   static const std::vector<NfdSource> kSources = {
       {"cpu", {"cpu", "module"}, ScanCpuSource},
@@ -35,12 +44,6 @@ Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProb
     if (source.name == name && request.settings.feature_sources.contains(name)) source.probe(scan);
   }
   return scan.TakeFeatures();
-}
-
-Features ProbeNfdSources(const HostFs& host, const NfdProbeRequest& request, Gaps& gaps) {
-  Features features;
-  for (const NfdSource& source : NfdSources()) features.Merge(ProbeNfdSource(source.name, host, request, gaps));
-  return features;
 }
 
 }  // namespace assay

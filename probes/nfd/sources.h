@@ -36,7 +36,5 @@ const std::vector<NfdSource>& NfdSources();
 // The needed features of one source; none if the settings turn it off. A feature that is there but cannot be read in
 // full is named in `Features::unknown`, and explained in `gaps`.
 Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps);
-// The same for every source.
-Features ProbeNfdSources(const HostFs& host, const NfdProbeRequest& request, Gaps& gaps);
 
 }  // namespace assay

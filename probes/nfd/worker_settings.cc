@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "probes/nfd/sources.h"
+
 namespace assay {
 namespace {
 
@@ -176,7 +178,10 @@ class WorkerReader {
 }  // namespace
 
 StringSet DefaultNfdSources() {
-  return {"cpu", "custom", "kernel", "local", "memory", "network", "pci", "storage", "system", "usb"};
+  StringSet names = {"custom", "local"};
+  for (const NfdSource& source : NfdSources()) names.emplace(source.name);
+  names.erase("fake");
+  return names;
 }
 
 Result<std::vector<std::string>> ReadWorkerSettings(const Field& document, WorkerSettings& settings) {

@@ -4,6 +4,7 @@
 
 #include "labels/nfd/local_labels.h"
 #include "probes/nfd/sources.h"
+#include "tests/probes/nfd/all_sources.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 

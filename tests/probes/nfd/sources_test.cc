@@ -6,6 +6,7 @@
 
 #include "base/yaml.h"
 #include "probes/nfd/line_stream.h"
+#include "tests/probes/nfd/all_sources.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 #include "tests/support/tree.h"
