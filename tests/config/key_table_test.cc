@@ -1,0 +1,59 @@
+#include "config/key_table.h"
+
+#include <gmock/gmock.h>
+
+#include "config/config.h"
+#include "tests/support/run.h"
+
+namespace assay::test {
+namespace {
+
+Result<Config> WithKey(std::string_view path, const Value& value) {
+  Value document;
+  Value* place = &document;
+  for (const std::string_view name : Split(path, '.')) place = &place->At(name);
+  *place = value;
+  Config config;
+  ASSAY_TRY(ReadConfig(Field(document, "assay.yaml"), config));
+  return config;
+}
+
+auto Comparable(const Config& config) {
+  const Config::Nfd& nfd = config.nfd;
+  return std::tuple(config.RescanInterval(), config.publish_slices, config.offer, config.ForProbes("", {}),
+                    config.cores, config.nri, config.labels.filter, config.labels.nfd_default_labels,
+                    config.labels.policy, nfd.rules, nfd.node_features, nfd.adopt, nfd.features_directory,
+                    nfd.rules_directory, nfd.grace_period);
+}
+
+TEST(ConfigKeys, StateTheRealDefaults) {
+  for (const ConfigKey& key : ConfigKeys()) {
+    if (key.default_value.empty()) continue;
+    const Config stated = Must(WithKey(key.path, Yaml(fmt::format("value: {}", key.default_value))["value"]));
+    EXPECT_TRUE(Comparable(stated) == Comparable(Config())) << key.path;
+  }
+}
+
+// The error for an unknown key lists the known ones.
+TEST(ConfigKeys, AreExactlyThoseThatAreRead) {
+  std::map<std::string, StringSet> by_section;
+  for (const ConfigKey& key : ConfigKeys()) {
+    std::string section;
+    for (const std::string_view name : Split(key.path, '.')) {
+      by_section[section].emplace(name);
+      section += fmt::format("{}.", name);
+    }
+  }
+  for (const auto& [section, documented] : by_section) {
+    const std::string error = ErrorOf(WithKey(section + "unknown", 1));
+    StringSet known;
+    for (const std::string_view name : Split(std::string_view(error).substr(error.rfind(" are ") + 5), ',')) {
+      known.emplace(Trim(name));
+    }
+    EXPECT_EQ(documented, known) << section;
+  }
+  ExpectGenerated("docs/settings.md", ConfigReference());
+}
+
+}  // namespace
+}  // namespace assay::test
