@@ -34,8 +34,9 @@ class ClaimedDevices : public testing::Test {
                                                               envPrefix: {}}}}}}}]}})",
                             numa_node, prefix));
   }
-  // Only the first of its two containers has the claim.
+  // The pod "first" also has a container without the claim.
   void Start(const std::string& name, std::string_view claim, std::string_view limits = "") {
+    const std::string neighbour = fmt::format("- {{name: neighbour, image: '{}'}}", NodeMachine::kBusyboxImage);
     node_.cluster().Create(kPodsPath, Yaml(fmt::format(R"(
 metadata: {{name: {0}}}
 spec:
@@ -43,8 +44,9 @@ spec:
   resourceClaims: [{{name: it, resourceClaimName: {1}}}]
   containers:
   - {{name: app, image: "{2}", resources: {{claims: [{{name: it}}], limits: {{{3}}}}}}}
-  - {{name: neighbour, image: "{2}"}})",
-                                                       name, claim, NodeMachine::kBusyboxImage, limits)));
+  {4})",
+                                                       name, claim, NodeMachine::kBusyboxImage, limits,
+                                                       name == "first" ? neighbour : "")));
     made_.insert(name);
   }
   void End(const std::string& pod) { node_.cluster().Kubectl({"delete", "pod", "--wait=false", pod}); }
