@@ -33,6 +33,8 @@ struct Reply {
   int status = 200;
   std::string body;
   std::string_view content_type = "application/json";
+  // The caller's next request must come on a new connection.
+  bool close = false;
 };
 
 // One line of plain text.

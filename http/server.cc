@@ -239,6 +239,7 @@ class MicroServer final : public Server {
     MHD_Response* response =
         MHD_create_response_from_buffer(reply.body.size(), reply.body.data(), MHD_RESPMEM_PERSISTENT);
     if (response == nullptr) return MHD_NO;
+    if (reply.close) MHD_add_response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, std::string(reply.content_type).c_str());
     const MHD_Result queued = MHD_queue_response(connection.handle, reply.status, response);
     MHD_destroy_response(response);

@@ -12,7 +12,6 @@ namespace {
 // With 5 seconds in the server's queue, 4 of reading and 5 of writing, a binding is made within the 15 seconds for
 // which the shipped configuration has the scheduler wait, or not at all.
 constexpr std::chrono::seconds kLatestWrite(4);
-constexpr std::chrono::seconds kWritePatience(5);
 constexpr std::chrono::seconds kReadPatience(3);
 
 kube::Collection PodsIn(const std::string& in_namespace) { return {"/api/v1", "pods", in_namespace}; }
@@ -89,14 +88,14 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
                                               // The API server gives the write up before we do.
                                               .query = {{"timeout", "4s"}},
                                               .body = std::move(binding),
-                                              .timeout = kWritePatience});
+                                              .timeout = kBindingWritePatience});
   const PodKey key = KeyOf(call.pod.uid);
   if (written) {
     view_.Confirm(key);
     return {};
   }
   // A write that timed out may yet happen, and one that failed may have happened. The hold stays while in doubt.
-  const bool timed_out = SteadyClock::now() - started >= kWritePatience * 9 / 10 ||
+  const bool timed_out = SteadyClock::now() - started >= kBindingWritePatience * 9 / 10 ||
                          written.error().message.find("(HTTP 504)") != std::string::npos;
   const Result<Value> pod = GetPod(call.pod);
   const std::string node = pod ? (*pod)["spec"]["nodeName"].text() : "";

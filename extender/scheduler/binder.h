@@ -9,6 +9,9 @@
 
 namespace assay::extender {
 
+// The API server has given a binding up by then.
+constexpr std::chrono::seconds kBindingWritePatience(5);
+
 struct BindCall {
   PodName pod;
   std::string node;

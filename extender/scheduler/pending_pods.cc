@@ -1,6 +1,9 @@
 #include "extender/scheduler/pending_pods.h"
 
+#include <algorithm>
+
 #include "extender/core/call_record.h"
+#include "extender/core/pod_facts.h"
 
 namespace assay::extender {
 
@@ -17,6 +20,29 @@ std::string_view PendingPods::CallState() const {
   constexpr int kTolerated = 2;
   if (missed_ > (called_ ? kTolerated : 0)) return kCallsMissing;
   return called_ ? kCallsArrive : kCallsAwaited;
+}
+
+PendingPods::Legacy PendingPods::legacy() const {
+  const std::scoped_lock lock(legacy_mutex_);
+  return legacy_;
+}
+
+void PendingPods::BeginList() {
+  ++listing_;
+  being_listed_ = {};
+}
+
+void PendingPods::Listed(const Value& object) {
+  See(object, true);
+  if (!object["spec"]["nodeName"].text().empty()) return;
+  const PodFacts pod = ReadPodFacts(object);
+  being_listed_.binding_in_doubt |= pod.requires_cores();
+  const bool refused = std::ranges::any_of(object["status"]["conditions"].items(), [](const Value& condition) {
+    return condition["reason"].text() == "Unschedulable";
+  });
+  if (refused && (pod.requires_cores() || !pod.runtime_class.empty())) {
+    being_listed_.refused.push_back({pod.uid, pod.in_namespace, pod.name});
+  }
 }
 
 void PendingPods::See(const Value& pod, bool listed) {
@@ -47,6 +73,8 @@ void PendingPods::EndList() {
     if (gone && advisor_ != nullptr) advisor_->Settled(entry.first);
     return gone;
   });
+  const std::scoped_lock lock(legacy_mutex_);
+  legacy_ = std::exchange(being_listed_, {});
 }
 
 }  // namespace assay::extender

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <unordered_map>
 
+#include "allocator/reservations.h"
 #include "extender/scheduler/pod_advisor.h"
 #include "kube/watcher.h"
 
@@ -23,8 +25,17 @@ class PendingPods final : public kube::Watcher::Sink {
   // A value of kCallRecordAnnotation.
   std::string_view CallState() const;
 
-  void BeginList() override { ++listing_; }
-  void Listed(const Value& object) override { See(object, true); }
+  // What an earlier replica may have left, going by the last list.
+  struct Legacy {
+    // A pod that requires cores is pending, so its binding may be on the way.
+    bool binding_in_doubt = false;
+    // Pods that it may have refused, and would have woken.
+    std::vector<PodName> refused;
+  };
+  Legacy legacy() const;
+
+  void BeginList() override;
+  void Listed(const Value& object) override;
   void EndList() override;
   void Changed(const Value& object) override { See(object, false); }
   void Deleted(const Value& object) override;
@@ -45,6 +56,9 @@ class PendingPods final : public kube::Watcher::Sink {
   // By UID.
   std::unordered_map<std::string, Entry> pods_;
   uint32_t listing_ = 0;
+  Legacy being_listed_;
+  mutable std::mutex legacy_mutex_;
+  Legacy legacy_;
   std::atomic<bool> called_ = false;
   std::atomic<SteadyClock::time_point> last_call_{};
   std::atomic<int> missed_ = 0;

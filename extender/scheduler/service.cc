@@ -80,14 +80,24 @@ Status Service::Listen() {
   return {};
 }
 
+// False while a binding of the last replica's could still land. The watch shows it if it does.
+bool Service::TakeOver() {
+  PendingPods::Legacy legacy = pending_.legacy();
+  if (legacy.binding_in_doubt && SteadyClock::now() < term_began_ + kBindingWritePatience) return false;
+  if (!turn_.held()) return true;
+  for (PodName& pod : legacy.refused) parts_.waker.Wake(std::move(pod));
+  return true;
+}
+
 void Service::Tend() {
   const uint64_t term = turn_.term();
   if (!pod_feed_ || term != listing_term_) {
     // A watch may be behind, and the last holder's bindings must all be counted.
     pod_feed_.emplace(parts_.client, Source::kPods, view_, &pending_);
     listing_term_ = term;
+    term_began_ = SteadyClock::now();
   }
-  if (pod_feed_->listed() && listed_term_ != term) {
+  if (pod_feed_->listed() && listed_term_ != term && TakeOver()) {
     pending_.Restart();
     recorder_.Forget();
     listed_term_ = term;

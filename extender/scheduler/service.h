@@ -47,6 +47,7 @@ class Service {
   Status MayBind(const http::Peer& peer) const;
   Status Ready() const;
   http::Reply Scrape();
+  bool TakeOver();
   void Tend();
 
   const ServiceOptions options_;
@@ -60,6 +61,7 @@ class Service {
   // The term in which the pods' list was begun, and the last in which one has ended.
   uint64_t listing_term_ = 0;
   std::atomic<uint64_t> listed_term_ = 0;
+  SteadyClock::time_point term_began_;
   std::deque<Feed> feeds_;
   std::optional<Feed> pod_feed_;
   Verbs verbs_;

@@ -37,6 +37,8 @@ http::Route Verbs::Measured(const std::string& verb, std::function<Outcome(const
     registry_.Observe(kCallDuration, {{"verb", verb}},
                       std::chrono::duration<double>(SteadyClock::now() - started).count());
     registry_.Add(kCalls, {{"verb", verb}, {"result", std::string(outcome.result)}});
+    // A new connection may reach the replica that serves.
+    outcome.reply.close = !hooks_.may_serve();
     return std::move(outcome.reply);
   };
   return {"POST", "/v1/" + verb, std::move(measured), verb == "bind"};

@@ -86,7 +86,7 @@ std::vector<PodName> ClusterView::TakeDue(Time now) {
     std::this_thread::yield();
     lock.lock();
   }
-  return waiting_.TakeDue();
+  return waiting_.TakeDue(nodes_);
 }
 
 }  // namespace assay::extender

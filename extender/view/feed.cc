@@ -32,8 +32,8 @@ void Feed::Listed(const Value& object) {
 
 void Feed::EndList() {
   view_.EndList(source_);
-  listed_ = true;
   if (also_ != nullptr) also_->EndList();
+  listed_ = true;
 }
 
 void Feed::Changed(const Value& object) {

@@ -32,7 +32,8 @@ class WaitingRoom {
   // These make pods due whatever the nodes have.
   void CallClass(std::string_view runtime_class);
   void CallAll();
-  std::vector<PodName> TakeDue() { return std::exchange(due_, {}); }
+  // Of the pods that TryNext found room for, those of the highest priority: a few times as many as that room holds.
+  std::vector<PodName> TakeDue(const NodeTable& nodes);
 
   // Tries the first pod from `from` on against these nodes, and gives the key to go on from.
   std::optional<PodKey> TryNext(PodKey from, const NodeTable& nodes, const std::set<NodeId>& improved);
@@ -40,6 +41,8 @@ class WaitingRoom {
  private:
   std::map<PodKey, Waiter> waiters_;
   std::vector<PodName> due_;
+  // Pods that would fit, each with those nodes.
+  std::vector<std::pair<PodKey, std::vector<NodeId>>> hopeful_;
 };
 
 }  // namespace assay::extender

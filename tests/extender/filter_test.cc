@@ -228,6 +228,13 @@ TEST_F(Waking, APodIsDueOnceWhenANodeThatRefusedItHasRoom) {
   EXPECT_THAT(Due(), IsEmpty());
 }
 
+TEST_F(Waking, OneFreePlaceWakesAFewPodsAndTheMostImportantFirst) {
+  PutNode({"n", WithHolder(VacantReport({2}), "other", {2})});
+  for (int i = 0; i < 100; ++i) ASSERT_FALSE(Fits(PodObject({.name = fmt::format("p{}", i), .cores = 2, .priority = i})));
+  PutNode({"n", VacantReport({2})});
+  EXPECT_THAT(Due(), ElementsAre("p99", "p98", "p97", "p96"));
+}
+
 TEST_F(Waking, APodIsDueWhenItsNodeOrItsClassBecomesKnown) {
   ASSERT_FALSE(Fits(PodObject({"early", 1})));
   ASSERT_THAT(Verdict(PodObject({.name = "classy", .runtime_class = "c"})), HasSubstr("no RuntimeClass c"));

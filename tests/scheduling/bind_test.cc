@@ -157,10 +157,23 @@ TEST_F(Binding, AnExtenderThatDiesMidBindLeavesNothingLocked) {
   extender_->Stop(SIGKILL);
   EXPECT_NE(doomed.get(), "");
   const std::string lease = "/apis/coordination.k8s.io/v1/namespaces/default/leases/" + LeaseFlag().substr(8);
+  const auto restarted = SteadyClock::now();
   extender_->Start();
   extender_->AwaitServing();
+  EXPECT_GT(SteadyClock::now() - restarted, std::chrono::seconds(4)) << "the first binding could still land";
   EXPECT_EQ(Bind(AddPod({"second", 2})), "");
   EXPECT_EQ(cluster_->Get(lease)["spec"]["leaseTransitions"].integer(), 0) << "it did not wait out its own lease";
+}
+
+TEST_F(Binding, AfterARestartItWakesThePodsThatItMayHaveRefused) {
+  AddNode({"n", VacantReport({2})});
+  for (const Value& pod : {AddPod({"refused", 2}), AddPod({"ordinary"})}) {
+    cluster_->MergePatch(fmt::format("/api/v1/namespaces/default/pods/{}/status", pod["metadata"]["name"].text()),
+                         Yaml("status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}"));
+  }
+  Start();
+  EXPECT_TRUE(Eventually([this] { return Pod("refused")["metadata"]["annotations"].Has("assay.node/woken"); }));
+  EXPECT_FALSE(Pod("ordinary")["metadata"]["annotations"].Has("assay.node/woken"));
 }
 
 TEST_F(Binding, ItIsNotReadyAndBindsNothingUntilItHasListedThePods) {
@@ -175,6 +188,7 @@ TEST_F(Binding, ItIsNotReadyAndBindsNothingUntilItHasListedThePods) {
   EXPECT_EQ(extender_->Get("/readyz").status, 503);
   EXPECT_THAT(Bind(AddPod({"p", 2})), HasSubstr("503"));
   EXPECT_TRUE(Passes({"ordinary"}));
+  EXPECT_EQ(extender_->Call("filter", NodeCallBody(PodObject({"ordinary"}), {"n"})).headers["connection"], "close");
   proxy_->SetFault(nullptr);
   EXPECT_TRUE(Eventually([this] { return extender_->Get("/readyz").status == 200; }));
 }
