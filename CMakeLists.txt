@@ -24,7 +24,7 @@ assay_library(kube PUBLIC assay::base PRIVATE curl_headers ${CMAKE_DL_LIBS})
 assay_library(registry PUBLIC assay::kube PRIVATE PkgConfig::md)
 assay_library(publisher PUBLIC assay::kube assay::config)
 assay_library(http PUBLIC assay::base PRIVATE PkgConfig::microhttpd PkgConfig::gnutls)
-assay_library(metrics PUBLIC assay::base PkgConfig::prometheus PRIVATE PkgConfig::httplib)
+assay_library(metrics PUBLIC assay::http PkgConfig::prometheus)
 assay_library(daemonset PUBLIC assay::config assay::publisher assay::metrics assay::rpc assay::registry assay::http)
 assay_library(extender PUBLIC assay::allocator assay::labels assay::kube assay::http assay::metrics
               assay::registry assay::publisher PRIVATE PkgConfig::simdjson PkgConfig::gnutls)

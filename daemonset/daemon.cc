@@ -42,10 +42,11 @@ Daemon::~Daemon() {
 }
 
 Status Daemon::Run() {
-  std::unique_ptr<metrics::Server> server;
+  std::unique_ptr<http::Server> server;
   if (!options_.listen.empty()) {
-    ASSAY_ASSIGN(server, metrics::Server::Start(
-                             options_.listen, registry_, [this] { return Healthy(); }, [this] { return Ready(); }));
+    ASSAY_ASSIGN(server, metrics::Serve(
+                             options_.listen, [this] { return registry_.Scrape(); }, [this] { return Healthy(); },
+                             [this] { return Ready(); }));
   }
   LogInfo("assayd {} for Node {}{}", Version(), options_.node_name,
           server ? fmt::format(", serving metrics on port {}", server->port()) : "");

@@ -13,6 +13,7 @@
 #include "extender/gate/gate_options.h"
 #include "extender/gate/review.h"
 #include "http/server.h"
+#include "metrics/server.h"
 
 namespace assay::gate {
 namespace {
@@ -28,20 +29,6 @@ http::Route WebhookRoute(const Controller& controller, metrics::Registry& metric
   return {"POST", "/gate", handle};
 }
 
-std::vector<http::Route> MonitoringRoutes(const Controller& controller, const metrics::Registry& metrics,
-                                          const Wakeup& serving) {
-  const auto ready = [&](const http::Request&) {
-    if (!serving.raised()) return http::TextReply(503, "the webhook has no certificate yet");
-    return controller.synced() ? http::TextReply(200, "ok") : http::TextReply(503, "the pods are not listed yet");
-  };
-  const auto scrape = [&](const http::Request&) {
-    return http::Reply{200, metrics.Scrape(), "text/plain; version=0.0.4; charset=utf-8"};
-  };
-  return {{"GET", "/healthz", [](const http::Request&) { return http::TextReply(200, "ok"); }},
-          {"GET", "/readyz", ready},
-          {"GET", "/metrics", scrape}};
-}
-
 Status Serve(const Options& options, const images::Settings& settings, kube::Connection connection,
              const Wakeup& stop) {
   const std::string space = options.in_namespace.empty() ? connection.default_namespace : options.in_namespace;
@@ -50,9 +37,13 @@ Status Serve(const Options& options, const images::Settings& settings, kube::Con
   const Controller controller(client, metrics, settings,
                               {space, options.name, kube::UniqueIdentity(), options.lease_duration});
   const Wakeup serving;
-  ASSAY_ASSIGN(const auto monitor, http::Server::Start({.address = options.metrics_listen,
-                                                        .limits = {.body_bytes = 0, .connections = 32},
-                                                        .routes = MonitoringRoutes(controller, metrics, serving)}));
+  const auto ready = [&]() -> Status {
+    if (!serving.raised()) return Unavailable("the webhook has no certificate yet");
+    return controller.synced() ? Status() : Unavailable("the pods are not listed yet");
+  };
+  ASSAY_ASSIGN(
+      const auto monitor,
+      assay::metrics::Serve(options.metrics_listen, [&] { return metrics.Scrape(); }, [] { return Status(); }, ready));
 
   std::optional<CertificateKeeper> keeper;
   if (!options.external_certificate) {

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/wildcard_list.h"
 #include "extender/scheduler/extender_metrics.h"
+#include "metrics/server.h"
 
 namespace assay::extender {
 
@@ -39,7 +40,7 @@ Status Service::MayBind(const http::Peer& peer) const {
 // Behind a Service, only the replica that serves may get calls. Beside a scheduler, all are as good as that is.
 Status Service::Ready() const { return options_.follows && view_.synced() && !turn_.held() ? Status() : MayServe(); }
 
-http::Reply Service::Scrape() {
+std::string Service::Scrape() {
   metrics::Registry& registry = parts_.registry;
   const ClusterView::Size size = view_.size();
   registry.SetAll(kKnownObjects, {{{{"kind", "nodes"}}, static_cast<double>(size.nodes)},
@@ -48,7 +49,7 @@ http::Reply Service::Scrape() {
   const bool serving = MayServe().has_value();
   registry.Set(kServing, {}, serving ? 1 : 0);
   registry.Set(kMissedPods, {}, serving ? pending_.missed() : 0);
-  return {200, registry.Scrape(), "text/plain; version=0.0.4; charset=utf-8"};
+  return registry.Scrape();
 }
 
 Status Service::Listen() {
@@ -64,19 +65,11 @@ Status Service::Listen() {
     LogWarning("{} is not loopback and there is no --client-ca, so bind is refused", options_.listen);
   }
   if (options_.metrics_listen.empty()) return {};
-  const auto ready = [this](const http::Request& /*request*/) {
-    const Status status = Ready();
-    return status ? http::TextReply(200, "ok") : http::TextReply(503, status.error().message);
-  };
-  std::vector<http::Route> routes = {
-      {"GET", "/readyz", ready},
-      // This takes the view's lock, and so hangs if the view does.
-      {"GET", "/healthz",
-       [this](const http::Request& /*request*/) { return view_.size(), http::TextReply(200, "ok"); }},
-      {"GET", "/metrics", [this](const http::Request& /*request*/) { return Scrape(); }}};
-  ASSAY_ASSIGN(health_server_, http::Server::Start({.address = options_.metrics_listen,
-                                                    .limits = {.body_bytes = 0, .connections = 32},
-                                                    .routes = std::move(routes)}));
+  // This takes the view's lock, and so hangs if the view does.
+  const auto healthy = [this] { return view_.size(), Status(); };
+  ASSAY_ASSIGN(
+      health_server_,
+      metrics::Serve(options_.metrics_listen, [this] { return Scrape(); }, healthy, [this] { return Ready(); }));
   return {};
 }
 

@@ -46,7 +46,7 @@ class Service {
   Status MayServe() const;
   Status MayBind(const http::Peer& peer) const;
   Status Ready() const;
-  http::Reply Scrape();
+  std::string Scrape();
   bool TakeOver();
   void Tend();
 

@@ -3,6 +3,7 @@
 #include "allocator/core_layout.h"
 #include "allocator/ledger.h"
 #include "allocator/placement.h"
+#include "kube/client.h"
 #include "tests/bench/bench.h"
 #include "tests/daemonset/cores/fake_runtime.h"
 #include "tests/daemonset/devices/fake_kubelet.h"

@@ -230,7 +230,8 @@ TEST_F(Waking, APodIsDueOnceWhenANodeThatRefusedItHasRoom) {
 
 TEST_F(Waking, OneFreePlaceWakesAFewPodsAndTheMostImportantFirst) {
   PutNode({"n", WithHolder(VacantReport({2}), "other", {2})});
-  for (int i = 0; i < 100; ++i) ASSERT_FALSE(Fits(PodObject({.name = fmt::format("p{}", i), .cores = 2, .priority = i})));
+  for (int i = 0; i < 100; ++i)
+    ASSERT_FALSE(Fits(PodObject({.name = fmt::format("p{}", i), .cores = 2, .priority = i})));
   PutNode({"n", VacantReport({2})});
   EXPECT_THAT(Due(), ElementsAre("p99", "p98", "p97", "p96"));
 }

@@ -23,8 +23,9 @@ TEST(Registry, SeriesThatAreGoneLeaveAndTextStaysText) {
 TEST(MetricsServer, IsReadOnlyAndKeepsItsPortToItself) {
   const metrics::Registry registry;
   const auto start = [&registry](const std::string& address) {
-    return metrics::Server::Start(
-        address, registry, [] { return Status(); }, []() -> Status { return Unavailable("not yet"); });
+    return metrics::Serve(
+        address, [&registry] { return registry.Scrape(); }, [] { return Status(); },
+        []() -> Status { return Unavailable("not yet"); });
   };
   const auto server = Must(start("127.0.0.1:0"));
   const std::string address = fmt::format("127.0.0.1:{}", server->port());
@@ -37,7 +38,7 @@ TEST(MetricsServer, IsReadOnlyAndKeepsItsPortToItself) {
   EXPECT_EQ(send("GET", "/readyz").status, 503);
   EXPECT_EQ(send("GET", "/readyz").body, "not yet\n");
   EXPECT_EQ(send("DELETE", "/metrics").status, 405);
-  EXPECT_THAT(ErrorOf(start(address)), HasSubstr("cannot listen on " + address));
+  EXPECT_THAT(ErrorOf(start(address)), HasSubstr("cannot listen on " + Quoted(address)));
 }
 
 }  // namespace

@@ -167,7 +167,7 @@ TEST_F(Binding, AnExtenderThatDiesMidBindLeavesNothingLocked) {
 
 TEST_F(Binding, AfterARestartItWakesThePodsThatItMayHaveRefused) {
   AddNode({"n", VacantReport({2})});
-  for (const Value& pod : {AddPod({"refused", 2}), AddPod({"ordinary"})}) {
+  for (const Value& pod : {AddPod({"refused", 2}), AddPod(PodSketch{"ordinary"})}) {
     cluster_->MergePatch(fmt::format("/api/v1/namespaces/default/pods/{}/status", pod["metadata"]["name"].text()),
                          Yaml("status: {conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]}"));
   }
