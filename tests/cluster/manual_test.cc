@@ -6,6 +6,7 @@
 #include "base/yaml.h"
 #include "config/config_file.h"
 #include "config/key_table.h"
+#include "extender/images/settings.h"
 #include "tests/lab/control_plane.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
@@ -63,6 +64,13 @@ TEST(Manual, HasNoBrokenLink) {
 // Gives the example to whatever it is meant for, which throws if it is wrong.
 void TryExample(const ControlPlane& cluster, Value example) {
   const Tree files;
+  if (example.is_list()) {
+    const std::string file = files.Write("prometheus.yaml", ToYaml(Value::Map({{"scrape_configs", example}})));
+    MustRun({"promtool", "check", "config", file});
+    return;
+  }
+  // No autoscaler runs here.
+  if (example["apiVersion"].text().starts_with("karpenter.sh/")) return;
   const std::string key = example.members().at(0).key;
   if (key == "affinity" || key == "nodeSelector") {
     example.At("containers") = Yaml("[{name: app, image: app}]");
@@ -72,6 +80,9 @@ void TryExample(const ControlPlane& cluster, Value example) {
   const auto is_section = [&key](const ConfigKey& it) { return Split(it.path, '.').front() == key; };
   if (example.Has("kind")) {
     cluster.Kubectl({"create", "--dry-run=server", "--validate=strict", "--filename=-"}, ToJson(example));
+  } else if (example.Has("deadline")) {
+    files.Write("ca.pem", Must(ReadFile(cluster.ca_path(), kMiB)));
+    Must(images::LoadSettings(files.Write("images.yaml", ToYaml(example))));
   } else if (std::ranges::any_of(ConfigKeys(), is_section)) {
     Must(LoadConfig({.config = files.Write("config.yaml", ToYaml(example))}));
     MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--values=-"},
