@@ -110,7 +110,9 @@ class CoreKeeper {
   // The kubelet's calls; see Reservations.
   Status PrepareClaim(const std::string& uid, ClaimGrant claim);
   Status UnprepareClaim(const std::string& uid) { return reservations_.Unprepare(uid); }
-  void RelocateDevice(std::string_view device, const std::vector<std::string>& places) { reservations_.Relocate(device, places); }
+  void RelocateDevice(std::string_view device, const std::vector<std::string>& places) {
+    reservations_.Relocate(device, places);
+  }
 
   // For moves outside a reply, which race with replies: one that was overtaken stays to be made.
   std::vector<std::string> Misplaced() const;

@@ -85,7 +85,8 @@ const std::vector<Probe>& Probes() {
         Row("accelerators", &Inventory::accelerators, AcceleratorsOfBus,
             "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device vfio module",
             "pci"),
-        Row("attached", &Inventory::attached, AttachedToBus, "block drm hidraw input misc sound tty usb vfio video4linux", "pci"),
+        Row("attached", &Inventory::attached, AttachedToBus,
+            "block drm hidraw input misc sound tty usb vfio video4linux", "pci"),
         Row("runtimes", &Inventory::runtimes, ConfiguredRuntime, ""),
     };
     for (const NfdSource& source : NfdSources()) probes.push_back(Row(source));

@@ -20,7 +20,8 @@ void ClaimPreparer::FollowPlaces() {
 }
 
 // Even a write that fails changes the directory, which would call for the next at once.
-Status ClaimPreparer::Rewrite(const std::string& uid, const ClaimGrant& claim, const std::vector<ContainerEdits>& edits) {
+Status ClaimPreparer::Rewrite(const std::string& uid, const ClaimGrant& claim,
+                              const std::vector<ContainerEdits>& edits) {
   const auto failed = failed_writes_.find(uid);
   if (failed != failed_writes_.end() && !IsDue(failed->second.second)) return Failure(failed->second.first);
   Status written = WriteCdiFile(host_, uid, claim, edits);

@@ -118,9 +118,10 @@ void DeviceService::Update(const NodeView& view, Goal& goal) {
   if (!serving) deadline_ = After(kLookAgain);
   if (!serving && goal.devices && !goal.devices->empty()) {
     desired.problems.push_back(
-        {"devices", fmt::format("none are offered, since claims cannot be prepared: {}; set kubeletDir to the kubelet's "
-                                "root directory, with no link in it",
-                                serving.error().message)});
+        {"devices",
+         fmt::format("none are offered, since claims cannot be prepared: {}; set kubeletDir to the kubelet's "
+                     "root directory, with no link in it",
+                     serving.error().message)});
     // A pod that is allocated one would wait here for good.
     goal.devices->clear();
   }

@@ -79,7 +79,7 @@ Device FromAttached(const AttachedDevice& source) {
                 .places = source.pci_addresses,
                 .pci_addresses = source.pci_addresses,
                 .numa_node = source.numa_node,
-.path = source.path};
+                .path = source.path};
   if (!source.parent_address.empty()) {
     device.places.insert(device.places.begin(), fmt::format("{}/{}", source.parent_address, device.places.front()));
   }

@@ -97,7 +97,8 @@ std::string CdiFault(const Inventory& inventory) {
   const std::string_view version = runtime->version;
   if (runtime->name == kContainerd && version.starts_with("1.7.")) {
     const std::string_view patch = version.substr(4, version.find_first_not_of("0123456789", 4) - 4);
-    if (ParseInteger<int>(patch).value_or(INT_MAX) < 13) return "containerd cannot read CDI 0.6.0 before 1.7.13; upgrade it";
+    if (ParseInteger<int>(patch).value_or(INT_MAX) < 13)
+      return "containerd cannot read CDI 0.6.0 before 1.7.13; upgrade it";
   }
   return runtime->cdi.value_or(true) ? "" : "CDI is off in the container runtime; set enable_cdi = true in containerd";
 }

@@ -65,7 +65,16 @@ TEST(Manual, HasNoBrokenLink) {
 void TryExample(const ControlPlane& cluster, Value example) {
   const Tree files;
   if (example.is_list()) {
-    const std::string file = files.Write("prometheus.yaml", ToYaml(Value::Map({{"scrape_configs", example}})));
+    Value jobs = Value::List();
+    for (const Value& job : example.items()) {
+      Value checked = Value::Map();
+      for (const auto& member : job.members()) {
+        // Debian builds Prometheus without this kind of discovery.
+        if (member.key != "kubernetes_sd_configs") checked.At(member.key) = member.value;
+      }
+      jobs.Append(checked);
+    }
+    const std::string file = files.Write("prometheus.yaml", ToYaml(Value::Map({{"scrape_configs", jobs}})));
     MustRun({"promtool", "check", "config", file});
     return;
   }

@@ -314,7 +314,8 @@ TEST_F(Claims, ASerialStickKeepsItsPathInTheContainerWhateverItsNumber) {
   Must(Prepare("a", "zigbee-0"));
   EXPECT_EQ(Edits("a")["deviceNodes"].items().at(0)["hostPath"].text(), "/dev/ttyUSB4") << "even before a rescan";
   Rescan();
-  config.declared = {{.name = "three", .match = PathMatch{"/dev/ttyUSB3"}}, {.name = "four", .match = PathMatch{"/dev/ttyUSB4"}}};
+  config.declared = {{.name = "three", .match = PathMatch{"/dev/ttyUSB3"}},
+                     {.name = "four", .match = PathMatch{"/dev/ttyUSB4"}}};
   Rescan();
   Must(Prepare("b", "three-0"));
   EXPECT_THAT(ErrorOf(Prepare("c", "four-0")), HasSubstr("still held, as zigbee-0"));
