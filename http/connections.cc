@@ -73,6 +73,21 @@ void Connections::Receive(Connection& connection, std::string_view bytes) {
   }
 }
 
+void Connections::StartReply(Connection& connection) {
+  DropBody(connection);
+  const auto unread = [](const Connection& each) {
+    return each.stage == Stage::kReplying ? each.reply.body.size() : 0;
+  };
+  size_t total = connection.reply.body.size();
+  for (const Connection& each : open_) total += unread(each);
+  while (total > std::max(options_.limits.total_body_bytes, connection.reply.body.size())) {
+    Connection& largest = *std::ranges::max_element(open_, {}, unread);
+    total -= unread(largest);
+    Close(largest);
+  }
+  Enter(connection, Stage::kReplying);
+}
+
 void Connections::DropBody(Connection& connection) {
   body_bytes_ -= connection.request.body.size();
   std::string().swap(connection.request.body);

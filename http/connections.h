@@ -52,6 +52,8 @@ class Connections {
   void Enter(Connection& connection, Connection::Stage stage);
   // Adds to the request's body, or refuses it.
   void Receive(Connection& connection, std::string_view bytes);
+  // Makes room for the reply, at the cost of those that their clients have not taken.
+  void StartReply(Connection& connection);
   void DropBody(Connection& connection);
   void Refuse(Connection& connection, int status, std::string_view why);
   void RefuseAsTooLarge(Connection& connection);

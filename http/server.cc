@@ -112,8 +112,7 @@ class MicroServer final : public Server {
   }
 
   void Resume(Connection& connection) {
-    connections_.DropBody(connection);
-    connections_.Enter(connection, Stage::kReplying);
+    connections_.StartReply(connection);
     MHD_resume_connection(connection.handle);
   }
 
@@ -214,8 +213,7 @@ class MicroServer final : public Server {
     connection.request.body.reserve(connection.request.body.size() + kBodyPadding);
     if (!connection.route->waits) {
       connection.reply = connection.route->handle(connection.request);
-      connections_.DropBody(connection);
-      connections_.Enter(connection, Stage::kReplying);
+      connections_.StartReply(connection);
       return Answer(connection);
     }
     // The library does not stop while a connection is suspended.

@@ -38,7 +38,7 @@ struct Limits {
   size_t header_bytes = 16 * kKiB;
   // Chunked or not: 413. A compressed body is never unpacked, and gets 415.
   size_t body_bytes = 4 * kMiB;
-  // Of all requests together. The largest unfinished one gives way, with 429.
+  // Of all requests together. The largest unfinished one gives way, with 429. As much again is for replies.
   size_t total_body_bytes = 32 * kMiB;
   // Beyond this, the connection that has been of least use is closed.
   size_t connections = 256;

@@ -117,11 +117,11 @@ Result<Value> Client::Call(const Request& request) {
   for (int attempt = 1; reply && attempt < kMaxAttempts; ++attempt) {
     if (reply->status == 401 && attempt == 1) {
       credentials_.Forget();
-    } else if (request.subresource == "binding") {
+    } else {
       // After a pause, the scheduler may have given the node's room to another pod.
-      break;
-    } else if (const auto pause = RetryAfter(*reply); !pause || CancelledWithin(*pause, http.cancel)) {
-      break;
+      if (request.subresource == "binding") break;
+      const auto pause = RetryAfter(*reply);
+      if (!pause || CancelledWithin(*pause, http.cancel)) break;
     }
     reply = SendOnce(request, http);
   }

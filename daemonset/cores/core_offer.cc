@@ -28,6 +28,14 @@ std::vector<SliceDevice> CoreDevices(const CoreMap& map) {
   return devices;
 }
 
+// A kubelet that restarts rejects pods that ask for more than is offered. `published` is absent if nothing is offered
+// yet.
+int64_t RaisedForBoundPods(int64_t amount, std::optional<int64_t> requested, std::optional<int64_t> published) {
+  // Pods that were bound here without the scheduler are no reason to begin offering.
+  if (!published && amount == 0) return 0;
+  return std::max(amount, requested.value_or(published.value_or(0)));
+}
+
 }  // namespace
 
 CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock::time_point now) {
@@ -60,12 +68,8 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
     if (short_gap) offer.expires = facts.link.since + kLongestNriGap;
   }
 
-  if (facts.summary.requested) {
-    // Pods that were bound here without the scheduler are no reason to begin offering.
-    if (was_offered || amount > 0) amount = std::max<int64_t>(amount, *facts.summary.requested);
-  } else if (was_offered) {
-    amount = std::max(amount, published_amount);
-  }
+  amount =
+      RaisedForBoundPods(amount, facts.summary.requested, was_offered ? std::optional(published_amount) : std::nullopt);
   if (amount > 0) offer.desired.resources[std::string(kReservedCoresResource)] = {std::to_string(amount), origin};
   return offer;
 }

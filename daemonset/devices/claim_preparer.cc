@@ -50,8 +50,11 @@ StringMap ClaimPreparer::Follow(SharedCatalog catalog, std::string runtime_fault
     std::vector<ContainerEdits> edits;
     for (const DeviceGrant& grant : claim.devices) {
       auto found = EditsFor(host_, *catalog_, uid, claim, grant);
-      if (found) edits.push_back(*std::move(found));
-      if (!found) faults.emplace(grant.device, found.error().message);
+      if (found) {
+        edits.push_back(*std::move(found));
+      } else {
+        faults.emplace(grant.device, found.error().message);
+      }
     }
     const Status written = Rewrite(uid, claim, edits);
     if (written) continue;

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <set>
 
 #include "extender/scheduler/name_list.h"
 
@@ -87,8 +88,10 @@ Status ReadVictims(dom::element root, SchedulerCall& call) {
   if (!nodes || nodes->size() > kMaxCandidates) {
     return Invalid("NodeNameToMetaVictims: expected a map of at most {} nodes", kMaxCandidates);
   }
+  std::set<std::string_view> seen;
   for (const auto [name, victims] : *nodes) {
     ASSAY_TRY(AddNode(name, "NodeNameToMetaVictims", call));
+    if (!seen.insert(name).second) return Invalid("NodeNameToMetaVictims: {} is given twice", name);
     Eviction& eviction = call.evictions.emplace_back();
     eviction.budget_violations =
         std::clamp<int64_t>(As<int64_t>(MemberOf(victims, "NumPDBViolations")).value_or(0), 0, kMaxVictims);

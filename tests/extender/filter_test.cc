@@ -79,7 +79,7 @@ TEST_F(Filtering, AMissingCorruptOrNewerReportRefusesOnlyRequiredCoresAndUnusual
   PutClass("plain", "runc");
   PutClass("sandbox", "kata");
   PutNode({"missing"});
-  for (const auto& [name, text] : StringMap{{"corrupt", "{\"v\":1,\"groups\":7"}, {"newer", "{\"v\":2}"}}) {
+  for (const auto& [name, text] : StringMap{{"corrupt", R"({"v":1,"groups":7)"}, {"newer", "{\"v\":2}"}}) {
     Value node = test::NodeObject({name});
     node.At("metadata").At("annotations").At(kCoresAnnotation) = text;
     view_.Put(Source::kNodes, node);

@@ -65,33 +65,47 @@ TEST_F(Properties, FilterAgreesWithTheDaemonsPlanner) {
   EXPECT_LT(fitting, kMachines * kPods * 9 / 10);
 }
 
+// By name: each pod and the cores that it was promised.
+using LivePods = std::map<std::string, std::pair<Value, CoreCounts>>;
+
+std::unique_ptr<ClusterView> RestartedView(const CoreReport& published, const LivePods& live) {
+  auto view = std::make_unique<ClusterView>(Policy());
+  view->Put(Source::kNodes, test::NodeObject({"n", published}));
+  for (const auto& [name, pod] : live) view->Put(Source::kPods, pod.first);
+  for (const Source source : {Source::kNodes, Source::kPods, Source::kRuntimeClasses}) view->EndList(source);
+  return view;
+}
+
+// The node has started some more of the pods.
+CoreReport NextReport(std::mt19937& random, CoreReport vacant, const CoreReport& published, const LivePods& live) {
+  for (const auto& [name, pod] : live) {
+    if (published.pods.contains(name) || Between(random, 0, 1)) vacant = WithHolder(vacant, name, pod.second);
+  }
+  return vacant;
+}
+
 // Pods are bound and deleted, and the node's report and the pods' watch catch up at moments of their own.
 TEST(Overbooking, NeverHappensHoweverLateTheNewsOrOftenTheExtenderRestarts) {
   std::mt19937 random(11);
   int binds = 0;
   for (int round = 0; round < 40; ++round) {
     const CoreReport vacant = RandomVacantReport(random);
-    std::map<std::string, std::pair<Value, CoreCounts>> live;
+    LivePods live;
     CoreReport published = vacant;
     std::unique_ptr<ClusterView> view;
     for (int step = 0; step < 60; ++step) {
       const int action = view ? Between(random, 0, 9) : 0;
       const auto some_pod = std::next(live.begin(), Between(random, 0, static_cast<int>(live.size())));
       if (action == 0) {
-        view = std::make_unique<ClusterView>(Policy());
-        view->Put(Source::kNodes, test::NodeObject({"n", published}));
-        for (const auto& [name, pod] : live) view->Put(Source::kPods, pod.first);
-        for (const Source source : {Source::kNodes, Source::kPods, Source::kRuntimeClasses}) view->EndList(source);
+        view = RestartedView(published, live);
       } else if (action == 1) {
-        CoreReport report = vacant;
-        for (const auto& [name, pod] : live) {
-          if (published.pods.contains(name) || Between(random, 0, 1)) report = WithHolder(report, name, pod.second);
-        }
-        view->Put(Source::kNodes, test::NodeObject({"n", published = report}));
+        published = NextReport(random, vacant, published, live);
+        view->Put(Source::kNodes, test::NodeObject({"n", published}));
+      } else if (action == 2 && some_pod != live.end()) {
+        view->Put(Source::kPods, some_pod->second.first);
       } else if (action < 5 && some_pod != live.end()) {
-        (action == 2 ? view->Put(Source::kPods, some_pod->second.first)
-                     : view->Erase(Source::kPods, some_pod->second.first));
-        if (action != 2) live.erase(some_pod);
+        view->Erase(Source::kPods, some_pod->second.first);
+        live.erase(some_pod);
       } else {
         Value pod = RandomPod(random, fmt::format("p{}", step));
         const auto placement = view->Hold(ReadPodFacts(pod), "n", {}, {});

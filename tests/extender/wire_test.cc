@@ -70,6 +70,8 @@ TEST(Wire, NamesWhatIsWrongWithACall) {
   for (const auto& [body, error] : cases) {
     EXPECT_THAT(ErrorOf(reader.ReadNodeCall(body)), HasSubstr(error)) << Quoted(body);
   }
+  EXPECT_THAT(ErrorOf(reader.ReadPreemptCall(R"({"Pod":{},"NodeNameToMetaVictims":{"a":{},"a":{}}})")),
+              testing::HasSubstr("a is given twice"));
   EXPECT_THAT(ErrorOf(reader.ReadPreemptCall(R"({"Pod":{},"NodeNameToMetaVictims":{"a":{"Pods":[1]}}})")),
               HasSubstr("UID"));
   EXPECT_THAT(ErrorOf(ReadBindCall(R"({"PodName":"../x","PodNamespace":"a","PodUID":"u","Node":"n"})")),

@@ -136,6 +136,21 @@ TEST_F(HttpServer, TheLargestUnfinishedBodyGivesWayAtTheMemoryLimit) {
   EXPECT_EQ(modest.Post("/echo", std::string(10'000, 'x')).status, 200);
 }
 
+TEST_F(HttpServer, AReplyThatIsNotTakenGivesWayAtTheMemoryLimit) {
+  // More than the sockets' buffers hold.
+  constexpr size_t kLarge = 24 * kMiB;
+  options_.routes.push_back({"POST", "/large", [this](const Request&) {
+                               ++waiting_;
+                               return Reply{.body = std::string(kLarge, 'x')};
+                             }});
+  const int port = Start();
+  const RawClient hoarder(port);
+  hoarder.Send("POST /large HTTP/1.1\r\nHost: a\r\n\r\n");
+  ASSERT_TRUE(test::Eventually([this] { return waiting_ == 1; }));
+  EXPECT_EQ(RawClient(port).Post("/large", "").body.size(), kLarge);
+  EXPECT_LT(hoarder.Receive().body.size(), kLarge);
+}
+
 TEST_F(HttpServer, AHandlerThatWaitsDelaysNoOtherAndOutlivesItsClient) {
   const int port = Start();
   const std::string request = "POST /wait HTTP/1.1\r\nHost: a\r\nContent-Length: 1\r\n\r\nx";

@@ -29,7 +29,7 @@ class Binding : public PlacementTest {
     PlacementTest::TearDown();
   }
 
-  std::string LeaseFlag() const {
+  static std::string LeaseFlag() {
     return "--lease=" + StableHash(testing::UnitTest::GetInstance()->current_test_info()->name());
   }
   void Start(std::vector<std::string> arguments = {}) {

@@ -38,7 +38,7 @@ class Installed : public PlacementTest {
   void Mount(const std::string& secret, const std::string& directory) const {
     const Value object = cluster_->Get(fmt::format("{}/secrets/{}", kSpace, secret));
     for (const auto& [name, data] : object["data"].members()) {
-      files_.Write(directory + "/" + name, DecodeBase64(data.text()).value());
+      files_.Write(fmt::format("{}/{}", directory, name), DecodeBase64(data.text()).value());
     }
   }
   void RunExtenderOf(const std::string& deployment) {
