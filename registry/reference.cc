@@ -55,7 +55,9 @@ bool IsHostAndPort(std::string_view text) {
 }
 
 std::string Reference::ToString() const {
-  return name() + (tag.empty() ? "" : ":" + tag) + (digest.empty() ? "" : "@" + digest);
+  // Only capitals tell a host without a dot or port from a user of Docker Hub.
+  const std::string written = NamesHost(host) ? name() : Upper(host) + "/" + repository;
+  return written + (tag.empty() ? "" : ":" + tag) + (digest.empty() ? "" : "@" + digest);
 }
 
 Result<Reference> ParseReference(std::string_view text) {

@@ -239,7 +239,7 @@ cores: {<<: {enabled: true}})"}},
        RunCoreAnnotations,
        {R"({"v":1,"groups":[{"numa":0,"cache":0,"threads":2,"cores":3,"free":1},{"numa":1,"cache":1,"threads":2,"cores":4,"free":2}],"pods":{"u":{"required":[[0,2]],"bestEffort":[[1,1]]}},"numaNodes":[0,1],"distances":[10,21,21,10],"devices":{"gpu":"1"}}
 {"v":1,"containers":{"app":[{"numa":1,"cache":1,"threads":2,"cores":2}]}})"}},
-      {"image-reference", RunImageReference, {"app", "r.example.com:5000/a/b_c:v1.2@" + digest, "[::1]:80/a"}},
+      {"image-reference", RunImageReference, {"app", "r.example.com:5000/a/b_c:v1.2@" + digest, "[::1]:80/a", "Y0/a"}},
       {"challenge",
        RunChallenge,
        {R"(Basic realm="a", Bearer realm="https://auth.example.com:444/t?x=1",service="../s",scope="a,\"b")"}},
