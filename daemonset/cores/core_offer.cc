@@ -28,6 +28,12 @@ std::vector<SliceDevice> CoreDevices(const CoreMap& map) {
   return devices;
 }
 
+std::optional<int64_t> PublishedAmount(const kube::Node& node) {
+  const auto published = node.capacity.find(kReservedCoresResource);
+  if (published == node.capacity.end()) return std::nullopt;
+  return ParseWholeQuantity(published->second).value_or(0);
+}
+
 // A kubelet that restarts rejects pods that ask for more than is offered. `published` is absent if nothing is offered
 // yet.
 int64_t RaisedForBoundPods(int64_t amount, std::optional<int64_t> requested, std::optional<int64_t> published) {
@@ -40,9 +46,8 @@ int64_t RaisedForBoundPods(int64_t amount, std::optional<int64_t> requested, std
 
 CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock::time_point now) {
   const std::string origin = "service/cores";
-  const auto published = node.capacity.find(kReservedCoresResource);
-  const bool was_offered = published != node.capacity.end();
-  const int64_t published_amount = was_offered ? ParseWholeQuantity(published->second).value_or(0) : 0;
+  const std::optional<int64_t> published = PublishedAmount(node);
+  const bool was_offered = published.has_value();
   const auto& report = facts.summary.report;
   const bool connecting = facts.link.up || facts.link.reason.empty();
   const bool short_gap =
@@ -64,12 +69,11 @@ CoreOffer MakeOffer(const OfferFacts& facts, const kube::Node& node, SteadyClock
     if (facts.as_claims != false) offer.devices = facts.published;
     offer.desired.undecided.insert(origin);
     // No more than before, unless the kubelet has zeroed it.
-    if (was_offered) amount = published_amount > 0 ? published_amount : facts.reservable;
+    if (was_offered) amount = *published > 0 ? *published : facts.reservable;
     if (short_gap) offer.expires = facts.link.since + kLongestNriGap;
   }
 
-  amount =
-      RaisedForBoundPods(amount, facts.summary.requested, was_offered ? std::optional(published_amount) : std::nullopt);
+  amount = RaisedForBoundPods(amount, facts.summary.requested, published);
   if (amount > 0) offer.desired.resources[std::string(kReservedCoresResource)] = {std::to_string(amount), origin};
   return offer;
 }
