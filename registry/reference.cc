@@ -83,12 +83,12 @@ Result<Reference> ParseReference(std::string_view text) {
     path = parts->first;
     reference.tag = parts->second;
   }
-  if (path.size() > kMaxPathBytes || !std::ranges::all_of(Split(path, '/'), IsPathComponent)) {
-    return reject("a repository is up to 255 lower-case letters and digits, joined by '/', '.', '_' or '-'");
-  }
   if (reference.host == "index.docker.io") reference.host = kDockerHub;
   const bool official = reference.host == kDockerHub && path.find('/') == std::string_view::npos;
   reference.repository = (official ? "library/" : "") + std::string(path);
+  if (reference.repository.size() > kMaxPathBytes || !std::ranges::all_of(Split(path, '/'), IsPathComponent)) {
+    return reject("a repository is up to 255 lower-case letters and digits, joined by '/', '.', '_' or '-'");
+  }
   if (reference.target().empty()) reference.tag = "latest";
   return reference;
 }

@@ -30,6 +30,11 @@ std::string Mutated(std::string text, std::mt19937& random) {
   return text;
 }
 
+TEST(References, CountTheImpliedLibraryInTheirLength) {
+  EXPECT_EQ(Must(ParseReference(std::string(247, 'x'))).repository.size(), 255);
+  EXPECT_FALSE(ParseReference(std::string(248, 'x')));
+}
+
 TEST(References, AreCompletedAsARuntimeDoesIt) {
   const std::vector<std::pair<std::string, Reference>> cases = {
       {"nginx", {"docker.io", "library/nginx", "latest"}},
