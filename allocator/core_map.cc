@@ -26,12 +26,16 @@ int CoreMap::Distance(int from_node, int to_node) const {
   constexpr int kUnreachable = 255;
   if (from_node == to_node) return kLocal;
   if (numa_nodes.empty()) return kRemote;
-  const auto row = std::ranges::lower_bound(numa_nodes, from_node);
-  const auto column = std::ranges::lower_bound(numa_nodes, to_node);
-  if (row == numa_nodes.end() || column == numa_nodes.end() || *row != from_node || *column != to_node) {
-    return kUnreachable;
-  }
-  return distances[(row - numa_nodes.begin()) * numa_nodes.size() + (column - numa_nodes.begin())];
+  const auto place = [this](int node) -> std::optional<size_t> {
+    // Nearly every machine numbers its nodes without gaps.
+    if (node >= 0 && node < std::ssize(numa_nodes) && numa_nodes[node] == node) return node;
+    const auto found = std::ranges::lower_bound(numa_nodes, node);
+    if (found == numa_nodes.end() || *found != node) return std::nullopt;
+    return found - numa_nodes.begin();
+  };
+  const auto row = place(from_node);
+  const auto column = place(to_node);
+  return row && column ? distances[*row * numa_nodes.size() + *column] : kUnreachable;
 }
 
 int CoreMap::Threads(const CoreCounts& counts) const {

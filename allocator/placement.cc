@@ -49,6 +49,15 @@ struct Block {
   int end = 0;
 };
 
+// One cache's free cores, and the BitOf each NUMA node that has some of them.
+struct Reach {
+  int free = 0;
+  uint64_t nodes = 0;
+};
+
+// Nodes may share a bit.
+uint64_t BitOf(int numa_node) { return uint64_t{1} << (static_cast<unsigned>(numa_node) % 64); }
+
 void Extend(std::vector<Block>& blocks, int id, const Part& part, int index) {
   if (blocks.empty() || blocks.back().id != id) blocks.push_back({.id = id, .begin = index});
   blocks.back().free += part.free;
@@ -80,10 +89,9 @@ class Search {
       for (const Block& node : nodes_) Consider({&node, 1});
     } else if (request_.alignment == Alignment::kNuma) {
       return;
-    } else if (nodes_.size() <= kMaxNodesToEnumerate) {
-      TryEverySet(needed);
     } else {
-      TryNeighbourhoods(needed);
+      RankCaches();
+      nodes_.size() <= kMaxNodesToEnumerate ? TryEverySet(needed) : TryNeighbourhoods(needed);
     }
   }
 
@@ -104,6 +112,34 @@ class Search {
       Extend(nodes_, group.numa_node, parts_.back(), static_cast<int>(parts_.size()) - 1);
     }
     std::ranges::sort(nodes_, Roomier);
+  }
+
+  void RankCaches() {
+    candidates_ = parts_;
+    std::ranges::sort(candidates_, {}, &Part::cache);
+    reaches_.clear();
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      const Part& part = candidates_[i];
+      if (i == 0 || candidates_[i - 1].cache != part.cache) reaches_.emplace_back();
+      reaches_.back().free += part.free;
+      reaches_.back().nodes |= BitOf(map_.groups[part.group].numa_node);
+    }
+    std::ranges::sort(reaches_, std::greater(), &Reach::free);
+  }
+
+  // No placement on these nodes takes fewer caches. Unless caches span nodes, the best takes just so many.
+  int FewestCaches(std::span<const Block> nodes) const {
+    if (nodes.size() == 1) return 1;
+    uint64_t chosen = 0;
+    for (const Block& node : nodes) chosen |= BitOf(node.id);
+    int caches = 0;
+    int left = request_.cores;
+    for (const Reach& cache : reaches_) {
+      const bool used = left > 0 && (cache.nodes & chosen) != 0;
+      caches += used ? 1 : 0;
+      left -= used ? cache.free : 0;
+    }
+    return caches;
   }
 
   void TryEverySet(size_t size) {
@@ -178,6 +214,15 @@ class Search {
   void Consider(std::span<const Block> nodes) {
     Score score{.nodes = static_cast<int>(nodes.size()), .left_in_nodes = FreeIn(nodes) - request_.cores};
     if (score.left_in_nodes < 0) return;
+    for (const Block& node : nodes) {
+      score.lacks_memory |= node.id == kNoNumaNode;
+      for (const int device_node : near_) score.device_distance += map_.Distance(device_node, node.id);
+    }
+    // Each step is dearer than the last, and can only make the score worse.
+    score.caches = FewestCaches(nodes);
+    if (best_ && *best_ <= score) return;
+    score.spread = Spread(nodes);
+    if (best_ && *best_ <= score) return;
     ChooseCaches(nodes);
     score.caches = static_cast<int>(caches_.size());
     score.left_in_cache = FreeIn(caches_) - request_.cores;
@@ -186,13 +231,6 @@ class Search {
       score.efficiency_cores += std::max(std::min(left, cache.free) - cache.performance, 0);
       left -= cache.free;
     }
-    for (const Block& node : nodes) {
-      score.lacks_memory |= node.id == kNoNumaNode;
-      for (const int device_node : near_) score.device_distance += map_.Distance(device_node, node.id);
-    }
-    // The spread is dear, and can only make a score worse.
-    if (best_ && *best_ <= score) return;
-    score.spread = Spread(nodes);
     if (best_ && *best_ <= score) return;
     best_ = score;
     Record();
@@ -214,6 +252,8 @@ class Search {
   const std::vector<int> near_;
   std::vector<Part> parts_;
   std::vector<Block> nodes_;
+  // The roomiest first. Only for a request that spans nodes.
+  std::vector<Reach> reaches_;
   // The parts and caches of the nodes being considered.
   std::vector<Part> candidates_;
   std::vector<Block> caches_;
@@ -257,10 +297,17 @@ std::optional<CoreCounts> PlaceCores(const CoreMap& map, const CoreCounts& free,
   return in_one_cache.found() ? std::optional(in_one_cache.Take()) : std::nullopt;
 }
 
+Roomiest RoomiestDomains(const CoreMap& map, const CoreCounts& free, const CoreRequest& request) {
+  Roomiest room;
+  for (const auto& [domain, count] : FreeByDomain(map, free, request)) {
+    room.second = std::max(room.second, std::min(room.first, count));
+    room.first = std::max(room.first, count);
+  }
+  return room;
+}
+
 int LargestPlacement(const CoreMap& map, const CoreCounts& free, const CoreRequest& request) {
-  int largest = 0;
-  for (const auto& [domain, count] : FreeByDomain(map, free, request)) largest = std::max(largest, count);
-  return largest;
+  return RoomiestDomains(map, free, request).first;
 }
 
 bool Satisfies(const CoreMap& map, const CoreCounts& counts, const CoreRequest& request) {

@@ -37,6 +37,13 @@ std::optional<CoreCounts> PlaceCores(const CoreMap& map, const CoreCounts& free,
 // The most cores that PlaceCores would give for this alignment and kind.
 int LargestPlacement(const CoreMap& map, const CoreCounts& free, const CoreRequest& request);
 
+// The same, and the most that it would give in another NUMA node or cache.
+struct Roomiest {
+  int first = 0;
+  int second = 0;
+};
+Roomiest RoomiestDomains(const CoreMap& map, const CoreCounts& free, const CoreRequest& request);
+
 bool Satisfies(const CoreMap& map, const CoreCounts& counts, const CoreRequest& request);
 
 // The NUMA node or cache that the alignment would keep a request within; 0 for no alignment.

@@ -36,6 +36,9 @@ class CoreAsk {
   bool Fits(const Room& room, const CoreMap& map, const CoreCounts& cores, Memo& memo) {
     if (!MayFit(room)) return false;
     const bool in_one_place = room.Largest(largest_.kind, largest_.alignment) >= at_once_;
+    if (sizes_.size() == 2 && memo.covered) {
+      return in_one_place || room.Second(largest_.kind, largest_.alignment) >= sizes_.back();
+    }
     return (in_one_place && simple_ && memo.covered) || Pack(room.fingerprint(), map, cores, memo);
   }
 

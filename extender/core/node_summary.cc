@@ -8,12 +8,13 @@ Room::Room(const CoreMap& map, const CoreCounts& cores)
     : fingerprint_(KeyOf({reinterpret_cast<const char*>(cores.data()), cores.size() * sizeof(int)})) {
   const bool hybrid = std::ranges::find(map.groups, CoreKind::kEfficiency, &CoreGroup::kind) != map.groups.end();
   for (const Alignment alignment : {Alignment::kNone, Alignment::kNuma, Alignment::kCache}) {
-    const auto largest = [&](std::optional<CoreKind> kind) {
-      return static_cast<int16_t>(LargestPlacement(map, cores, {.alignment = alignment, .kind = kind}));
+    const auto roomiest = [&](std::optional<CoreKind> kind) {
+      const Roomiest room = RoomiestDomains(map, cores, {.alignment = alignment, .kind = kind});
+      return Sizes{static_cast<int16_t>(room.first), static_cast<int16_t>(room.second)};
     };
-    const int16_t any = largest_[IndexOf(std::nullopt, alignment)] = largest(std::nullopt);
-    largest_[IndexOf(CoreKind::kPerformance, alignment)] = hybrid ? largest(CoreKind::kPerformance) : any;
-    if (hybrid) largest_[IndexOf(CoreKind::kEfficiency, alignment)] = largest(CoreKind::kEfficiency);
+    const Sizes any = sizes_[IndexOf(std::nullopt, alignment)] = roomiest(std::nullopt);
+    sizes_[IndexOf(CoreKind::kPerformance, alignment)] = hybrid ? roomiest(CoreKind::kPerformance) : any;
+    if (hybrid) sizes_[IndexOf(CoreKind::kEfficiency, alignment)] = roomiest(CoreKind::kEfficiency);
   }
 }
 

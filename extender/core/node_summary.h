@@ -13,17 +13,24 @@ class Room {
   Room() = default;
   Room(const CoreMap& map, const CoreCounts& cores);
 
-  int Largest(std::optional<CoreKind> kind, Alignment alignment) const { return largest_[IndexOf(kind, alignment)]; }
+  int Largest(std::optional<CoreKind> kind, Alignment alignment) const { return sizes_[IndexOf(kind, alignment)].largest; }
+  // In another NUMA node or cache than the largest.
+  int Second(std::optional<CoreKind> kind, Alignment alignment) const { return sizes_[IndexOf(kind, alignment)].second; }
   // Equal for equal counts.
   uint32_t fingerprint() const { return fingerprint_; }
 
  private:
+  struct Sizes {
+    int16_t largest = 0;
+    int16_t second = 0;
+  };
+
   static size_t IndexOf(std::optional<CoreKind> kind, Alignment alignment) {
     return (kind ? 1 + static_cast<size_t>(*kind == CoreKind::kEfficiency) : 0) * 3 + static_cast<size_t>(alignment);
   }
 
   uint32_t fingerprint_ = 0;
-  std::array<int16_t, 9> largest_{};
+  std::array<Sizes, 9> sizes_{};
 };
 
 // A node as one row of a flat table, from which most verdicts and scores follow by comparing a few numbers.

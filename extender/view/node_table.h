@@ -24,6 +24,7 @@ class NodeTable {
     if (index + kAhead < ids.size()) {
       const NodeSummary& later = summaries_[ids[index + kAhead]];
       __builtin_prefetch(&later);
+      __builtin_prefetch(&later.unspoken);
       __builtin_prefetch(&later.contested);
     }
     return summaries_[ids[index]];
