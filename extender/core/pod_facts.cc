@@ -47,6 +47,16 @@ bool HasFurtherNeeds(const Value& spec) {
          std::ranges::any_of(spec["volumes"].items(), attaches);
 }
 
+// The ResourceClaim behind an entry of spec.resourceClaims; empty until it has been made.
+std::string ClaimNameOf(const Value& pod, std::string_view entry) {
+  for (const Value* list : {&pod["spec"]["resourceClaims"], &pod["status"]["resourceClaimStatuses"]}) {
+    for (const Value& item : list->items()) {
+      if (item["name"].text() == entry && item.Has("resourceClaimName")) return item["resourceClaimName"].text();
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 DeviceKinds KindsOfClaim(const Value& claim) {
@@ -69,15 +79,6 @@ size_t PodProfile::Hash() const {
     hash = hash * 31 + KeyOf(container.name) + container.wants.cores;
   }
   return hash * 31 + memory_bytes;
-}
-
-std::string ClaimNameOf(const Value& pod, std::string_view entry) {
-  for (const Value* list : {&pod["spec"]["resourceClaims"], &pod["status"]["resourceClaimStatuses"]}) {
-    for (const Value& item : list->items()) {
-      if (item["name"].text() == entry && item.Has("resourceClaimName")) return item["resourceClaimName"].text();
-    }
-  }
-  return "";
 }
 
 PodFacts ReadPodFacts(const Value& pod) {

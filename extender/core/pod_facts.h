@@ -62,7 +62,4 @@ struct PodFacts : kube::Pod {
 
 PodFacts ReadPodFacts(const Value& pod);
 
-// The ResourceClaim behind an entry of spec.resourceClaims; empty until it has been made.
-std::string ClaimNameOf(const Value& pod, std::string_view entry);
-
 }  // namespace assay::extender

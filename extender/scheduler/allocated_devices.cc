@@ -1,5 +1,6 @@
 #include "extender/scheduler/allocated_devices.h"
 
+#include "allocator/pod_claims.h"
 #include "base/names.h"
 #include "extender/view/feed.h"
 
@@ -52,18 +53,13 @@ Result<ClusterView::DeviceNodes> FindAllocatedDevices(kube::Client& client, cons
 
   std::map<std::string, Value> fetched;
   ClusterView::DeviceNodes nodes;
-  for (const char* list : {"initContainers", "containers"}) {
-    for (const Value& container : pod["spec"][list].items()) {
-      for (const Value& use : container["resources"]["claims"].items()) {
-        const std::string name = ClaimNameOf(pod, use["name"].text());
-        if (!IsDnsSubdomain(name)) continue;
-        if (!fetched.contains(name)) {
-          ASSAY_ASSIGN(fetched[name], ask({"get", claims, name}));
-        }
-        const CpuSet found = NumaNodesOfClaim(fetched[name], use["request"].text(), devices);
-        if (!found.empty()) nodes[container["name"].text()] |= found;
-      }
+  for (const ClaimUse& use : ReadPodClaims(pod).uses) {
+    if (!IsDnsSubdomain(use.claim)) continue;
+    if (!fetched.contains(use.claim)) {
+      ASSAY_ASSIGN(fetched[use.claim], ask({"get", claims, use.claim}));
     }
+    const CpuSet found = NumaNodesOfClaim(fetched[use.claim], use.request, devices);
+    if (!found.empty()) nodes[use.container] |= found;
   }
   return nodes;
 }

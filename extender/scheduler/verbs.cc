@@ -47,7 +47,10 @@ http::Route Verbs::Measured(const std::string& verb, std::function<Outcome(const
 std::vector<http::Route> Verbs::Routes() {
   using http::Request;
   return {
-      Measured("filter", [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Filter); }),
+      Measured("filter", [this](const Request& in) {
+ Result<SchedulerCall> call = reader_.ReadNodeCall(in.body);
+ if (call) hooks_.on_filter();
+ return Decide(std::move(call), &Verbs::Filter); }),
       Measured("prioritize",
                [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Prioritize); }),
       Measured("preempt",
@@ -57,7 +60,6 @@ std::vector<http::Route> Verbs::Routes() {
 
 Verbs::Outcome Verbs::Decide(Result<SchedulerCall> call, Answer answer) {
   if (!call) return {"invalid", http::TextReply(400, call.error().message)};
-  if (answer == &Verbs::Filter) hooks_.on_filter();
   const Result<PodFacts> read = ReadCalledPod(call->pod);
   if (!read) return {"invalid", http::TextReply(400, read.error().message)};
   const PodFacts& pod = *read;

@@ -4,22 +4,29 @@
 
 namespace assay::extender {
 
+void ClusterView::WithTable(Source source, const auto& use) {
+  switch (source) {
+    case Source::kNodes:
+      return use(nodes_);
+    case Source::kPods:
+      return use(pods_);
+    case Source::kRuntimeClasses:
+      return use(catalog_.handlers);
+    case Source::kClaims:
+      return use(catalog_.claims);
+    case Source::kBudgets:
+      return use(catalog_.budgets);
+  }
+}
+
 void ClusterView::BeginList(Source source) {
   const std::scoped_lock lock(mutex_);
-  if (source == Source::kNodes) nodes_.BeginList();
-  if (source == Source::kPods) pods_.BeginList();
-  if (source == Source::kRuntimeClasses) catalog_.handlers.BeginList();
-  if (source == Source::kClaims) catalog_.claims.BeginList();
-  if (source == Source::kBudgets) catalog_.budgets.BeginList();
+  WithTable(source, [](auto& table) { table.BeginList(); });
 }
 
 void ClusterView::EndList(Source source) {
   const std::scoped_lock lock(mutex_);
-  if (source == Source::kNodes) nodes_.EndList();
-  if (source == Source::kPods) pods_.EndList();
-  if (source == Source::kRuntimeClasses) catalog_.handlers.EndList();
-  if (source == Source::kClaims) catalog_.claims.EndList();
-  if (source == Source::kBudgets) catalog_.budgets.EndList();
+  WithTable(source, [](auto& table) { table.EndList(); });
   const bool was_synced = Synced();
   listed_.set(static_cast<size_t>(source));
   if (!was_synced && Synced()) waiting_.CallAll();

@@ -73,6 +73,7 @@ class ClusterView {
 
  private:
   bool Synced() const { return listed_[0] && listed_[1] && listed_[2]; }
+  void WithTable(Source source, const auto& use);
   Demand DemandOf(const PodFacts& pod, const PlatformRule& platform) const;
   Verdicts JudgeAll(const Demand& demand, std::span<const NodeId> ids) const;
   std::vector<Merit> RateAll(const Demand& demand, std::span<const NodeId> ids) const;
