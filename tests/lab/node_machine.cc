@@ -190,6 +190,18 @@ void NodeMachine::InstallChart(const std::string& values) {
   cluster_.Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
                  "--create-namespace", "--reset-values", "--values=-"},
                 values);
+  AwaitRollout();
+}
+
+void NodeMachine::UpgradeChart() {
+  const std::string uid = DaemonPod()["metadata"]["uid"].text();
+  cluster_.Helm({"upgrade", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--reset-then-reuse-values",
+                 "--set-string=podAnnotations.replaces=" + uid});
+  AwaitRollout();
+  if (DaemonPod()["metadata"]["uid"].text() == uid) throw std::runtime_error("the upgrade left the daemon's pod alone");
+}
+
+void NodeMachine::AwaitRollout() const {
   Await("the daemon's pod to be Ready", [this] {
     const Value set = cluster_.Get("/apis/apps/v1/namespaces/assay/daemonsets/assay");
     const Value& status = set["status"];

@@ -47,6 +47,8 @@ class NodeMachine {
   // Installs or upgrades the release "assay" in the namespace "assay", with an image of this build's programs, and
   // waits for its pod to be Ready. `values` is YAML.
   void InstallChart(const std::string& values = "");
+  // With the same values, and a new pod for the daemon.
+  void UpgradeChart();
   // Waits until the pod is gone.
   void UninstallChart();
   Value DaemonPod() const;
@@ -61,6 +63,7 @@ class NodeMachine {
   std::string Diagnosis() const;
 
  private:
+  void AwaitRollout() const;
   std::vector<std::string> QemuCommand(const std::string& guest) const;
   void Await(std::string_view what, const std::function<bool()>& condition) const;
   std::string Share(std::string_view content);

@@ -120,6 +120,10 @@ void ReservedCores::SurviveRestartsAndDrift() {
     const Value status = node_.DaemonPod()["status"]["containerStatuses"].items().at(0);
     return status["restartCount"].integer() > 0 && status["ready"].is_true();
   }));
+  const StringMap labels = node_.Labels();
+  node_.UpgradeChart();
+  EXPECT_EQ(node_.Labels(), labels);
+  EXPECT_EQ(Ledger(), ledger);
   node_.Restart("containerd");
   node_.Restart("kubelet");
   EXPECT_EQ(Cpus("db"), "4-7");

@@ -116,6 +116,8 @@ void ClaimedDevices::OutlastRestarts() {
   const ClaimGrants held = Held();
   node_.Run("kill -9 $(pidof assayd); rm /run/cdi/assay.node-*");
   ASSERT_TRUE(Soon([&] { return node_.TryRun("ls /run/cdi/assay.node-*.json").exit_code == 0; }));
+  node_.UpgradeChart();
+  ASSERT_TRUE(Soon([&] { return Offered() == 4; }));
   const std::string slices = "/apis/resource.k8s.io/v1/resourceslices";
   const Value before = node_.cluster().Get(slices)["items"].items().at(0)["metadata"]["uid"];
   node_.Restart("kubelet");
