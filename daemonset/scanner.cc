@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "daemonset/daemon_metrics.h"
+#include "daemonset/footprint.h"
 
 namespace assay::daemon {
 namespace {
@@ -61,6 +62,8 @@ void Scanner::Run() {
       Scan(std::exchange(unsettled_, {}));
     }
     liveness_.EndWork();
+    // A scan that finds no change is followed by no pass, which would do this.
+    ReleaseFreeHeap();
     std::array<pollfd, 4> sources = {{{stop_.fd(), POLLIN, 0},
                                       {ordered_.fd(), POLLIN, 0},
                                       {runtime_files_.fd(), POLLIN, 0},
@@ -106,15 +109,17 @@ void Scanner::TakeEvents() {
 void Scanner::Scan(const StringSet& only) {
   const ProbeSettings& settings = *current_.settings;
   const auto started = SteadyClock::now();
+  // A probe that fails, or does not run, keeps its last value.
+  Inventory inventory = answer_ ? *answer_ : Inventory();
   const bool with_runtimes = only.empty() || only.contains("runtimes");
-  const auto runtime_paths = [&] { return WatchedPaths(host_, settings.runtimes, inventory_.runtimes.value); };
+  const auto runtime_paths = [&] { return WatchedPaths(host_, settings.runtimes, inventory.runtimes.value); };
   // Watched before they are read, so that no change falls between.
   const StringSet watched = with_runtimes ? runtime_paths() : StringSet();
   const Status watching = with_runtimes ? runtime_files_.Watch({watched.begin(), watched.end()}) : Status();
   if (!watching && !answer_) LogWarning("{}; runtime changes will show at the next rescan", watching.error().message);
 
   std::erase_if(stale_, [&only](const std::string& probe) { return only.empty() || only.contains(probe); });
-  Review(ProbeMachine(host_, settings, inventory_, only));
+  Review(ProbeMachine(host_, settings, inventory, only));
   if (with_runtimes && runtime_paths() != watched) stale_.insert("runtimes");
   scan_stale_at_ = stale_.empty() ? Deadline() : After(kSettleTime);
   if (only.empty()) {
@@ -124,11 +129,11 @@ void Scanner::Scan(const StringSet& only) {
   last_duration_ = std::chrono::ceil<Milliseconds>(SteadyClock::now() - started);
 
   const std::scoped_lock lock(mutex_);
-  const bool same = answer_ && *answer_ == inventory_;
+  const bool same = answer_ && *answer_ == inventory;
   if (same && answered_ == settings) return;
   if (!same) {
-    RecordInventory(inventory_, registry_);
-    answer_ = std::make_shared<const Inventory>(inventory_);
+    RecordInventory(inventory, registry_);
+    answer_ = std::make_shared<const Inventory>(std::move(inventory));
   }
   answered_ = settings;
   changed_.Raise();

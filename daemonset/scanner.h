@@ -53,13 +53,13 @@ class Scanner {
   std::mutex mutex_;
   Order order_;
   std::optional<ProbeSettings> answered_;
+  // Only the thread writes it, and so reads it without the lock.
   std::shared_ptr<const Inventory> answer_;
 
   // The rest is the thread's own.
   std::optional<HotplugMonitor> hotplug_;
   PathWatcher runtime_files_;
   Order current_;
-  Inventory inventory_;
   StringSet stale_;
   Deadline scan_stale_at_;
   // Probes to run once more a little later: those that failed, and those of a device that may still be coming up.
