@@ -1,6 +1,7 @@
 #include "publisher/node_publisher.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace assay {
 namespace {
@@ -39,16 +40,18 @@ Result<NodePublisher::Outcome> NodePublisher::TryOut(const kube::Node& node, con
 
 Result<NodePublisher::Outcome> NodePublisher::Publish(const kube::Node& seen, const NodeGoal& goal) {
   if (client_.dry_run()) return TryOut(seen, goal);
-  if (seen.uid != newest_.uid || goal.instance != remembered_instance_) remembered_ = {};
+  const bool another_node = std::exchange(uid_, seen.uid) != seen.uid;
+  if (another_node || goal.instance != remembered_instance_) remembered_ = {};
   remembered_instance_ = goal.instance;
-  if (seen.uid != newest_.uid || !superseded_.contains(seen.resource_version)) {
-    newest_ = seen;
+  if (another_node || !superseded_.contains(seen.resource_version)) {
+    newer_.reset();
     superseded_.clear();
   }
   Outcome outcome;
   for (int writes = 0;; ++writes) {
-    NodePlan plan = PlanNode(newest_, goal, remembered_, WallClock::now());
-    auto patch = NextPatch(newest_, plan.target, goal.instance);
+    const kube::Node& node = newer_ ? *newer_ : seen;
+    NodePlan plan = PlanNode(node, goal, remembered_, WallClock::now());
+    auto patch = NextPatch(node, plan.target, goal.instance);
     if (!patch) {
       remembered_ = std::move(plan.owned);
       outcome.conflicts = std::move(plan.conflicts);
@@ -59,14 +62,14 @@ Result<NodePublisher::Outcome> NodePublisher::Publish(const kube::Node& seen, co
     auto result = Send(seen.name, *std::move(patch));
     if (result) {
       outcome.wrote = true;
-      std::ranges::move(ChangesBetween(newest_, *result), std::back_inserter(outcome.changes));
+      std::ranges::move(ChangesBetween(node, *result), std::back_inserter(outcome.changes));
     } else if (result.error().kind == Error::Kind::kConflict) {
       result = kube::GetNode(client_, seen.name);
     }
     if (!result) return Failure(result.error());
-    if (result->uid != newest_.uid) remembered_ = {};
-    superseded_.insert(newest_.resource_version);
-    newest_ = std::move(*result);
+    if (std::exchange(uid_, result->uid) != result->uid) remembered_ = {};
+    superseded_.insert(node.resource_version);
+    newer_ = std::move(*result);
   }
 }
 

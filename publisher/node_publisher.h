@@ -29,8 +29,9 @@ class NodePublisher {
   Result<Outcome> TryOut(const kube::Node& node, const NodeGoal& goal);
 
   kube::Client& client_;
-  // The Node after our last write, and the versions that it has replaced: a watch still at one of those is behind.
-  kube::Node newest_;
+  std::string uid_;
+  // Until the watch catches up: the Node after our last write, and the versions that it has replaced.
+  std::optional<kube::Node> newer_;
   StringSet superseded_;
   Ownership remembered_;
   std::string remembered_instance_;
