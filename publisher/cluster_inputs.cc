@@ -35,8 +35,10 @@ RuleSet ParseRuleObject(const Value& object) {
 
 NodeFeature ParseNodeFeatureObject(const Value& object) {
   const Value& metadata = object["metadata"];
-  return ReadNodeFeature(
+  NodeFeature read = ReadNodeFeature(
       Field(object, fmt::format("NodeFeature {}/{}", metadata["namespace"].text(), metadata["name"].text())));
+  if (read.from_nfd_worker) DropWorkerContent(read);
+  return read;
 }
 
 void AddNamespaceLabels(kube::Client& client, const PublishPolicy& policy, std::vector<NodeFeature>& objects) {

@@ -8,13 +8,14 @@
 namespace assay {
 namespace {
 
+constexpr std::string_view kKernelVersion = "kernel.version";
 constexpr std::string_view kKernelLabel = "kernel-version.";
 
 // The worker marks its object. Where the mark is lost, the name and the content still give it away.
 bool IsFromNfdWorker(const NodeFeature& object, const Value& annotations) {
   if (annotations.Has("nfd.node.kubernetes.io/worker.version")) return true;
   if (object.name != object.node) return false;
-  return object.features.attributes.contains("kernel.version") || object.features.attributes.contains("system.name") ||
+  return object.features.attributes.contains(kKernelVersion) || object.features.attributes.contains("system.name") ||
          std::ranges::any_of(object.labels, [](const auto& label) {
            return label.first.starts_with(kKernelLabel) ||
                   label.first.starts_with(fmt::format("{}/{}", kDefaultNamespace, kKernelLabel));
@@ -36,7 +37,7 @@ Status Fill(const Field& field, NodeFeature& object) {
 std::string DescribeLeftOver(const NodeFeature& object, const Features& probed) {
   std::string message = "written by NFD's worker, and ignored in favour of what assay probes";
   const auto kernel = [](const Features& features) {
-    const auto version = features.attributes.find("kernel.version");
+    const auto version = features.attributes.find(kKernelVersion);
     return version == features.attributes.end() || !version->second.contains("full") ? "" : version->second.at("full");
   };
   const std::string then = kernel(object.features);
@@ -66,6 +67,13 @@ NodeFeature ReadNodeFeature(const Field& object) {
   NodeFeature read;
   if (const Status filled = Fill(object, read); !filled) read.error = filled.error().message;
   return read;
+}
+
+void DropWorkerContent(NodeFeature& object) {
+  Features kept;
+  kept.attributes.insert(object.features.attributes.extract(std::string(kKernelVersion)));
+  object.features = std::move(kept);
+  object.labels.clear();
 }
 
 Desired MergeNodeFeatures(std::vector<NodeFeature> objects, Features& features, const PublishPolicy& policy,

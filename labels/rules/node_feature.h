@@ -36,6 +36,8 @@ struct NodeFeature {
 };
 
 NodeFeature ReadNodeFeature(const Field& object);
+// An object of NFD's worker lists the whole machine, with every kernel option. Keeps only what the report on it needs.
+void DropWorkerContent(NodeFeature& object);
 
 // Lays one node's objects over the probed `features`, those in `home_namespace` first and then by name, and gives their
 // labels, whose "@" values EvaluateRules resolves. Objects of NFD's worker are reported and otherwise ignored.

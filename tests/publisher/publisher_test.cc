@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/names.h"
+#include "publisher/cluster_inputs.h"
 #include "publisher/node_patch.h"
 #include "publisher/node_plan.h"
 #include "publisher/slices.h"
@@ -134,6 +135,20 @@ TEST(NodePlan, AnyHistorySettlesInOneStepAndPrunesToTheStart) {
     }
     ASSERT_EQ(Apply(Apply(node, {}), {.instance = "second"}), start);
   }
+}
+
+TEST(ClusterInputs, OnlyTheKernelVersionIsKeptOfAnObjectOfNfdsWorker) {
+  const NodeFeature object = ParseNodeFeatureObject(Must(ParseJson(R"({
+      "metadata": {"name": "n", "namespace": "nfd", "annotations": {"nfd.node.kubernetes.io/worker.version": "v1"}},
+      "spec": {"labels": {"a": "b"}, "features": {"attributes": {
+          "kernel.config": {"elements": {"X86": "y"}}, "kernel.version": {"elements": {"full": "5.4"}}}}}})",
+                                                                   "object")));
+  EXPECT_THAT(object.labels, IsEmpty());
+  EXPECT_THAT(object.features.attributes, ElementsAre(testing::Key("kernel.version")));
+  Features probed;
+  probed.attributes["kernel.version"]["full"] = "6.1";
+  EXPECT_THAT(MergeNodeFeatures({object}, probed, {}).problems,
+              ElementsAre(testing::Field(&Problem::message, HasSubstr(R"(it has kernel "5.4")"))));
 }
 
 TEST(Slices, ALargePoolIsSplitAndComparedByValue) {
