@@ -69,7 +69,7 @@ Desired MasterOutput(Features features, const LocalInputs& local, const ClusterI
   return desired;
 }
 
-Desired NfdOutput(const Features& features, const LocalInputs& local, const ClusterInputs& cluster,
+Desired NfdOutput(Features features, const LocalInputs& local, const ClusterInputs& cluster,
                   const LabelSettings& settings) {
   if (settings.worker.no_publish || settings.policy.no_publish) {
     return {.undecided = {"nfd/*", "custom/*", "file/*", "rule/*", "rulefile/*", "nodefeature/*",
@@ -79,7 +79,7 @@ Desired NfdOutput(const Features& features, const LocalInputs& local, const Clus
   desired.Merge(local.rule_faults);
   AddDefaultNamespace(desired.labels, settings.policy);
   AddDefaultNamespace(desired.retracted, settings.policy);
-  Desired master = MasterOutput(features, local, cluster, settings);
+  Desired master = MasterOutput(std::move(features), local, cluster, settings);
   AddDefaultNamespace(master.labels, settings.policy);
   desired.Merge(std::move(master));
 
@@ -89,6 +89,14 @@ Desired NfdOutput(const Features& features, const LocalInputs& local, const Clus
   if (cluster.rule_listing == Listing::kNotServed) desired.undecided.insert("rule/*");
   if (cluster.node_feature_listing == Listing::kNotServed) desired.undecided.insert("nodefeature/*");
   return Admit(std::move(desired), settings.policy);
+}
+
+Features AllFeatures(const Inventory& inventory, const Entries& hardware_labels, const LocalFiles& local,
+                     const LabelSettings& settings) {
+  Features features = OwnFeatures(inventory, hardware_labels);
+  for (const auto& [source, probed] : inventory.nfd) features.Merge(probed.value.value_or(Features()));
+  features.Merge(LocalFeatures(local, settings.worker));
+  return features;
 }
 
 }  // namespace
@@ -103,19 +111,17 @@ NfdNeeds NeedsOf(const LabelSettings& settings, const LocalInputs& local, const 
 }
 
 Features FeaturesOf(const Inventory& inventory, const LocalFiles& local, const LabelSettings& settings) {
-  Features features = OwnFeatures(inventory);
-  for (const auto& [source, probed] : inventory.nfd) features.Merge(probed.value.value_or(Features()));
-  features.Merge(LocalFeatures(local, settings.worker));
-  return features;
+  return AllFeatures(inventory, HardwareLabels(inventory).labels, local, settings);
 }
 
 Desired Compose(const Inventory& inventory, const LocalInputs& local, const ClusterInputs& cluster,
                 const LabelSettings& settings) {
-  Features features = FeaturesOf(inventory, local.features, settings);
+  Desired hardware = HardwareLabels(inventory);
+  Features features = AllFeatures(inventory, hardware.labels, local.features, settings);
   // The rules of a file that cannot be read may have set anything.
   if (!local.rule_faults.undecided.empty()) features.unknown.emplace(kBackReferences);
-  Desired desired = NfdOutput(features, local, cluster, settings);
-  desired.Merge(HardwareLabels(inventory));
+  Desired desired = NfdOutput(std::move(features), local, cluster, settings);
+  desired.Merge(std::move(hardware));
   desired.Merge(RuntimeLabels(inventory.runtimes));
   std::erase_if(desired.labels, [&settings](const auto& label) { return !settings.filter.Allows(label.first); });
   return desired;

@@ -1,6 +1,6 @@
 #include "labels/own_features.h"
 
-#include "labels/hardware/hardware_labels.h"
+#include "base/file.h"
 
 namespace assay {
 namespace {
@@ -45,7 +45,7 @@ void AddTopology(const Topology& topology, Features& features) {
 
 }  // namespace
 
-Features OwnFeatures(const Inventory& inventory) {
+Features OwnFeatures(const Inventory& inventory, const Entries& hardware_labels) {
   Features features;
   const auto declare = [&features](bool conclusive, std::initializer_list<std::string> attributes,
                                    std::initializer_list<std::string> instances) {
@@ -63,7 +63,7 @@ Features OwnFeatures(const Inventory& inventory) {
   declare(inventory.runtimes.conclusive(), {}, {"assay.handler"});
 
   // The label assay.node/gpu.nvidia.count is the element "nvidia.count" of "assay.gpu".
-  for (const auto& [key, entry] : HardwareLabels(inventory).labels) {
+  for (const auto& [key, entry] : hardware_labels) {
     const auto parts = Cut(BaseName(key), '.');
     if (parts) features.attributes[fmt::format("assay.{}", parts->first)][std::string(parts->second)] = entry.value;
   }
