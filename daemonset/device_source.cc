@@ -16,24 +16,21 @@ DeviceSource::DeviceSource(HostFs host, bool dry_run) : host_(std::move(host)), 
 SharedCatalog DeviceSource::Refresh(const Config& config, const std::shared_ptr<const Inventory>& inventory,
                                     const kube::Node* node, const PoolView& pool) {
   if (!config.instance.empty()) return std::make_shared<std::vector<Device>>();
-  Inputs inputs{inventory, config.offer, config.kubelet_directory, pool.other_drivers};
+  OfferInputs inputs{config.offer, config.kubelet_directory, pool.other_drivers};
   if (node != nullptr) {
     AddResourceTraces(*node, inputs.in_cluster);
   } else {
     // The Node may be in a pool that has not taken a family back.
     std::erase_if(inputs.modes, [](const auto& entry) { return entry.second == OfferMode::kAlways; });
   }
-  if (std::exchange(stale_, false) || inputs != inputs_) {
+  if (std::exchange(stale_, false) || inventory != inventory_ || inputs != inputs_) {
+    inventory_ = inventory;
     inputs_ = std::move(inputs);
     std::vector<std::string> paths = PluginDirectories(inputs_.kubelet_directory);
     paths.emplace_back(kCdiDirectory);
     // Without inotify, the Node's resources and the slices still tell, if later.
     std::ignore = files_.Watch(paths);
-    std::vector<Device> catalog = DeviceCatalog(*inventory);
-    CedeFamilies(catalog, inputs_.in_cluster, inputs_.modes, ceded_);
-    CedeFamilies(catalog, ReadPluginTraces(host_, inputs_.kubelet_directory), inputs_.modes, ceded_);
-    WithholdDevices(*inventory, inputs_.modes, ceded_, catalog);
-    catalog_ = std::make_shared<const std::vector<Device>>(std::move(catalog));
+    catalog_ = std::make_shared<const std::vector<Device>>(SurveyDevices(host_, inputs_, *inventory, ceded_));
   }
   if (ceded_ != remembered_ && !dry_run_) Remember();
   return catalog_;

@@ -25,22 +25,14 @@ class DeviceSource {
   const std::string& problem() const { return problem_; }
 
  private:
-  struct Inputs {
-    std::shared_ptr<const Inventory> inventory;
-    OfferModes modes;
-    std::string kubelet_directory;
-    PluginTraces in_cluster;
-
-    bool operator==(const Inputs&) const = default;
-  };
-
   void Remember();
 
   const HostFs host_;
   const bool dry_run_;
   PathWatcher files_;
   bool stale_ = true;
-  Inputs inputs_;
+  std::shared_ptr<const Inventory> inventory_;
+  OfferInputs inputs_;
   CededFamilies ceded_;
   CededFamilies remembered_;
   std::string problem_;

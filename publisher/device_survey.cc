@@ -38,14 +38,19 @@ void AddDriverTraces(const Slice& slice, PluginTraces& traces) {
   }
 }
 
+std::vector<Device> SurveyDevices(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
+                                  CededFamilies& ceded) {
+  std::vector<Device> catalog = DeviceCatalog(inventory);
+  CedeFamilies(catalog, inputs.in_cluster, inputs.modes, ceded);
+  CedeFamilies(catalog, ReadPluginTraces(host, inputs.kubelet_directory), inputs.modes, ceded);
+  WithholdDevices(inventory, inputs.modes, ceded, catalog);
+  return catalog;
+}
+
 std::vector<Device> SurveyDevices(const HostFs& host, const Config& config, const Inventory& inventory,
                                   const PluginTraces& in_cluster) {
-  std::vector<Device> catalog = DeviceCatalog(inventory);
   CededFamilies ceded = ReadCededFamilies(host).value_or(CededFamilies());
-  CedeFamilies(catalog, in_cluster, config.offer, ceded);
-  CedeFamilies(catalog, ReadPluginTraces(host, config.kubelet_directory), config.offer, ceded);
-  WithholdDevices(inventory, config.offer, ceded, catalog);
-  return catalog;
+  return SurveyDevices(host, {config.offer, config.kubelet_directory, in_cluster}, inventory, ceded);
 }
 
 std::optional<std::vector<SliceDevice>> OfferedDevices(const Config& config, const Inventory& inventory,

@@ -24,7 +24,19 @@ void AddResourceTraces(const kube::Node& node, PluginTraces& traces);
 // Does nothing for a slice of assay's.
 void AddDriverTraces(const Slice& slice, PluginTraces& traces);
 
-// The catalog with all that is withheld marked. `in_cluster` is what the API server shows of other plugins.
+struct OfferInputs {
+  OfferModes modes;
+  std::string kubelet_directory;
+  // What the API server shows of other plugins.
+  PluginTraces in_cluster;
+
+  bool operator==(const OfferInputs&) const = default;
+};
+
+// The catalog with all that is withheld marked. Brings `ceded` up to date.
+std::vector<Device> SurveyDevices(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
+                                  CededFamilies& ceded);
+// The same for a run that only reads what the daemon has recorded as ceded.
 std::vector<Device> SurveyDevices(const HostFs& host, const Config& config, const Inventory& inventory,
                                   const PluginTraces& in_cluster);
 
