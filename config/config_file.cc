@@ -12,8 +12,13 @@ namespace {
 constexpr DocumentLimits kLimits = {.bytes = kMiB};
 constexpr size_t kMaxPools = 256;
 
+Result<std::vector<Value>> DocumentsOf(const Result<std::string>& text, const std::string& path) {
+  if (!text) return Failure(text.error());
+  return ParseYaml(*text, path, kLimits);
+}
+
 Status ReadWorkerFile(const std::string& path, ConfigFile& file) {
-  ASSAY_ASSIGN(const auto documents, ReadYamlFile(path, kLimits));
+  ASSAY_ASSIGN(const auto documents, DocumentsOf(file.texts.nfd_worker, path));
   LabelSettings& settings = file.common.labels;
   for (const Value& content : documents) {
     const Field document(content, path);
@@ -49,7 +54,7 @@ Result<Pool> ReadPool(const Field& field, const Config& common) {
 }
 
 Status ReadOwnFile(const std::string& path, ConfigFile& file) {
-  ASSAY_ASSIGN(const auto documents, ReadYamlFile(path, kLimits));
+  ASSAY_ASSIGN(const auto documents, DocumentsOf(file.texts.config, path));
   for (const Value& content : documents) ASSAY_TRY(ReadConfig(Field(content, path), file.common));
   for (const Value& content : documents) {
     ASSAY_ASSIGN(const auto pools, Field(content, path)["pools"].Items());
@@ -75,6 +80,13 @@ ConfigPaths ConfigPaths::From(const Arguments& arguments) {
   return {arguments.Get("config"), arguments.Get("nfd-config"), arguments.GetAll("rules")};
 }
 
+ConfigTexts ConfigTexts::Read(const ConfigPaths& paths) {
+  const auto read = [](const std::optional<std::string>& path) {
+    return path ? ReadFile(*path, kLimits.bytes) : Result<std::string>();
+  };
+  return {read(paths.config), read(paths.nfd_worker)};
+}
+
 const Config& ConfigFile::ForNode(const StringMap& node_labels) const {
   const auto pool = std::ranges::find_if(pools, [&node_labels](const Pool& candidate) {
     return std::ranges::includes(node_labels, candidate.node_selector);
@@ -82,11 +94,13 @@ const Config& ConfigFile::ForNode(const StringMap& node_labels) const {
   return pool == pools.end() ? common : pool->config;
 }
 
-Result<ConfigFile> LoadConfig(const ConfigPaths& paths) {
-  ConfigFile file;
+Result<ConfigFile> ParseConfig(const ConfigPaths& paths, ConfigTexts texts) {
+  ConfigFile file{.texts = std::move(texts)};
   if (paths.nfd_worker) ASSAY_TRY(ReadWorkerFile(*paths.nfd_worker, file));
   if (paths.config) ASSAY_TRY(ReadOwnFile(*paths.config, file));
   return file;
 }
+
+Result<ConfigFile> LoadConfig(const ConfigPaths& paths) { return ParseConfig(paths, ConfigTexts::Read(paths)); }
 
 }  // namespace assay

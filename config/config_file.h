@@ -20,6 +20,15 @@ struct ConfigPaths {
   static ConfigPaths From(const Arguments& arguments);
 };
 
+// What the files hold, or why they cannot be read. Empty for one that is not named.
+struct ConfigTexts {
+  Result<std::string> config;
+  Result<std::string> nfd_worker;
+
+  static ConfigTexts Read(const ConfigPaths& paths);
+  bool operator==(const ConfigTexts&) const = default;
+};
+
 struct Pool {
   std::string name;
   StringMap node_selector;
@@ -32,12 +41,15 @@ struct ConfigFile {
   std::vector<Pool> pools;
   // What NFD's worker would have ignored.
   std::vector<std::string> warnings;
+  // What it was parsed from.
+  ConfigTexts texts;
 
   // The first pool that selects a Node with these labels, or the common settings.
   const Config& ForNode(const StringMap& node_labels) const;
 };
 
 // Later documents of a file are laid over earlier ones. With no path, the defaults.
+Result<ConfigFile> ParseConfig(const ConfigPaths& paths, ConfigTexts texts);
 Result<ConfigFile> LoadConfig(const ConfigPaths& paths);
 
 }  // namespace assay

@@ -25,17 +25,13 @@ class ConfigSource {
   const std::string& error() const { return error_; }
 
  private:
-  // Nothing for a file that cannot be read.
-  using Contents = std::vector<std::optional<std::string>>;
-
-  Contents WatchAndRead();
-
   const ConfigPaths paths_;
   std::vector<std::string> files_;
   PathWatcher watcher_;
   std::shared_ptr<const ConfigFile> file_;
   std::string error_;
-  Contents contents_;
+  // The last that were judged, whether good or bad.
+  ConfigTexts texts_;
   // Until when a file that is empty or missing is taken to be in the middle of being written.
   Deadline writer_due_;
   Deadline reload_at_;

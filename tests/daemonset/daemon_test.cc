@@ -72,6 +72,15 @@ TEST(ConfigSource, AFileThatIsBeingRewrittenIsNeverTakenForTheDefaults) {
   }));
 }
 
+TEST(ConfigSource, AFileThatIsEmptiedDuringStartUpIsNotTakenForTheDefaults) {
+  const Tree files;
+  const ConfigPaths paths{.config = files.Write("assay.yaml", "startupTaint: a")};
+  daemon::ConfigSource source(paths, Must(LoadConfig(paths)), Must(HostFs::Open("/")));
+  files.Write("assay.yaml", "");
+  source.Refresh();
+  EXPECT_EQ(source.file()->common.startup_taint, "a");
+}
+
 TEST(WritePacer, AllowsABurstAndThenSlowsDown) {
   daemon::WritePacer pacer;
   int writes = 0;
