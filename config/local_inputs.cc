@@ -123,7 +123,9 @@ void LocalInputReader::KeepVanished(const RulesByFile& previous, WallClock::time
                                     LocalInputs& inputs) {
   const auto earlier_ends = std::exchange(grace_ends_, {});
   for (const auto& [path, sets] : previous) {
-    const auto end = earlier_ends.contains(path) ? earlier_ends.at(path) : now + grace;
+    auto end = now + grace;
+    // The earlier of the two, since the clock may have been set back.
+    if (earlier_ends.contains(path)) end = std::min(end, earlier_ends.at(path));
     if (last_good_.contains(path) || end <= now) continue;
     grace_ends_[path] = end;
     std::ranges::copy(last_good_[path] = sets, std::back_inserter(inputs.rules));

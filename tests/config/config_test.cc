@@ -93,6 +93,18 @@ TEST_F(ConfigTest, ABrokenRuleFileKeepsItsOwnLabelsAndHoldsBackNoOthers) {
   EXPECT_FALSE(removed.labels.contains("x.io/a") || removed.IsUndecided(published.origin));
 }
 
+TEST_F(ConfigTest, SettingTheClockBackDoesNotProlongAVanishedRuleFile) {
+  const std::string path = Config().nfd.rules_directory + "/mine.yaml";
+  tree_.Write(path, "- {name: a, labels: {x.io/a: '1'}}");
+  LocalInputReader reader = Must(LocalInputReader::Open(tree_.Host(), {}));
+  const auto now = WallClock::now();
+  reader.Read({}, now);
+  tree_.Remove(path);
+  EXPECT_EQ(reader.Read({}, now).rules.size(), 1U);
+  EXPECT_EQ(reader.Read({}, now - std::chrono::hours(2)).rules.size(), 1U);
+  EXPECT_EQ(reader.Read({}, now - std::chrono::hours(1)).rules.size(), 0U);
+}
+
 TEST_F(ConfigTest, ARuleIsUndecidedWhileWhatItBuildsOnCannotBeRead) {
   const auto rule_on = [](std::string_view feature) {
     return fmt::format(
