@@ -30,21 +30,27 @@ kube::Mirror<T>::Snapshot ClusterSource::Look(bool wanted, std::optional<kube::M
   return mirror->Get();
 }
 
-ClusterInputs ClusterSource::Refresh(const Config& config) {
+std::shared_ptr<const ClusterInputs> ClusterSource::Refresh(const Config& config) {
   const auto rules = Look(config.nfd.rules, rules_, RuleCollection(), ParseRuleObject);
   const auto reports =
       Look(config.nfd.node_features, node_features_, NodeFeaturesOf(node_name_), ParseNodeFeatureObject);
   starting_ = rules.state == kube::SyncState::kStarting || reports.state == kube::SyncState::kStarting;
 
   ClusterInputs inputs{.rule_listing = ToListing(rules.state), .node_feature_listing = ToListing(reports.state)};
-  const std::map<std::string, RuleSet> previous = std::exchange(last_good_, {});
-  for (const auto& [name, set] : rules.objects) {
-    const auto earlier = previous.find(name);
-    inputs.rules.push_back(last_good_[name] = earlier == previous.end() ? *set : KeepLastGood(earlier->second, *set));
-  }
   for (const auto& [name, object] : reports.objects) inputs.node_features.push_back(*object);
   AddNamespaces(config.labels.policy, inputs.node_features);
-  return inputs;
+  if (rules.objects == rule_objects_ && inputs.rule_listing == inputs_->rule_listing &&
+      inputs.node_features == inputs_->node_features && inputs.node_feature_listing == inputs_->node_feature_listing) {
+    return inputs_;
+  }
+
+  rule_objects_ = rules.objects;
+  for (const auto& [name, set] : rule_objects_) {
+    const auto earlier = std::ranges::find(inputs_->rules, name, &RuleSet::name);
+    inputs.rules.push_back(earlier == inputs_->rules.end() ? *set : KeepLastGood(*earlier, *set));
+  }
+  inputs_ = std::make_shared<const ClusterInputs>(std::move(inputs));
+  return inputs_;
 }
 
 // Asked for now and then: a watch on every namespace from every node would cost far more.

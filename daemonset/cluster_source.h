@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "config/config.h"
@@ -14,7 +15,8 @@ class ClusterSource {
  public:
   ClusterSource(kube::Client& client, std::string node_name, const Wakeup& changed);
 
-  ClusterInputs Refresh(const Config& config);
+  // The same object until something changes.
+  std::shared_ptr<const ClusterInputs> Refresh(const Config& config);
   // Whether a first list is still under way, and worth a short wait before anything is published.
   bool starting() const { return starting_ && !IsDue(start_by_); }
   Deadline deadline() const { return Earliest({starting() ? start_by_ : Deadline(), namespaces_due_}); }
@@ -30,7 +32,9 @@ class ClusterSource {
   const Wakeup& changed_;
   std::optional<kube::Mirror<RuleSet>> rules_;
   std::optional<kube::Mirror<NodeFeature>> node_features_;
-  std::map<std::string, RuleSet> last_good_;
+  // As the watch gave them. `inputs_` has them with the last good version of each broken rule.
+  std::map<std::string, std::shared_ptr<const RuleSet>> rule_objects_;
+  std::shared_ptr<const ClusterInputs> inputs_ = std::make_shared<const ClusterInputs>();
   std::map<std::string, std::optional<StringMap>> namespace_labels_;
   Deadline namespaces_due_;
   bool starting_ = true;

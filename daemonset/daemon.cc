@@ -71,39 +71,48 @@ void Daemon::Pass() {
   config_source_.Refresh();
   registry_.Set(kConfigValid, {}, config_source_.error().empty() ? 1 : 0);
   const std::shared_ptr<const kube::Node> node = reconciler_.node();
-  const Config& config = config_source_.file()->ForNode(node ? node->labels : StringMap());
-  if (&config != config_) local_source_.RereadNow();
-  config_file_ = config_source_.file();
-  config_ = &config;
-
-  const LocalInputs& local = local_source_.Refresh(config);
-  const ClusterInputs cluster = cluster_source_.Refresh(config);
-  const auto inventory = scanner_.Latest(config.ForProbes(options_.node_name, NeedsOf(config.labels, local, cluster)),
-                                         config.RescanInterval());
-  // A goal made without the Node may be another pool's, and must not be published when the Node appears.
-  if (!node) goal_.reset();
+  const Inputs inputs = RefreshInputs(node.get());
+  const Config& config = *inputs.config;
+  const std::shared_ptr<const Inventory>& inventory = inputs.inventory;
   const PoolView pool = pool_source_.Refresh(config);
-  const SharedCatalog devices = inventory ? device_source_.Refresh(config, inventory, node.get(), pool) : nullptr;
-  std::optional<Goal> fresh;
-  if (inventory && !cluster_source_.starting()) {
-    fresh = MakeGoal(config, *inventory, local, cluster);
-    if (pool.complete()) fresh->devices = OfferedDevices(config, *inventory, *devices);
+  const bool fresh = inventory && !cluster_source_.starting();
+  // Most passes are for the Node or a pod, which no rule can see.
+  if (fresh && inputs != composed_from_) {
+    composed_ = MakeGoal(config, *inventory, *inputs.local, *inputs.cluster).node;
+    composed_from_ = inputs;
   }
-  // The node is served even while nothing can be published.
-  if (Goal unpublished; inventory) {
-    UpdateServices({config, *inventory, node.get(), pool, devices}, fresh ? *fresh : unpublished);
-  }
-  // Another plugin may have come since the devices of the last goal were chosen.
-  if (goal_) goal_->devices.reset();
-  if (fresh && node) goal_ = fresh;
-  if (goal_) reconciler_.Reconcile(*node, pool, *goal_);
 
-  if (!fresh) return;
-  std::vector<Problem> problems = std::move(fresh->node.desired.problems);
-  problems.insert(problems.end(), reconciler_.conflicts().begin(), reconciler_.conflicts().end());
-  if (!config_source_.error().empty()) problems.push_back({"config", config_source_.error()});
-  if (!device_source_.problem().empty()) problems.push_back({"devices", device_source_.problem()});
-  problems_.Report(problems, node.get());
+  // The node is served even while nothing can be published.
+  Goal served;
+  if (inventory) {
+    const SharedCatalog devices = device_source_.Refresh(config, inventory, node.get(), pool);
+    if (fresh && pool.complete()) served.devices = OfferedDevices(config, *inventory, *devices);
+    UpdateServices({config, *inventory, node.get(), pool, devices}, served);
+  }
+
+  // A goal made without the Node may be another pool's, and must not be published when the Node appears.
+  if (!node) served_.reset();
+  if (fresh && node) served_ = served.node.desired;
+  if (served_) {
+    // The devices are this pass's or none: another plugin may have come since the last were chosen.
+    Goal goal{composed_, std::move(served.devices)};
+    goal.node.desired.Merge(*served_);
+    reconciler_.Reconcile(*node, pool, goal);
+  }
+  if (fresh) ReportProblems(served.node.desired, node.get());
+}
+
+Daemon::Inputs Daemon::RefreshInputs(const kube::Node* node) {
+  const std::shared_ptr<const ConfigFile>& file = config_source_.file();
+  const Config& config = file->ForNode(node != nullptr ? node->labels : StringMap());
+  if (&config != config_.get()) local_source_.RereadNow();
+  // Keeps the whole file alive, so that no later pool can have this address.
+  config_ = std::shared_ptr<const Config>(file, &config);
+
+  Inputs inputs{config_, local_source_.Refresh(config), cluster_source_.Refresh(config)};
+  NfdNeeds needs = NeedsOf(config.labels, *inputs.local, *inputs.cluster);
+  inputs.inventory = scanner_.Latest(config.ForProbes(options_.node_name, std::move(needs)), config.RescanInterval());
+  return inputs;
 }
 
 void Daemon::UpdateServices(const NodeView& view, Goal& goal) {
@@ -122,6 +131,15 @@ void Daemon::UpdateServices(const NodeView& view, Goal& goal) {
     if (options_.image_config) services_.push_back(std::make_unique<ImageService>(context, *options_.image_config));
   }
   for (const auto& service : services_) service->Update(view, goal);
+}
+
+void Daemon::ReportProblems(const Desired& served, const kube::Node* node) {
+  std::vector<Problem> problems = composed_.desired.problems;
+  problems.insert(problems.end(), served.problems.begin(), served.problems.end());
+  problems.insert(problems.end(), reconciler_.conflicts().begin(), reconciler_.conflicts().end());
+  if (!config_source_.error().empty()) problems.push_back({"config", config_source_.error()});
+  if (!device_source_.problem().empty()) problems.push_back({"devices", device_source_.problem()});
+  problems_.Report(problems, node);
 }
 
 void Daemon::Sleep() {

@@ -38,8 +38,21 @@ class Daemon {
   Status Run();
 
  private:
+  // All that labels and rules depend on. A source makes a new object when it changes, so the pointers are compared.
+  struct Inputs {
+    std::shared_ptr<const Config> config;
+    std::shared_ptr<const LocalInputs> local;
+    std::shared_ptr<const ClusterInputs> cluster;
+    // Null until the machine has been probed for the others.
+    std::shared_ptr<const Inventory> inventory;
+
+    bool operator==(const Inputs&) const = default;
+  };
+
   void Pass();
+  Inputs RefreshInputs(const kube::Node* node);
   void UpdateServices(const NodeView& view, Goal& goal);
+  void ReportProblems(const Desired& served, const kube::Node* node);
   void Sleep();
   Status Healthy() const;
   Status Ready() const;
@@ -63,10 +76,12 @@ class Daemon {
   // A service may use those before it.
   std::vector<std::unique_ptr<Service>> services_;
 
-  // The file keeps `config_`, which is one of its pools, alive.
-  std::shared_ptr<const ConfigFile> config_file_;
-  const Config* config_ = nullptr;
-  std::optional<Goal> goal_;
+  // The Node's pool, or the common settings.
+  std::shared_ptr<const Config> config_;
+  // The goal in two parts: what follows from the inputs, and what the services add. Without the second there is none.
+  Inputs composed_from_;
+  NodeGoal composed_;
+  std::optional<Desired> served_;
   bool started_up_ = false;
 };
 

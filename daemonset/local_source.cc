@@ -5,7 +5,7 @@ namespace assay::daemon {
 LocalSource::LocalSource(LocalInputReader reader)
     : reader_(std::move(reader)), host_files_(reader_.host()), own_files_(reader_.own()) {}
 
-const LocalInputs& LocalSource::Refresh(const Config& config) {
+std::shared_ptr<const LocalInputs> LocalSource::Refresh(const Config& config) {
   for (PathWatcher* watcher : {&host_files_, &own_files_}) {
     if (watcher->TakeChange()) read_at_ = Earliest({read_at_, After(kSettleTime)});
   }
@@ -15,10 +15,11 @@ const LocalInputs& LocalSource::Refresh(const Config& config) {
   const std::vector<std::string> own_paths = reader_.OwnPaths();
   const Status watching = host_files_.Watch(host_paths).and_then([&] { return own_files_.Watch(own_paths); });
   const auto now = WallClock::now();
-  inputs_ = reader_.Read(config, now);
+  LocalInputs inputs = reader_.Read(config, now);
   grace_.set_period(config.nfd.grace_period);
-  inputs_.features = grace_.Apply(std::move(inputs_.features), now);
-  if (!watching) inputs_.rule_faults.problems.push_back({"file", watching.error().message});
+  inputs.features = grace_.Apply(std::move(inputs.features), now);
+  if (!watching) inputs.rule_faults.problems.push_back({"file", watching.error().message});
+  inputs_ = std::make_shared<const LocalInputs>(std::move(inputs));
 
   read_at_ = config.RescanInterval().count() > 0 ? After(config.RescanInterval()) : Deadline();
   for (const auto& due : {grace_.NextDeadline(), reader_.GraceEnd()}) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "base/path_watcher.h"
 #include "config/local_inputs.h"
 #include "daemonset/deadline.h"
@@ -12,8 +14,8 @@ class LocalSource {
  public:
   explicit LocalSource(LocalInputReader reader);
 
-  // Does what is due. Call it when one of fds() is readable or deadline() has come.
-  const LocalInputs& Refresh(const Config& config);
+  // Does what is due. Call it when one of fds() is readable or deadline() has come. A new object after each read.
+  std::shared_ptr<const LocalInputs> Refresh(const Config& config);
   void RereadNow() { read_at_ = SteadyClock::now(); }
   std::array<int, 2> fds() const { return {host_files_.fd(), own_files_.fd()}; }
   Deadline deadline() const { return read_at_; }
@@ -23,7 +25,7 @@ class LocalSource {
   PathWatcher host_files_;
   PathWatcher own_files_;
   LocalGrace grace_{Milliseconds(0)};
-  LocalInputs inputs_;
+  std::shared_ptr<const LocalInputs> inputs_;
   Deadline read_at_ = SteadyClock::now();
 };
 

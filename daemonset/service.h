@@ -39,7 +39,8 @@ struct NodeView {
 class Service {
  public:
   virtual ~Service() = default;
-  // Called on the daemon's thread after every change, so it must be quick. Adds its part to the goal.
+  // Called on the daemon's thread after every change, so it must be quick. Adds its part to the goal,
+  // which holds the devices and what earlier services added, but not the labels of the machine and the rules.
   virtual void Update(const NodeView& view, Goal& goal) = 0;
   // When to call Update again though nothing changes.
   virtual Deadline deadline() const { return std::nullopt; }
