@@ -1,7 +1,6 @@
 #include "base/log.h"
 #include "base/names.h"
-#include "cli/command.h"
-#include "kube/kubeconfig.h"
+#include "cli/cluster.h"
 #include "kube/node.h"
 #include "labels/runtimes/runtime_classes.h"
 #include "labels/runtimes/runtime_labels.h"
@@ -24,10 +23,9 @@ Result<StringSet> HandlersOfMachine(const Invocation& call) {
 }
 
 Result<StringSet> HandlersOfCluster(const Invocation& call) {
-  ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(call.arguments.Get("kubeconfig")));
-  kube::Client client(std::move(connection));
+  ASSAY_ASSIGN(const auto client, Connect(call));
   StringSet names;
-  ASSAY_TRY(client.List(kube::AllNodes(), [&](const Value& node) {
+  ASSAY_TRY(client->List(kube::AllNodes(), [&](const Value& node) {
     for (const auto& [key, value] : kube::ParseNode(node).labels) {
       if (key.starts_with(kHandlerLabelPrefix) && value == "true") names.insert(key.substr(kHandlerLabelPrefix.size()));
     }
