@@ -62,8 +62,6 @@ void Scanner::Run() {
       Scan(std::exchange(unsettled_, {}));
     }
     liveness_.EndWork();
-    // A scan that finds no change is followed by no pass, which would do this.
-    ReleaseFreeHeap();
     std::array<pollfd, 4> sources = {{{stop_.fd(), POLLIN, 0},
                                       {ordered_.fd(), POLLIN, 0},
                                       {runtime_files_.fd(), POLLIN, 0},
@@ -127,7 +125,12 @@ void Scanner::Scan(const StringSet& only) {
     scan_all_at_ = interval.count() > 0 ? After(RandomBetween(interval * 9 / 10, interval)) : Deadline();
   }
   last_duration_ = std::chrono::ceil<Milliseconds>(SteadyClock::now() - started);
+  Answer(settings, std::move(inventory));
+  // A scan that finds no change is followed by no pass, which would do this.
+  ReleaseFreeHeap();
+}
 
+void Scanner::Answer(const ProbeSettings& settings, Inventory inventory) {
   const std::scoped_lock lock(mutex_);
   const bool same = answer_ && *answer_ == inventory;
   if (same && answered_ == settings) return;

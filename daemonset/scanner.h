@@ -41,6 +41,7 @@ class Scanner {
   void TakeOrder();
   void TakeEvents();
   void Scan(const StringSet& only);
+  void Answer(const ProbeSettings& settings, Inventory inventory);
   void Review(const std::vector<ProbeReport>& reports);
 
   const HostFs host_;
