@@ -118,9 +118,7 @@ Result<Value> Client::Call(const Request& request) {
     if (reply->status == 401 && attempt == 1) {
       credentials_.Forget();
     } else {
-      // After a pause, the scheduler may have given the node's room to another pod.
-      if (request.subresource == "binding") break;
-      const auto pause = RetryAfter(*reply);
+      const auto pause = request.may_wait ? RetryAfter(*reply) : std::nullopt;
       if (!pause || CancelledWithin(*pause, http.cancel)) break;
     }
     reply = SendOnce(request, http);

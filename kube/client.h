@@ -30,6 +30,8 @@ struct Request {
   StringMap query;
   Value body;
   Milliseconds timeout = std::chrono::seconds(30);
+  // Whether it is sent again after the pause that a busy server asks for.
+  bool may_wait = true;
   std::function<bool(std::string_view)> on_data;
   // In place of the client's own.
   const Wakeup* cancel = nullptr;

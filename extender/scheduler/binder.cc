@@ -88,7 +88,9 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
                                               // The API server gives the write up before we do.
                                               .query = {{"timeout", "4s"}},
                                               .body = std::move(binding),
-                                              .timeout = kBindingWritePatience});
+                                              .timeout = kBindingWritePatience,
+                                              // The scheduler may give the node's room to another pod meanwhile.
+                                              .may_wait = false});
   const PodKey key = KeyOf(call.pod.uid);
   if (written) {
     view_.Confirm(key);

@@ -1,0 +1,72 @@
+#include <gmock/gmock.h>
+#include <httplib.h>
+
+#include "kube/mirror.h"
+#include "kube/pod.h"
+#include "tests/support/run.h"
+
+namespace assay::test {
+namespace {
+
+using testing::ElementsAre;
+
+struct ScriptedReply {
+  int status = 200;
+  std::string body;
+};
+
+// Gives its replies in order, and then 503.
+class ScriptedApi {
+ public:
+  explicit ScriptedApi(std::vector<ScriptedReply> script) : script_(std::move(script)) {
+    server_.Get(".*", [this](const httplib::Request& request, httplib::Response& response) { Serve(request, response); });
+    server_.set_keep_alive_max_count(1);
+    client_.emplace(kube::Connection{.server = fmt::format("http://127.0.0.1:{}", server_.bind_to_any_port("127.0.0.1"))});
+    thread_ = std::thread([this] { server_.listen_after_bind(); });
+    Eventually([this] { return server_.is_running(); });
+  }
+  ScriptedApi(const ScriptedApi&) = delete;
+  ScriptedApi& operator=(const ScriptedApi&) = delete;
+  ~ScriptedApi() {
+    server_.stop();
+    thread_.join();
+  }
+
+  kube::Client& client() { return *client_; }
+  // Each as "get" or "watch", with its resourceVersion, limit and continue.
+  std::vector<std::string> Requests() {
+    const std::scoped_lock lock(mutex_);
+    return requests_;
+  }
+
+ private:
+  void Serve(const httplib::Request& request, httplib::Response& response) {
+    const std::scoped_lock lock(mutex_);
+    const ScriptedReply reply = requests_.size() < script_.size() ? script_[requests_.size()] : ScriptedReply{503};
+    std::string summary = request.has_param("watch") ? "watch" : "get";
+    for (const char* key : {"resourceVersion", "limit", "continue"}) {
+      if (request.has_param(key)) summary += " " + request.get_param_value(key);
+    }
+    requests_.push_back(summary);
+    response.status = reply.status;
+    if (reply.status == 429) response.set_header("Retry-After", "0");
+    response.set_content(reply.body, "application/json");
+  }
+
+  const std::vector<ScriptedReply> script_;
+  std::mutex mutex_;
+  std::vector<std::string> requests_;
+  httplib::Server server_;
+  std::optional<kube::Client> client_;
+  std::thread thread_;
+};
+
+TEST(ApiClient, WaitsForABusyServerUnlessTheRequestMayNot) {
+  ScriptedApi api({{429}, {200, "{}"}, {429}});
+  Must(api.client().Get(kube::AllPods(), "a"));
+  EXPECT_FALSE(api.client().Call({.verb = "get", .collection = kube::AllPods(), .name = "a", .may_wait = false}));
+  EXPECT_THAT(api.Requests(), ElementsAre("get", "get", "get"));
+}
+
+}  // namespace
+}  // namespace assay::test
