@@ -123,10 +123,9 @@ Result<Value> Client::Call(const Request& request) {
     }
     reply = SendOnce(request, http);
   }
+  if (request.reply_status != nullptr) *request.reply_status = reply ? reply->status : 0;
   Result<Value> result = reply ? Interpret(*reply, request.on_data != nullptr) : Failure(reply.error());
   if (result) return result;
-  // The version to watch from is ahead of this server's, which is as good as expired.
-  if (request.verb == "watch" && reply && reply->status == 504) result.error().kind = Error::Kind::kConflict;
   return Within(Trim(fmt::format("{} {} {}", request.verb, ResourceOf(request), request.name)), result.error());
 }
 

@@ -35,6 +35,8 @@ struct Request {
   std::function<bool(std::string_view)> on_data;
   // In place of the client's own.
   const Wakeup* cancel = nullptr;
+  // Receives the HTTP status, or 0 if no whole reply came.
+  int* reply_status = nullptr;
 };
 
 struct ClientOptions {

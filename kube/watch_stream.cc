@@ -27,7 +27,8 @@ Status WatchStream::Dispatch(std::string_view line) {
   const std::string& type = event["type"].text();
   const Value& object = event["object"];
   if (type == "ERROR") {
-    return Failure(StatusError(static_cast<int>(object["code"].integer().value_or(500)), object["message"].text()));
+    error_status_ = static_cast<int>(object["code"].integer().value_or(500));
+    return Failure(StatusError(error_status_, object["message"].text()));
   }
   if (object["metadata"]["resourceVersion"].text().empty()) return Invalid("an event has no resource version");
   if (type == "ADDED" || type == "MODIFIED") {

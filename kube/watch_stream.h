@@ -20,12 +20,15 @@ class WatchStream {
 
   // An ERROR event is an error, as is anything unreadable; the stream is then of no more use.
   Status Feed(std::string_view bytes);
+  // The HTTP status in its ERROR event, or 0.
+  int error_status() const { return error_status_; }
 
  private:
   Status Dispatch(std::string_view line);
 
   Handler handler_;
   std::string partial_;
+  int error_status_ = 0;
 };
 
 }  // namespace assay::kube

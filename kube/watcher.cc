@@ -62,6 +62,7 @@ Status Watcher::List() {
     return Failure(version.error());
   }
   version_ = *version;
+  interrupted_ = false;
   sink_.EndList();
   if (!last_report_.empty()) LogInfo("{} can be listed again", collection_.resource);
   last_report_.clear();
@@ -73,16 +74,27 @@ Status Watcher::Follow() {
     if (event == WatchEvent::kChanged) sink_.Changed(object);
     if (event == WatchEvent::kDeleted) sink_.Deleted(object);
     version_ = object["metadata"]["resourceVersion"].text();
+    interrupted_ = false;
   });
   Status fed;
+  int status = 0;
   Request request = WatchRequest(collection_, version_, stop_);
   request.on_data = [&](std::string_view bytes) { return (fed = stream.Feed(bytes)).has_value(); };
+  request.reply_status = &status;
   const auto reply = client_.Call(request);
-  if (fed && reply) return {};
-  // A lost connection is resumed. Anything that the server said may mean that the version is of no more use.
-  const bool answered = !fed || reply.error().kind != Error::Kind::kUnavailable;
-  if (answered) version_.clear();
-  return fed ? Failure(reply.error()) : Within("watch " + collection_.resource, fed.error());
+  if (fed && reply) {
+    // A cluster that was restored from a backup accepts a version from its future, and sends not even a bookmark.
+    if (interrupted_) version_.clear();
+    return {};
+  }
+  if (!fed) status = stream.error_status();
+  Error error = fed ? reply.error() : Within("watch " + collection_.resource, fed.error()).value();
+  // The version is ahead of this server's, which is as good as expired.
+  if (status == 504) error.kind = Error::Kind::kConflict;
+  // A server that is away or busy is asked to resume. Anything else may mean that the version is of no more use.
+  interrupted_ = fed ? error.kind == Error::Kind::kUnavailable : status == 429;
+  if (!interrupted_) version_.clear();
+  return Failure(std::move(error));
 }
 
 // Waits for a missing custom resource to be defined, without polling. False if that cannot be watched either.

@@ -42,6 +42,8 @@ class Watcher {
   Sink& sink_;
   // Where the next watch starts; empty when a list is needed.
   std::string version_;
+  // A watch has failed, and nothing has been heard since.
+  bool interrupted_ = false;
   std::string last_report_;
   Wakeup stop_;
   std::thread thread_;

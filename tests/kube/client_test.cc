@@ -61,11 +61,46 @@ class ScriptedApi {
   std::thread thread_;
 };
 
+ScriptedReply Page(std::string_view items, std::string_view next = "") {
+  return {200, fmt::format(R"({{"metadata":{{"resourceVersion":"5","continue":"{}"}},"items":[{}]}})", next, items)};
+}
+
+ScriptedReply WatchLine(std::string_view type, std::string_view object) {
+  return {200, fmt::format(R"({{"type":"{}","object":{}}})", type, object) + "\n"};
+}
+
+// What a watcher asks for after a list at version 5 and these replies to its watches.
+std::string RequestAfter(std::vector<ScriptedReply> replies) {
+  replies.insert(replies.begin(), Page(""));
+  ScriptedApi api(replies);
+  const kube::Mirror<kube::Pod> pods(api.client(), kube::AllPods(), kube::ParsePod, [] {});
+  Eventually([&] { return api.Requests().size() > replies.size(); });
+  return api.Requests().at(replies.size());
+}
+
 TEST(ApiClient, WaitsForABusyServerUnlessTheRequestMayNot) {
   ScriptedApi api({{429}, {200, "{}"}, {429}});
   Must(api.client().Get(kube::AllPods(), "a"));
   EXPECT_FALSE(api.client().Call({.verb = "get", .collection = kube::AllPods(), .name = "a", .may_wait = false}));
   EXPECT_THAT(api.Requests(), ElementsAre("get", "get", "get"));
+}
+
+TEST(Watcher, ResumesWithABusyServerAndListsWhenItsVersionIsOfNoUse) {
+  EXPECT_EQ(RequestAfter({{503}}), "watch 5");
+  EXPECT_EQ(RequestAfter({WatchLine("ERROR", R"({"code":429})")}), "watch 5");
+  for (const int status : {410, 504}) {
+    EXPECT_EQ(RequestAfter({{status}}), "get 100");
+    EXPECT_EQ(RequestAfter({WatchLine("ERROR", fmt::format(R"({{"code":{}}})", status))}), "get 100");
+  }
+  EXPECT_EQ(RequestAfter({{200, "<html>\n"}}), "get 100");
+}
+
+TEST(Watcher, ListsWhenAWholeWatchIsSilentAfterAnOutage) {
+  const ScriptedReply silence;
+  const ScriptedReply bookmark = WatchLine("BOOKMARK", R"({"metadata":{"resourceVersion":"6"}})");
+  EXPECT_EQ(RequestAfter({{503}, silence}), "get 100");
+  EXPECT_EQ(RequestAfter({{503}, bookmark, silence}), "watch 6");
+  EXPECT_EQ(RequestAfter({silence}), "watch 5");
 }
 
 }  // namespace
