@@ -1,5 +1,6 @@
 #include "kube/client.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "base/backoff.h"
@@ -11,7 +12,7 @@ namespace {
 
 constexpr int kMaxAttempts = 3;
 constexpr size_t kMaxIdleSessions = 8;
-constexpr std::string_view kPageSize = "100";
+constexpr int kPageSize = 100;
 
 bool IsRead(std::string_view verb) { return verb == "get" || verb == "list" || verb == "watch"; }
 
@@ -139,10 +140,19 @@ Result<Value> Client::Create(const Collection& collection, Value object) {
 
 Result<std::string> Client::List(const Collection& collection, const std::function<void(const Value&)>& on_item,
                                  const Wakeup* cancel) {
-  Request request{
-      .verb = "list", .collection = collection, .query = {{"limit", std::string(kPageSize)}}, .cancel = cancel};
-  while (true) {
-    ASSAY_ASSIGN(const Value page, Call(request));
+  int status = 0;
+  Request request{.verb = "list", .collection = collection, .cancel = cancel, .reply_status = &status};
+  for (int limit = kPageSize;;) {
+    request.query["limit"] = std::to_string(limit);
+    const Result<Value> reply = Call(request);
+    // The server limits a page by count alone, so large objects can take one over our limits.
+    if (!reply && reply.error().kind == Error::Kind::kInvalid && status < 400 && limit > 1) {
+      limit = std::max(limit / 10, 1);
+      continue;
+    }
+    if (!reply) return Failure(reply.error());
+    limit = std::min(2 * limit, kPageSize);
+    const Value& page = *reply;
     // Anything but a list must not pass for an empty one.
     const std::string& version = page["metadata"]["resourceVersion"].text();
     if (version.empty() || !page.Has("items"))

@@ -103,5 +103,18 @@ TEST(Watcher, ListsWhenAWholeWatchIsSilentAfterAnOutage) {
   EXPECT_EQ(RequestAfter({silence}), "watch 5");
 }
 
+TEST(ApiClient, AListGoesOnPastAnEmptyPageAndAsksForLessOfOneThatIsTooLarge) {
+  ScriptedApi api({Page("", "a"), {200, std::string(65 * kMiB, ' ')}, Page("{}", "b"), Page("{}")});
+  EXPECT_EQ(Must(api.client().ListAll(kube::AllPods(), kube::ParsePod)).size(), 2);
+  EXPECT_THAT(api.Requests(), ElementsAre("get 100", "get 100 a", "get 10 a", "get 20 b"));
+}
+
+TEST(ApiClient, AListThatIsRefusedOrNeverReadableEnds) {
+  ScriptedApi api({{403}, {200, "<"}, {200, "<"}, {200, "<"}});
+  EXPECT_FALSE(api.client().ListAll(kube::AllPods(), kube::ParsePod));
+  EXPECT_FALSE(api.client().ListAll(kube::AllPods(), kube::ParsePod));
+  EXPECT_THAT(api.Requests(), ElementsAre("get 100", "get 100", "get 10", "get 1"));
+}
+
 }  // namespace
 }  // namespace assay::test
