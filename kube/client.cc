@@ -6,6 +6,7 @@
 #include "base/backoff.h"
 #include "base/json.h"
 #include "base/version.h"
+#include "kube/reply.h"
 
 namespace assay::kube {
 namespace {
@@ -61,21 +62,13 @@ bool CancelledWithin(Milliseconds pause, const Wakeup* cancel) {
 }
 
 Result<Value> Interpret(const HttpReply& reply, bool streamed) {
-  if (reply.status / 100 == 2) return streamed ? Value() : ParseJson(reply.body, "the reply", kReplyLimits);
+  if (reply.status / 100 == 2) return streamed ? Value() : ParseReply(reply.body, "the reply");
   // A proxy in front of the server may answer in plain text.
   const auto status = ParseJson(reply.body, "the reply");
   return Failure(StatusError(reply.status, status ? (*status)["message"].text() : Trim(reply.body)));
 }
 
 }  // namespace
-
-Error StatusError(int code, std::string_view message) {
-  Error::Kind kind = Error::Kind::kUnavailable;
-  if (code >= 400 && code < 500 && code != 408 && code != 429) kind = Error::Kind::kInvalid;
-  if (code == 404) kind = Error::Kind::kNotFound;
-  if (code == 409 || code == 410) kind = Error::Kind::kConflict;
-  return {kind, fmt::format("{} (HTTP {})", Truncate(message, 1000), code)};
-}
 
 Client::Client(Connection connection, ClientOptions options)
     : credentials_(std::move(connection)), options_(std::move(options)) {}

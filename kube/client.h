@@ -86,10 +86,4 @@ class Client {
   std::vector<std::unique_ptr<HttpSession>> idle_sessions_;
 };
 
-// The API server's own limit on an object is 3 MiB; a page holds many.
-constexpr DocumentLimits kReplyLimits = {.bytes = 64 * kMiB, .depth = 200, .values = 4'000'000};
-
-// The error that a Status object stands for.
-Error StatusError(int code, std::string_view message);
-
 }  // namespace assay::kube

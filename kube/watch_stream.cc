@@ -1,7 +1,6 @@
 #include "kube/watch_stream.h"
 
-#include "base/json.h"
-#include "kube/client.h"
+#include "kube/reply.h"
 
 namespace assay::kube {
 namespace {
@@ -23,7 +22,7 @@ Status WatchStream::Feed(std::string_view bytes) {
 }
 
 Status WatchStream::Dispatch(std::string_view line) {
-  ASSAY_ASSIGN(const Value event, ParseJson(line, "event", kReplyLimits));
+  ASSAY_ASSIGN(const Value event, ParseReply(line, "event"));
   const std::string& type = event["type"].text();
   const Value& object = event["object"];
   if (type == "ERROR") {

@@ -116,5 +116,16 @@ TEST(ApiClient, AListThatIsRefusedOrNeverReadableEnds) {
   EXPECT_THAT(api.Requests(), ElementsAre("get 100", "get 100", "get 10", "get 1"));
 }
 
+TEST(Watcher, ReadsAnObjectThatIsNestedTooDeeplyInAListAndInAnEvent) {
+  const auto pod = [](std::string_view name) {
+    return fmt::format(R"({{"metadata":{{"x":"\"[\\","managedFields":{}"]"{},"name":"{}","resourceVersion":"6"}}}})",
+                       std::string(5000, '['), std::string(5000, ']'), name);
+  };
+  ScriptedApi api({Page(pod("listed")), WatchLine("ADDED", pod("added"))});
+  const kube::Mirror<kube::Pod> pods(api.client(), kube::AllPods(), kube::ParsePod, [] {});
+  ASSERT_TRUE(Eventually([&] { return api.Requests().size() > 2; }));
+  EXPECT_THAT(pods.Get().objects, ElementsAre(testing::Key("added"), testing::Key("listed")));
+}
+
 }  // namespace
 }  // namespace assay::test

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/file.h"
+#include "base/result.h"
+#include "base/value.h"
+
+// What the API server sends, in a reply or a watch event alike.
+namespace assay::kube {
+
+// The API server's own limit on an object is 3 MiB; a page holds many.
+constexpr DocumentLimits kReplyLimits = {.bytes = 64 * kMiB, .depth = 200, .values = 4'000'000};
+
+// What is nested deeper than the limit reads as null. An object's author can write its managedFields, and one such
+// object must not fail every list and watch that has it.
+Result<Value> ParseReply(std::string_view text, std::string_view origin);
+
+// The error that a Status object stands for.
+Error StatusError(int code, std::string_view message);
+
+}  // namespace assay::kube
