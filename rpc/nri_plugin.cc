@@ -81,7 +81,7 @@ class Session {
     if (malformed_) return Invalid("a {} request is malformed", Quoted(request.method()));
     // containerd before 1.7.26 keeps the connection of a plugin that is late here, and never calls it again.
     const std::chrono::nanoseconds allowed(request.timeout_nano());
-    if (request.method() == "Synchronize" && allowed.count() > 0 && SteadyClock::now() - asked > allowed / 4 * 3) {
+    if (request.method() == "Synchronize" && allowed.count() != 0 && SteadyClock::now() - asked > allowed / 4 * 3) {
       return Unavailable("Synchronize took too long for the runtime");
     }
     return connection_.Send({Channel::kPlugin, message.stream, Type::kResponse, response.SerializeAsString()});

@@ -163,8 +163,10 @@ TEST_F(CorePlugin, HangsUpOnNonsenseSoThatTheContainerStarts) {
 TEST_F(CorePlugin, RedialsWhenTheRuntimeMayHaveGivenUpOnItsSynchronize) {
   Start();
   EXPECT_TRUE(runtime.CallBytes("Synchronize", "", INT64_MAX));
-  EXPECT_FALSE(runtime.CallBytes("Synchronize", "", 1));
-  runtime.Accept();
+  for (const int64_t time_left : {1, -1}) {
+    EXPECT_FALSE(runtime.CallBytes("Synchronize", "", time_left));
+    runtime.Accept();
+  }
   EXPECT_TRUE(Run("a", 1));
 }
 
