@@ -16,19 +16,19 @@ class PodWatch : private kube::Watcher::Sink {
   ~PodWatch() override { watcher_.reset(); }
 
  private:
-  void BeginList() override { pods_.clear(); }
-  void Listed(const Value& object) override { Put(object); }
-  void EndList() override { Tell(); }
+  void BeginList() override { listing_.clear(); }
+  void Listed(const Value& object) override;
+  void EndList() override { Tell(std::exchange(listing_, {})); }
   void Changed(const Value& object) override;
   void Deleted(const Value& object) override;
   void ListFailed(const Error& /*error*/) override {}
 
-  // Whether anything changed.
-  bool Put(const Value& object);
-  void Tell();
+  // The keeper has the only lasting copy, and nothing but this changes it.
+  KnownPods CopyOfKnown() const;
+  void Tell(KnownPods pods);
 
   SharedKeeper& keeper_;
-  KnownPods pods_;
+  KnownPods listing_;
   std::optional<kube::Watcher> watcher_;
 };
 
