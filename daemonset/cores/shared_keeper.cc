@@ -21,6 +21,9 @@ SharedKeeper::SharedKeeper(HostFs host, metrics::Registry& registry, std::functi
 Status SharedKeeper::Save(const Ledger& ledger) {
   if (!directory_lock_) return Unavailable("the ledger is not open");
   Status saved = ReplaceFile(ledger_path_, FormatLedger(ledger));
+  // A mark that stayed would release the claim after it had been prepared anew.
+  if (saved && has_release_marks_) saved = RemoveReleaseMarks(host_);
+  if (saved) has_release_marks_ = false;
   if (!saved) registry_.Add(kLedgerFailures, {{"operation", "write"}});
   return saved;
 }
@@ -40,12 +43,26 @@ Status SharedKeeper::Open() {
   if (!recovered.problem.empty()) LogWarning("{}", recovered.problem);
   registry_.Add(kLedgerFailures, {{"operation", "read"}}, recovered.problem.empty() ? 0 : 1);
   registry_.Add(kLedgerFailures, {{"operation", "write"}}, 0);
+  for (const std::string& uid : ClaimsMarkedReleased(host_)) {
+    recovered.ledger.claims.erase(uid);
+    recovered.ledger.cores.erase({uid, ""});
+    has_release_marks_ = true;
+  }
   const size_t claims = recovered.ledger.claims.size();
   RecoverClaims(host_, recovered.ledger);
-  // A failure leaves them in the CDI files, and the next change saves them.
-  if (recovered.ledger.claims.size() > claims) std::ignore = Save(recovered.ledger);
+  // A failure leaves them in the CDI files and the marks, and the next change saves them.
+  if (has_release_marks_ || recovered.ledger.claims.size() > claims) std::ignore = Save(recovered.ledger);
   keeper_.Restore(std::move(recovered.ledger));
   return {};
+}
+
+// The kubelet never asks again after a success, so a release that a restart forgot would be held until a reboot.
+Status SharedKeeper::UnprepareClaim(const std::string& uid) {
+  const Visit visit(*this);
+  Status saved = keeper_.UnprepareClaim(uid);
+  if (saved || !directory_lock_) return saved;
+  has_release_marks_ = true;
+  return MarkReleased(host_, uid) ? Status() : saved;
 }
 
 bool SharedKeeper::Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const {

@@ -33,6 +33,8 @@ class SharedKeeper {
     const std::scoped_lock lock(mutex_);
     return look(std::as_const(keeper_));
   }
+  // Succeeds once a restarted daemon would know of it too, which a full disk does not prevent.
+  Status UnprepareClaim(const std::string& uid);
   // Whether the condition has come true within the time.
   bool Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const;
 
@@ -63,6 +65,8 @@ class SharedKeeper {
   mutable std::condition_variable condition_;
   Descriptor directory_lock_;
   std::string ledger_path_;
+  // Whether marks stand for releases that the ledger's file may lack.
+  bool has_release_marks_ = false;
   CoreKeeper keeper_;
 };
 

@@ -12,10 +12,38 @@ namespace {
 
 constexpr std::string_view kCdiKind = "assay.node/claim";
 constexpr std::string_view kCdiSuffix = ".json";
+// Runtimes read only .json and .yaml.
+constexpr std::string_view kReleasedSuffix = ".released";
 constexpr std::string_view kGrantAnnotation = "assay.node/grant";
 
-std::string CdiFileName(std::string_view uid) { return fmt::format("{}{}{}", kCdiFilePrefix, uid, kCdiSuffix); }
-std::string CdiPath(std::string_view uid) { return fmt::format("{}/{}", kCdiDirectory, CdiFileName(uid)); }
+std::string ClaimFilePath(std::string_view directory, std::string_view uid, std::string_view suffix) {
+  return fmt::format("{}/{}{}{}", directory, kCdiFilePrefix, uid, suffix);
+}
+
+std::string CdiPath(std::string_view uid) { return ClaimFilePath(kCdiDirectory, uid, kCdiSuffix); }
+
+Status WriteClaimFile(const HostFs& host, std::string_view uid, std::string_view suffix, std::string_view text) {
+  ASSAY_ASSIGN(const std::string directory, MakeOnHost(host, kCdiDirectory));
+  return ReplaceFile(ClaimFilePath(directory, uid, suffix), text);
+}
+
+Status RemoveClaimFile(const HostFs& host, std::string_view uid, std::string_view suffix) {
+  const std::string path = ClaimFilePath(kCdiDirectory, uid, suffix);
+  const auto directory = host.LocalPath(kCdiDirectory);
+  if (!directory || !host.Exists(path)) return {};
+  if (unlink(ClaimFilePath(*directory, uid, suffix).c_str()) == 0 || errno == ENOENT) return {};
+  return SystemFailure(path, errno);
+}
+
+std::vector<std::string> ClaimsWithFiles(const HostFs& host, std::string_view suffix) {
+  std::vector<std::string> uids;
+  for (const std::string& name : host.List(kCdiDirectory).value_or(std::vector<std::string>())) {
+    if (!name.starts_with(kCdiFilePrefix) || !name.ends_with(suffix)) continue;
+    std::string uid = name.substr(kCdiFilePrefix.size(), name.size() - kCdiFilePrefix.size() - suffix.size());
+    if (IsClaimUid(uid)) uids.push_back(std::move(uid));
+  }
+  return uids;
+}
 
 // The runtime reads each node's type and numbers from the host.
 Value ToCdiDevice(const ContainerEdits& edits) {
@@ -62,32 +90,27 @@ Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant
                                {"annotations", StringMap{{std::string(kGrantAnnotation), ToJson(copy)}}},
                                {"devices", devices}}));
   if (host.Read(CdiPath(uid)).value_or("") == text) return {};
-  ASSAY_ASSIGN(const std::string directory, MakeOnHost(host, kCdiDirectory));
-  return ReplaceFile(fmt::format("{}/{}", directory, CdiFileName(uid)), text);
+  return WriteClaimFile(host, uid, kCdiSuffix, text);
 }
 
-Status RemoveCdiFile(const HostFs& host, std::string_view uid) {
-  const auto directory = host.LocalPath(kCdiDirectory);
-  if (!directory || !host.Exists(CdiPath(uid))) return {};
-  if (unlink(fmt::format("{}/{}", *directory, CdiFileName(uid)).c_str()) == 0 || errno == ENOENT) return {};
-  return SystemFailure(CdiPath(uid), errno);
-}
+Status RemoveCdiFile(const HostFs& host, std::string_view uid) { return RemoveClaimFile(host, uid, kCdiSuffix); }
 
-std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host) {
-  std::vector<std::string> uids;
-  for (const std::string& name : host.List(kCdiDirectory).value_or(std::vector<std::string>())) {
-    if (!name.starts_with(kCdiFilePrefix) || !name.ends_with(kCdiSuffix)) continue;
-    std::string uid = name.substr(kCdiFilePrefix.size(), name.size() - kCdiFilePrefix.size() - kCdiSuffix.size());
-    if (IsClaimUid(uid)) uids.push_back(std::move(uid));
-  }
-  return uids;
-}
+std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host) { return ClaimsWithFiles(host, kCdiSuffix); }
 
 void RecoverClaims(const HostFs& host, Ledger& ledger) {
   for (const std::string& uid : ClaimsWithCdiFiles(host)) {
     // A file that is of no use goes with those of an earlier boot.
     if (!ledger.claims.contains(uid)) std::ignore = RecoverFromFile(host, uid, ledger);
   }
+}
+
+Status MarkReleased(const HostFs& host, std::string_view uid) { return WriteClaimFile(host, uid, kReleasedSuffix, ""); }
+
+std::vector<std::string> ClaimsMarkedReleased(const HostFs& host) { return ClaimsWithFiles(host, kReleasedSuffix); }
+
+Status RemoveReleaseMarks(const HostFs& host) {
+  for (const std::string& uid : ClaimsMarkedReleased(host)) ASSAY_TRY(RemoveClaimFile(host, uid, kReleasedSuffix));
+  return {};
 }
 
 }  // namespace assay::daemon

@@ -27,4 +27,10 @@ std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host);
 // Adds the claims of the ledger's boot that it lacks, as far as they agree with it.
 void RecoverClaims(const HostFs& host, Ledger& ledger);
 
+// An empty file marks each claim that was unprepared while the ledger could not be written. The directory is in
+// memory, so a full disk leaves room there, and it lasts until a reboot, as a ledger does.
+Status MarkReleased(const HostFs& host, std::string_view uid);
+std::vector<std::string> ClaimsMarkedReleased(const HostFs& host);
+Status RemoveReleaseMarks(const HostFs& host);
+
 }  // namespace assay::daemon

@@ -125,7 +125,7 @@ Result<std::vector<PreparedDevice>> ClaimPreparer::Prepare(const std::string& ui
   if (written) return prepared;
   if (earlier == before.end() && RemoveCdiFile(host_, uid)) {
     // The kubelet unprepares a claim that has failed, too.
-    std::ignore = keeper_.Update([&](CoreKeeper& keeper) { return keeper.UnprepareClaim(uid); });
+    std::ignore = keeper_.UnprepareClaim(uid);
   }
   return Failure(written.error());
 }
@@ -135,7 +135,7 @@ Status ClaimPreparer::Unprepare(const std::string& uid) {
   const std::scoped_lock lock(mutex_);
   failed_writes_.erase(uid);
   ASSAY_TRY(RemoveCdiFile(host_, uid));
-  return keeper_.Update([&](CoreKeeper& keeper) { return keeper.UnprepareClaim(uid); });
+  return keeper_.UnprepareClaim(uid);
 }
 
 }  // namespace assay::daemon

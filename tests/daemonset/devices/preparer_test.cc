@@ -146,6 +146,30 @@ TEST_F(Claims, AHeldDeviceIsRefusedAcrossRestartsAndALostLedgerUntilItIsUnprepar
   EXPECT_THAT(Files(), ElementsAre("b", "watcher"));
 }
 
+TEST_F(Claims, AreReleasedForGoodWhileTheLedgerTakesNoWrite) {
+  Must(Prepare("a", kFirst));
+  Must(Prepare("kept", kSecond));
+  machine.MakeDirectory("var/lib/assay/ledger.json.tmp/in-the-way");
+  Must(preparer->Unprepare("a"));
+  Restart();
+  EXPECT_THAT(Files(), ElementsAre("kept"));
+  EXPECT_THAT(ErrorOf(Prepare("b", kFirst)), HasSubstr("cannot be recorded"));
+
+  machine.Remove("var/lib/assay/ledger.json.tmp");
+  Must(Prepare("a", kFirst));
+  EXPECT_THAT(daemon::ClaimsMarkedReleased(machine.Host()), IsEmpty());
+  Restart();
+  EXPECT_THAT(Must(ReadLedger(machine.Host())).claims, ElementsAre(Key("a"), Key("kept")));
+}
+
+TEST_F(Claims, AReleaseThatCanBeWrittenNowhereIsAnError) {
+  Must(Prepare("a", kFirst));
+  machine.MakeDirectory("var/lib/assay/ledger.json.tmp/in-the-way");
+  machine.Remove("var/run/cdi");
+  machine.Write("var/run/cdi", "in the way");
+  EXPECT_THAT(ErrorOf(preparer->Unprepare("a")), HasSubstr("ledger.json"));
+}
+
 TEST_F(Claims, AfterARebootAreForgottenAndPreparedAfresh) {
   Must(Prepare("a", kFirst));
   PlugGpu("0000:03:00.0", 2);
