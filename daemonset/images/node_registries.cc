@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "probes/kubelet.h"
 #include "probes/runtimes/toml.h"
 
 namespace assay::daemon {
@@ -102,9 +103,13 @@ Status AddNodeRegistry(const HostFs& host, const std::string& registry_host, reg
 }
 
 Result<registry::Keyring> ReadNodeKeyring(const HostFs& host, const std::string& kubelet_directory) {
-  const std::string directory = kubelet_directory.empty() ? "/var/lib/kubelet" : kubelet_directory;
-  for (const std::string& path : {directory + "/config.json", std::string("/root/.docker/config.json"),
-                                  std::string("/.docker/config.json"), directory + "/.dockercfg"}) {
+  const std::string directory = FindKubeletDirectory(host, kubelet_directory);
+  std::vector<std::string> paths = {"/root/.docker/config.json", "/.docker/config.json"};
+  if (!directory.empty()) {
+    paths.insert(paths.begin(), directory + "/config.json");
+    paths.push_back(directory + "/.dockercfg");
+  }
+  for (const std::string& path : paths) {
     if (const auto text = host.Read(path)) return registry::Keyring::Parse(*text, path);
   }
   return registry::Keyring();

@@ -41,6 +41,14 @@ TEST(NodeRegistries, PlainCertificateFilesAndTheKubeletsLoginsAreFound) {
   EXPECT_EQ(Must(daemon::ReadNodeKeyring(node.Host(), "")).LoginsFor("example.com/app").at(0).username, "node");
 }
 
+TEST(NodeRegistries, TheKubeletsLoginsAreFoundWhereItsDistributionKeepsThem) {
+  const Tree node;
+  node.MakeDirectory("/var/lib/kubelet");
+  node.MakeDirectory("/var/lib/k0s/kubelet/pods");
+  node.Write("/var/lib/k0s/kubelet/config.json", R"({"example.com": {"username": "node", "password": "p"}})");
+  EXPECT_EQ(Must(daemon::ReadNodeKeyring(node.Host(), "")).size(), 1);
+}
+
 TEST(CredentialProviders, AreTakenOnlyFromAKubeletThatRootRunsOnTheHost) {
   const Tree node;
   const auto process = [&node](const std::string& pid, const char* user, const char* pids) {
