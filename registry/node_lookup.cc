@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/wildcard_list.h"
+#include "registry/settings.h"
 
 namespace assay::registry {
 
@@ -15,10 +16,7 @@ Result<NodeLookupSettings> ReadNodeLookupSettings(const Field& section) {
   NodeLookupSettings settings;
   ASSAY_ASSIGN(const auto registries, section["registries"].Items());
   for (const Field& entry : registries) {
-    const std::string& pattern = settings.registries.emplace_back(Lower(entry.value().text()));
-    if (pattern.empty() || pattern.find('/') != std::string::npos) {
-      return entry.Reject("expected HOST or HOST:PORT as image names have it, with no scheme or path");
-    }
+    ASSAY_ASSIGN(settings.registries.emplace_back(), ReadHostPattern(entry));
   }
   ASSAY_TRY(section["localImages"].Read(settings.local_images));
   ASSAY_TRY(section["tlsDirectory"].Read(settings.tls_directory));

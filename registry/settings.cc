@@ -65,11 +65,7 @@ class SettingsReader {
 
   Status ReadHost(const Field& entry, HostSettings& host) {
     ASSAY_TRY(entry.AllowKeys({"host", "mirrors", "plainHttp", "ca", "caFile", "certFile", "keyFile", "skipVerify"}));
-    ASSAY_TRY(entry["host"].Read(host.pattern));
-    host.pattern = Lower(host.pattern);
-    if (host.pattern.empty() || host.pattern.find('/') != std::string::npos) {
-      return entry["host"].Reject("expected HOST or HOST:PORT as image names have it, with no scheme or path");
-    }
+    ASSAY_ASSIGN(host.pattern, ReadHostPattern(entry["host"]));
     ASSAY_ASSIGN(const auto mirrors, entry["mirrors"].Items());
     for (const Field& mirror : mirrors) {
       const auto url = ParseUrl(Trim(mirror.value().text(), "/ "));
@@ -147,6 +143,14 @@ std::vector<Endpoint> Settings::EndpointsFor(const Reference& reference) const {
 
 Result<Settings> ReadSettings(const Field& section, std::string_view directory) {
   return SettingsReader(directory).Read(section);
+}
+
+Result<std::string> ReadHostPattern(const Field& field) {
+  const std::string& pattern = field.value().text();
+  if (pattern.empty() || pattern.find('/') != std::string::npos) {
+    return field.Reject("expected HOST or HOST:PORT as image names have it, with no scheme or path");
+  }
+  return Lower(pattern);
 }
 
 Result<Value> ReadSettingsFile(const std::string& path) {

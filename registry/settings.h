@@ -60,6 +60,9 @@ struct Settings {
 // Relative paths start from `directory`.
 Result<Settings> ReadSettings(const Field& section, std::string_view directory);
 
+// "HOST[:PORT]" with wildcards, in lower case.
+Result<std::string> ReadHostPattern(const Field& field);
+
 // The one document of the image settings' file, which is null if the file is empty. At most 1 MiB.
 Result<Value> ReadSettingsFile(const std::string& path);
 
