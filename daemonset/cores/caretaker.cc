@@ -120,7 +120,7 @@ void Caretaker::Run() {
     if (stop_.raised()) return;
     if (summary_stale_ && SteadyClock::now() >= next_summary_) Summarize();
     if (SteadyClock::now() >= next_check) {
-      const Status saved = keeper_.Update([](CoreKeeper& keeper) { return keeper.Flush(); });
+      const Status saved = keeper_.Flush();
       if (!saved) LogWarning("the ledger is behind: {}", saved.error().message);
       CheckDrift();
       next_check = SteadyClock::now() + pace_.drift_check;

@@ -65,6 +65,12 @@ Status SharedKeeper::UnprepareClaim(const std::string& uid) {
   return MarkReleased(host_, uid) ? Status() : saved;
 }
 
+Status SharedKeeper::Flush() {
+  const Visit visit(*this);
+  ASSAY_TRY(keeper_.Flush());
+  return has_release_marks_ ? Save(keeper_.reservations().ledger()) : Status();
+}
+
 bool SharedKeeper::Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const {
   std::unique_lock lock(mutex_);
   return condition_.wait_for(lock, patience, [&] { return condition(keeper_); });

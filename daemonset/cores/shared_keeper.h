@@ -35,6 +35,8 @@ class SharedKeeper {
   }
   // Succeeds once a restarted daemon would know of it too, which a full disk does not prevent.
   Status UnprepareClaim(const std::string& uid);
+  // Saves what could not be saved before.
+  Status Flush();
   // Whether the condition has come true within the time.
   bool Await(const std::function<bool(const CoreKeeper&)>& condition, Milliseconds patience) const;
 

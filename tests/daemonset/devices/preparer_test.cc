@@ -162,6 +162,17 @@ TEST_F(Claims, AreReleasedForGoodWhileTheLedgerTakesNoWrite) {
   EXPECT_THAT(Must(ReadLedger(machine.Host())).claims, ElementsAre(Key("a"), Key("kept")));
 }
 
+TEST_F(Claims, AReleaseFromBeforeARestartReachesTheLedgerWhenThereIsRoom) {
+  Must(Prepare("a", kFirst));
+  machine.MakeDirectory("var/lib/assay/ledger.json.tmp/in-the-way");
+  Must(preparer->Unprepare("a"));
+  Restart();
+  machine.Remove("var/lib/assay/ledger.json.tmp");
+  Must(keeper->Flush());
+  EXPECT_THAT(Must(ReadLedger(machine.Host())).claims, IsEmpty());
+  EXPECT_THAT(daemon::ClaimsMarkedReleased(machine.Host()), IsEmpty());
+}
+
 TEST_F(Claims, AReleaseThatCanBeWrittenNowhereIsAnError) {
   Must(Prepare("a", kFirst));
   machine.MakeDirectory("var/lib/assay/ledger.json.tmp/in-the-way");
