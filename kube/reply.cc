@@ -11,7 +11,9 @@ std::string WithoutDeepValues(std::string_view json) {
   bool quoted = false;
   bool escaped = false;
   for (const char c : json) {
-    if (!quoted && (c == '{' || c == '[') && depth++ == kReplyLimits.depth) kept += "null";
+    const bool opens = !quoted && (c == '{' || c == '[');
+    if (opens && depth == kReplyLimits.depth) kept += "null";
+    if (opens) ++depth;
     if (depth <= kReplyLimits.depth) kept += c;
     if (!quoted && (c == '}' || c == ']') && depth > 0) --depth;
     if (c == '"' && !escaped) quoted = !quoted;

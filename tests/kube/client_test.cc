@@ -19,9 +19,11 @@ struct ScriptedReply {
 class ScriptedApi {
  public:
   explicit ScriptedApi(std::vector<ScriptedReply> script) : script_(std::move(script)) {
-    server_.Get(".*", [this](const httplib::Request& request, httplib::Response& response) { Serve(request, response); });
+    server_.Get(".*",
+                [this](const httplib::Request& request, httplib::Response& response) { Serve(request, response); });
     server_.set_keep_alive_max_count(1);
-    client_.emplace(kube::Connection{.server = fmt::format("http://127.0.0.1:{}", server_.bind_to_any_port("127.0.0.1"))});
+    const int port = server_.bind_to_any_port("127.0.0.1");
+    client_.emplace(kube::Connection{.server = fmt::format("http://127.0.0.1:{}", port)});
     thread_ = std::thread([this] { server_.listen_after_bind(); });
     Eventually([this] { return server_.is_running(); });
   }
