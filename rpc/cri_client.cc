@@ -30,18 +30,6 @@ Result<CriStatus> CriClient::GetStatus() {
   return status;
 }
 
-Result<std::vector<CriContainer>> CriClient::ListRunningContainers() {
-  cri::ListContainersRequest request;
-  request.mutable_filter()->mutable_state()->set_state(cri::CONTAINER_RUNNING);
-  ASSAY_ASSIGN(const auto response, Call<cri::ListContainersResponse>("ListContainers", request));
-  std::vector<CriContainer> containers;
-  for (const cri::Container& container : response.containers()) {
-    containers.push_back({container.id(), container.pod_sandbox_id(),
-                          ValueOr(container.labels(), "io.kubernetes.pod.uid"), container.metadata().name()});
-  }
-  return containers;
-}
-
 Status CriClient::UpdateCpuset(const std::string& container_id, const CpuSet& cpus, const CpuSet& memory_nodes) {
   cri::UpdateContainerResourcesRequest request;
   request.set_container_id(container_id);

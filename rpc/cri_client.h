@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/cpu_set.h"
 #include "base/text.h"
@@ -24,13 +23,6 @@ struct CriStatus {
   std::string config;
 };
 
-struct CriContainer {
-  std::string id;
-  std::string sandbox_id;
-  std::string pod_uid;
-  std::string name;
-};
-
 // The calls that assay makes to a container runtime. Each takes at most `timeout`.
 class CriClient {
  public:
@@ -39,7 +31,6 @@ class CriClient {
   Status Connect() { return client_.Connect(); }
   Result<CriVersion> GetVersion();
   Result<CriStatus> GetStatus();
-  Result<std::vector<CriContainer>> ListRunningContainers();
   // An empty set leaves that part as it is. The call passes through NRI plugins, the caller's own included.
   Status UpdateCpuset(const std::string& container_id, const CpuSet& cpus, const CpuSet& memory_nodes = {});
 

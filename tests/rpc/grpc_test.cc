@@ -4,7 +4,6 @@
 
 #include <random>
 
-#include "rpc/cri.pb.h"
 #include "rpc/cri_client.h"
 #include "rpc/grpc_server.h"
 #include "rpc/grpc_wire.h"
@@ -140,16 +139,7 @@ TEST(GrpcWire, ABodyIsExactlyOneUncompressedMessage) {
   }
 }
 
-TEST(CriClient, ListsRunningContainersAndMovesThem) {
-  const auto list = [](const cri::ListContainersRequest& request) -> Result<cri::ListContainersResponse> {
-    EXPECT_EQ(request.filter().state().state(), cri::CONTAINER_RUNNING);
-    cri::ListContainersResponse response;
-    cri::Container& container = *response.add_containers();
-    container.set_id("c1");
-    container.mutable_metadata()->set_name("app");
-    (*container.mutable_labels())["io.kubernetes.pod.uid"] = "u1";
-    return response;
-  };
+TEST(CriClient, MovesAContainer) {
   const auto update = [](const std::string& bytes) {
     EXPECT_EQ(bytes,
               "\x0a\x02"
@@ -161,11 +151,9 @@ TEST(CriClient, ListsRunningContainersAndMovesThem) {
     return std::string();
   };
   const test::Tree tree;
-  const auto server = Must(GrpcServer::Start(
-      {tree.Path("s")}, {{"/runtime.v1.RuntimeService/ListContainers", UnaryMethod<cri::ListContainersRequest>(list)},
-                         {"/runtime.v1.RuntimeService/UpdateContainerResources", update}}));
+  const auto server =
+      Must(GrpcServer::Start({tree.Path("s")}, {{"/runtime.v1.RuntimeService/UpdateContainerResources", update}}));
   CriClient client(tree.Path("s"), kPatience);
-  EXPECT_THAT(Must(client.ListRunningContainers()), testing::ElementsAre(testing::FieldsAre("c1", "", "u1", "app")));
   Must(client.UpdateCpuset("c1", {2, 3}, {1}));
 }
 
