@@ -81,6 +81,7 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
   // In the same write, so that the node never sees the pod without it.
   if (!hint.empty()) binding.At("metadata").At("annotations").At(kPlacementAnnotation) = hint;
   const auto started = SteadyClock::now();
+  int status = 0;
   const Result<Value> written = client_.Call({.verb = "create",
                                               .collection = PodsIn(call.pod.in_namespace),
                                               .name = call.pod.name,
@@ -90,7 +91,8 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
                                               .body = std::move(binding),
                                               .timeout = kBindingWritePatience,
                                               // The scheduler may give the node's room to another pod meanwhile.
-                                              .may_wait = false});
+                                              .may_wait = false,
+.reply_status = &status});
   const PodKey key = KeyOf(call.pod.uid);
   if (written) {
     view_.Confirm(key);
@@ -98,7 +100,7 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
   }
   // A write that timed out may yet happen, and one that failed may have happened. The hold stays while in doubt.
   const bool timed_out = SteadyClock::now() - started >= kBindingWritePatience * 9 / 10 ||
-                         written.error().message.find("(HTTP 504)") != std::string::npos;
+                         status == 504;
   const Result<Value> pod = GetPod(call.pod);
   const std::string node = pod ? (*pod)["spec"]["nodeName"].text() : "";
   if (node == call.node) {

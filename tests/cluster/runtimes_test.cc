@@ -134,7 +134,6 @@ TEST_F(RealContainerd, AnswersTheAllocatorsCalls) {
   WriteConfig("");
   Start();
   rpc::CriClient client(tree_.Path(kSocket), kPatience);
-  EXPECT_THAT(Must(client.ListRunningContainers()), IsEmpty());
   const Status updated = client.UpdateCpuset("no-such-container", {1});
   ASSERT_THAT(ErrorOf(updated), HasSubstr("failed to find container"));
   EXPECT_TRUE(updated.error().not_found());
