@@ -121,7 +121,8 @@ Result<std::string> HostFs::ReadLink(std::string_view path) const {
   return *std::move(text);
 }
 
-Result<std::string> HostFs::Resolve(std::string_view path) const {
+Result<std::string> HostFs::Resolve(std::string_view path,
+                                    const std::function<void(const std::string&)>& before_step) const {
   if (observer_ != nullptr) observer_->Visit(path);
   std::vector<std::string> remaining;
   PushComponents(path, remaining);
@@ -134,10 +135,12 @@ Result<std::string> HostFs::Resolve(std::string_view path) const {
       resolved.resize(resolved.empty() ? 0 : resolved.rfind('/'));
       continue;
     }
-    const auto target = LinkText(directory_->get(), fmt::format(".{}/{}", resolved, name));
+    std::string step = fmt::format("{}/{}", resolved, name);
+    if (before_step) before_step(step);
+    const auto target = LinkText(directory_->get(), "." + step);
     if (!target) {
       if (errno != EINVAL) return SystemFailure(path, errno);
-      resolved.append("/").append(name);
+      resolved = std::move(step);
       continue;
     }
     if (++links > kMaxLinks) return SystemFailure(path, ELOOP);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -55,8 +56,10 @@ class HostFs {
   bool Exists(std::string_view path) const { return Stat(path).has_value(); }
   // The text of a link, which may dangle.
   Result<std::string> ReadLink(std::string_view path) const;
-  // The host's path with every link followed.
-  Result<std::string> Resolve(std::string_view path) const;
+  // The host's path with every link followed. `before_step` is told each entry on the way, links included, before it
+  // is looked at: the path of a directory without links, and one more name, which may not exist.
+  Result<std::string> Resolve(std::string_view path,
+                              const std::function<void(const std::string&)>& before_step = nullptr) const;
   // Where this process finds the file, for sockets, inotify and dlopen.
   Result<std::string> LocalPath(std::string_view path) const;
 

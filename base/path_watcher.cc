@@ -9,7 +9,6 @@
 namespace assay {
 namespace {
 
-constexpr int kMaxFollowedLinks = 40;
 constexpr uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVE;
 // Not IN_MODIFY: a file that is still being written is better not read.
 constexpr uint32_t kContentEvents = IN_CLOSE_WRITE | IN_ATTRIB;
@@ -30,29 +29,16 @@ Status PathWatcher::Add(const std::string& path, uint32_t events, std::string_vi
 }
 
 // Watches each folder on the way for the name that leads on, and then the path's end itself.
-Status PathWatcher::Follow(std::string_view path, int links_left, Interests& interests) const {
-  std::string reached;
-  while (!path.empty()) {
-    const auto [name, rest] = Cut(path, '/').value_or(std::pair(path, ""));
-    path = rest;
-    if (name.empty() || name == ".") continue;
-    if (name == "..") {
-      reached.resize(reached.empty() ? 0 : reached.rfind('/'));
-      continue;
-    }
-    ASSAY_TRY(Add(reached + "/", kEntryEvents, name, interests));
-    const std::string next = fmt::format("{}/{}", reached, name);
-    if (const auto target = host_.ReadLink(next)) {
-      if (links_left == 0) return {};
-      return Follow(fmt::format("{}/{}/{}", target->starts_with('/') ? "" : reached, *target, path), links_left - 1,
-                    interests);
-    }
-    reached = next;
-  }
-  const auto status = host_.Stat(reached + (reached.empty() ? "/" : ""));
-  if (status && S_ISDIR(status->st_mode)) return Add(reached + "/", kEntryEvents | kContentEvents, "", interests);
+Status PathWatcher::Follow(std::string_view path, Interests& interests) const {
+  Status watching;
+  const auto end = host_.Resolve(path, [&](const std::string& step) {
+    if (watching) watching = Add(step.substr(0, step.rfind('/') + 1), kEntryEvents, BaseName(step), interests);
+  });
+  if (!watching || !end) return watching;
+  const auto status = host_.Stat(*end);
+  if (status && S_ISDIR(status->st_mode)) return Add(*end + "/", kEntryEvents | kContentEvents, "", interests);
   // Every use of a device or socket would count as a write.
-  if (status && S_ISREG(status->st_mode)) return Add(reached, kContentEvents, "", interests);
+  if (status && S_ISREG(status->st_mode)) return Add(*end, kContentEvents, "", interests);
   return {};
 }
 
@@ -61,7 +47,7 @@ Status PathWatcher::Watch(const std::vector<std::string>& paths) {
   Interests interests;
   Status status;
   for (const std::string& path : paths) {
-    if (Status followed = Follow(path, kMaxFollowedLinks, interests); !followed) status = std::move(followed);
+    if (Status followed = Follow(path, interests); !followed) status = std::move(followed);
   }
   for (const auto& [id, interest] : interests_) {
     if (!interests.contains(id)) inotify_rm_watch(fd(), id);

@@ -31,7 +31,7 @@ class PathWatcher {
   using Interests = std::map<int, Interest>;
 
   Status Add(const std::string& path, uint32_t events, std::string_view name, Interests& interests) const;
-  Status Follow(std::string_view path, int links_left, Interests& interests) const;
+  Status Follow(std::string_view path, Interests& interests) const;
 
   HostFs host_;
   Descriptor inotify_;

@@ -15,7 +15,6 @@ namespace {
 
 constexpr size_t kMaxFileBytes = 32 * kMiB;
 constexpr size_t kMaxTotalBytes = 256 * kMiB;
-constexpr int kMaxLinkDepth = 40;
 
 using Type = ArchiveEntry::Type;
 
@@ -39,8 +38,8 @@ class Copier {
       : host_(&host), scrubber_(host_name), capture_(&capture) {}
 
   void Copy(std::string_view path) {
-    const auto resolved = CopyRoute("", path, 0);
-    if (!resolved || resolved->empty() || !copied_.insert(*resolved).second) return;
+    const auto resolved = host_->Resolve(path, [this](const std::string& step) { CopyLinkOrDirectory(step); });
+    if (!resolved || *resolved == "/" || !copied_.insert(*resolved).second) return;
     const auto status = host_->Stat(*resolved);
     if (status && S_ISDIR(status->st_mode)) {
       CopyListing(*resolved);
@@ -60,55 +59,25 @@ class Copier {
   bool over_limit() const { return bytes_ > kMaxTotalBytes; }
 
  private:
-  // Gives the path without links, where "" is the root. Nothing if it leads nowhere.
-  std::optional<std::string> CopyRoute(std::string at, std::string_view path, int depth) {
-    if (depth > kMaxLinkDepth) return std::nullopt;
-    if (path.starts_with('/')) at.clear();
-    for (const std::string_view name : Split(path, '/')) {
-      if (name == "..") at.resize(at.empty() ? 0 : at.rfind('/'));
-      if (name.empty() || name == "." || name == "..") continue;
-      const std::string next = fmt::format("{}/{}", at, name);
-      if (!steps_.contains(next)) {
-        // A loop of links ends at this placeholder.
-        steps_[next] = std::nullopt;
-        if (const auto target = CopyIfLink(next)) {
-          steps_[next] = CopyRoute(at, *target, depth + 1);
-        } else if (CopyIfDirectory(next) || host_->Exists(next)) {
-          steps_[next] = next;
-        }
+  void CopyLinkOrDirectory(const std::string& path) {
+    if (!passed_.insert(path).second) return;
+    if (auto target = host_->ReadLink(path)) {
+      // Made relative, so that no tool follows it out of the unpacked snapshot.
+      if (target->starts_with('/')) {
+        target->insert(0, ".");
+        for (size_t up = Split(path, '/').size(); up > 2; --up) target->insert(0, "../");
       }
-      if (!steps_[next]) return std::nullopt;
-      at = *steps_[next];
+      capture_->entries[scrubber_.Name(path)] = {Type::kLink, scrubber_.Name(*target)};
+    } else if (const auto status = host_->Stat(path); status && S_ISDIR(status->st_mode)) {
+      capture_->entries[scrubber_.Name(path)] = {Type::kDirectory};
     }
-    return at;
-  }
-
-  std::optional<std::string> CopyIfLink(const std::string& path) {
-    const auto target = host_->ReadLink(path);
-    if (!target) return std::nullopt;
-    // Made relative, so that no tool follows it out of the unpacked snapshot.
-    std::string relative = *target;
-    if (relative.starts_with('/')) {
-      relative.insert(0, ".");
-      for (size_t up = Split(path, '/').size(); up > 2; --up) relative.insert(0, "../");
-    }
-    capture_->entries[scrubber_.Name(path)] = {Type::kLink, scrubber_.Name(relative)};
-    return *target;
-  }
-
-  bool CopyIfDirectory(const std::string& path) {
-    const auto status = host_->Stat(path);
-    if (!status || !S_ISDIR(status->st_mode)) return false;
-    capture_->entries[scrubber_.Name(path)] = {Type::kDirectory};
-    return true;
   }
 
   // The kernel's directories are often listed for their names alone. Elsewhere, names may be private.
   void CopyListing(const std::string& directory) {
     if (!directory.starts_with("/sys/") && !directory.starts_with("/proc/driver/")) return;
     for (const std::string& name : host_->List(directory).value_or(std::vector<std::string>())) {
-      const std::string path = fmt::format("{}/{}", directory, name);
-      if (!CopyIfLink(path)) CopyIfDirectory(path);
+      CopyLinkOrDirectory(fmt::format("{}/{}", directory, name));
     }
   }
 
@@ -137,8 +106,7 @@ class Copier {
   const HostFs* host_;
   Scrubber scrubber_;
   Capture* capture_;
-  // Where each path of one more component leads.
-  std::map<std::string, std::optional<std::string>> steps_;
+  StringSet passed_;
   StringSet copied_;
   size_t bytes_ = 0;
 };

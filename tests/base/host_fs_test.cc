@@ -26,6 +26,16 @@ TEST(HostFs, LinksNeverLeaveTheRoot) {
   EXPECT_FALSE(host.live());
 }
 
+TEST(HostFs, TellsEachStepUpToTheOneThatIsMissing) {
+  const Tree tree;
+  tree.MakeDirectory("opt/v2");
+  tree.Link("opt/now", "../opt/v2");
+  std::vector<std::string> steps;
+  const auto end = tree.Host().Resolve("/opt/now/bin/shim", [&](const std::string& step) { steps.push_back(step); });
+  EXPECT_TRUE(end.error().not_found());
+  EXPECT_THAT(steps, ElementsAre("/opt", "/opt/now", "/opt", "/opt/v2", "/opt/v2/bin"));
+}
+
 TEST(HostFs, TellsMissingFromUnreadable) {
   const Tree tree;
   tree.Link("loop", "loop");

@@ -44,6 +44,16 @@ TEST(PathWatcher, SeesAConfigMapSwapAndAWriteInPlace) {
   EXPECT_TRUE(watcher.TakeChange());
 }
 
+TEST(PathWatcher, SeesALoopOfLinksMended) {
+  const Tree tree;
+  tree.Link("a", "b");
+  tree.Link("b", "a");
+  PathWatcher watcher(tree.Host());
+  Must(watcher.Watch({"/a"}));
+  tree.Write("b", "mended");
+  EXPECT_TRUE(watcher.TakeChange());
+}
+
 TEST(Process, PassesInputAndArgumentsUntouched) {
   const ProcessResult result = Must(RunProcess({.arguments = {"sh", "-c", "cat; echo \"$0 $A\" >&2; exit 3", "$(x)"},
                                                 .environment = {{"A", "b"}},
