@@ -1,7 +1,6 @@
 #include "probes/runtimes/runtime.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <functional>
 
 #include "probes/cpu/cpu.h"
@@ -132,22 +131,6 @@ class PathRecorder : public HostFs::Observer {
   StringSet paths;
 };
 
-// A change to a link's target raises no event on the link, nor does a change of a link to a folder on what is below it.
-void AddLinks(const HostFs& host, const std::string& path, int depth, StringSet& paths) {
-  constexpr int kMaxChain = 8;
-  for (size_t end = 0; end != std::string::npos && depth < kMaxChain;) {
-    end = path.find('/', end + 1);
-    const std::string part = path.substr(0, end);
-    const auto target = host.ReadLink(part);
-    if (!target) continue;
-    const std::filesystem::path parent = host.Resolve(DirName(part)).value_or("/");
-    const std::string next = (parent / (*target + path.substr(part.size()))).lexically_normal();
-    paths.insert(part);
-    if (paths.insert(next).second) AddLinks(host, next, depth + 1, paths);
-    return;
-  }
-}
-
 // What the runtime said at the last probe, as far as it decides which paths are looked at.
 std::optional<CriAnswer> Recalled(const std::optional<Runtime>& last) {
   if (!last || !last->running) return std::nullopt;
@@ -175,9 +158,7 @@ StringSet WatchedPaths(const HostFs& host, const RuntimeSettings& settings, cons
     return runtimes::Recalled(last);
   };
   std::ignore = runtimes::Probe(host.ObservedBy(recorder), settings, recall, ignored);
-  StringSet paths = recorder.paths;
-  for (const std::string& path : recorder.paths) runtimes::AddLinks(host, path, 0, paths);
-  return paths;
+  return std::move(recorder.paths);
 }
 
 }  // namespace assay

@@ -83,8 +83,9 @@ struct Runtime {
 // try again.
 Result<Runtime> ProbeRuntime(const HostFs& host, const RuntimeSettings& settings, Gaps& gaps);
 
-// The host's paths whose change calls for another probe: files, sockets, and folders whose entries matter. Many do not
-// exist yet. They follow from the configuration, so ask again after each probe, with its result. Asks no socket.
+// For a PathWatcher, the host's paths whose change calls for another probe: files, sockets, and folders whose entries
+// matter. Many do not exist yet. They follow from the configuration, so ask again after each probe, with its result.
+// Asks no socket.
 StringSet WatchedPaths(const HostFs& host, const RuntimeSettings& settings, const std::optional<Runtime>& last);
 
 // "ready", "pending" or "broken".

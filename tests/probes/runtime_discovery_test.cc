@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/path_watcher.h"
 #include "rpc/cri.pb.h"
 #include "rpc/grpc_server.h"
 #include "rpc/unix_socket.h"
@@ -220,8 +221,15 @@ TEST_F(RuntimeFiles, WatchedPathsHoldWhatIsMissingAndWhereLinksLead) {
   tree_.Write(kConfig, "version = 2\n" + Table(2, "a", "io.containerd.a.v1") + Table(2, "b", "io.containerd.b.v1"));
   tree_.Link("/usr/bin/containerd-shim-b-v1", "../../opt/now/shim");
   tree_.Link("/opt/now", "/opt/v2");
-  EXPECT_THAT(WatchedPaths(tree_.Host(), settings_, Must(Probe())),
-              IsSupersetOf({"/usr/local/bin/containerd-shim-a-v1", "/usr/sbin/runc", "/opt/now", "/opt/v2/shim"}));
+  tree_.MakeDirectory("/opt/v2");
+  const StringSet paths = WatchedPaths(tree_.Host(), settings_, Must(Probe()));
+  EXPECT_THAT(paths, IsSupersetOf({"/usr/local/bin/containerd-shim-a-v1", "/usr/sbin/runc"}));
+  PathWatcher watcher(tree_.Host());
+  Must(watcher.Watch({paths.begin(), paths.end()}));
+  tree_.Write("/opt/v2/unrelated", "");
+  EXPECT_FALSE(watcher.TakeChange());
+  Install("/opt/v2/shim");
+  EXPECT_TRUE(watcher.TakeChange());
 }
 
 // Stands in for the releases that cannot be installed here, and for faults.
