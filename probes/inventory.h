@@ -28,7 +28,8 @@ struct Inventory {
   bool operator==(const Inventory&) const = default;
 };
 
-// Unknown facts are left out. Probes that failed or have gaps are listed under "problems".
+// The hardware, for `assay topology`. Unknown facts are left out. Probes that failed or have gaps are listed under
+// "problems".
 Value ToValue(const Inventory& inventory);
 
 }  // namespace assay

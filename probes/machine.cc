@@ -19,12 +19,24 @@ struct ProbeInput {
   const Inventory& inventory;
 };
 
+// What makes a probe's result stale.
+struct Causes {
+  // Events of these udev subsystems, separated by spaces.
+  std::string_view subsystems;
+  // A run of this earlier probe, whose result it reads.
+  std::string_view builds_on;
+  // A change to the settings that it reads.
+  bool (*settings)(const ProbeSettings& before, const ProbeSettings& after) = nullptr;
+};
+
+template <auto kSection>
+bool Changed(const ProbeSettings& before, const ProbeSettings& after) {
+  return before.*kSection != after.*kSection;
+}
+
 struct Probe {
   std::string name;
-  // The udev subsystems whose events make it stale.
-  std::vector<std::string_view> subsystems;
-  // An earlier probe whose result it reads.
-  std::string_view builds_on;
+  Causes causes;
   // Stores the outcome in the inventory, and gives the gaps.
   std::function<Gaps(const ProbeInput&, Inventory&)> run;
   std::function<std::string(const Inventory&)> failure;
@@ -32,8 +44,7 @@ struct Probe {
 
 // `probe` takes the host or the whole input, and the gaps.
 template <class T, class Function>
-Probe Row(std::string name, Probed<T> Inventory::* member, Function probe, std::string_view subsystems,
-          std::string_view builds_on = {}) {
+Probe Row(std::string name, Probed<T> Inventory::* member, Function probe, const Causes& causes) {
   const auto run = [member, probe](const ProbeInput& input, Inventory& inventory) {
     Gaps gaps;
     Result<T> result = [&] {
@@ -46,8 +57,7 @@ Probe Row(std::string name, Probed<T> Inventory::* member, Function probe, std::
     (inventory.*member).Update(std::move(result), gaps);
     return gaps;
   };
-  return {std::move(name), Words(subsystems), builds_on, run,
-          [member](const Inventory& inventory) { return (inventory.*member).failure; }};
+  return {std::move(name), causes, run, [member](const Inventory& inventory) { return (inventory.*member).failure; }};
 }
 
 // NFD's sources never fail as a whole: each feature that cannot be read is marked unknown.
@@ -58,8 +68,8 @@ Probe Row(const NfdSource& source) {
     inventory.nfd[std::string(name)].Update(std::move(features), gaps);
     return gaps;
   };
-  return {
-      fmt::format("nfd/{}", source.name), source.subsystems, {}, run, [](const Inventory&) { return std::string(); }};
+  const Causes causes{.subsystems = source.subsystems, .settings = Changed<&ProbeSettings::nfd>};
+  return {fmt::format("nfd/{}", source.name), causes, run, [](const Inventory&) { return std::string(); }};
 }
 
 Result<Accelerators> AcceleratorsOfBus(const ProbeInput& input, Gaps& gaps) {
@@ -78,16 +88,20 @@ Result<Runtime> ConfiguredRuntime(const ProbeInput& input, Gaps& gaps) {
 const std::vector<Probe>& Probes() {
   static const std::vector<Probe> kProbes = [] {
     std::vector<Probe> probes = {
-        Row("cpu", &Inventory::cpu, ProbeCpu, "cpu"),
-        Row("topology", &Inventory::topology, ProbeTopology, "cpu node memory"),
-        Row("memory", &Inventory::memory, ProbeMemory, "memory"),
-        Row("pci", &Inventory::pci, ProbePci, "pci"),
+        Row("cpu", &Inventory::cpu, ProbeCpu, {.subsystems = "cpu"}),
+        Row("topology", &Inventory::topology, ProbeTopology, {.subsystems = "cpu node memory"}),
+        Row("memory", &Inventory::memory, ProbeMemory, {.subsystems = "memory"}),
+        Row("pci", &Inventory::pci, ProbePci, {.subsystems = "pci"}),
         Row("accelerators", &Inventory::accelerators, AcceleratorsOfBus,
-            "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device vfio module",
-            "pci"),
+            {.subsystems = "accel drm kfd infiniband infiniband_verbs infiniband_mad fpga fpga_region neuron_device "
+                           "vfio module",
+             .builds_on = "pci",
+             .settings = Changed<&ProbeSettings::nvml>}),
         Row("attached", &Inventory::attached, AttachedToBus,
-            "block drm hidraw input misc sound tty usb vfio video4linux", "pci"),
-        Row("runtimes", &Inventory::runtimes, ConfiguredRuntime, ""),
+            {.subsystems = "block drm hidraw input misc sound tty usb vfio video4linux",
+             .builds_on = "pci",
+             .settings = Changed<&ProbeSettings::declared>}),
+        Row("runtimes", &Inventory::runtimes, ConfiguredRuntime, {.settings = Changed<&ProbeSettings::runtimes>}),
     };
     for (const NfdSource& source : NfdSources()) probes.push_back(Row(source));
     return probes;
@@ -101,7 +115,7 @@ std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& s
                                       const StringSet& only) {
   std::vector<ProbeReport> reports;
   for (const Probe& probe : Probes()) {
-    const bool basis_ran = std::ranges::count(reports, probe.builds_on, &ProbeReport::name) != 0;
+    const bool basis_ran = std::ranges::count(reports, probe.causes.builds_on, &ProbeReport::name) != 0;
     if (!only.empty() && !only.contains(probe.name) && !basis_ran) continue;
     const auto start = SteadyClock::now();
     Gaps gaps = probe.run({host, settings, inventory}, inventory);
@@ -113,19 +127,16 @@ std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& s
 StringSet ProbesAffectedBy(std::string_view subsystem) {
   StringSet names;
   for (const Probe& probe : Probes()) {
-    if (std::ranges::count(probe.subsystems, subsystem) != 0 || names.contains(probe.builds_on))
-      names.insert(probe.name);
+    const bool listed = std::ranges::count(Words(probe.causes.subsystems), subsystem) != 0;
+    if (listed || names.contains(probe.causes.builds_on)) names.insert(probe.name);
   }
   return names;
 }
 
 StringSet ProbesAffectedBy(const ProbeSettings& before, const ProbeSettings& after) {
   StringSet names;
-  if (before.nvml != after.nvml) names.emplace("accelerators");
-  if (before.declared != after.declared) names.emplace("attached");
-  if (before.runtimes != after.runtimes) names.emplace("runtimes");
   for (const Probe& probe : Probes()) {
-    if (probe.name.starts_with("nfd/") && before.nfd != after.nfd) names.insert(probe.name);
+    if (probe.causes.settings != nullptr && probe.causes.settings(before, after)) names.insert(probe.name);
   }
   return names;
 }
@@ -133,7 +144,7 @@ StringSet ProbesAffectedBy(const ProbeSettings& before, const ProbeSettings& aft
 StringSet WatchedSubsystems() {
   StringSet subsystems;
   for (const Probe& probe : Probes()) {
-    for (const std::string_view subsystem : probe.subsystems) subsystems.emplace(subsystem);
+    for (const std::string_view subsystem : Words(probe.causes.subsystems)) subsystems.emplace(subsystem);
   }
   return subsystems;
 }

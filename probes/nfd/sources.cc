@@ -25,15 +25,15 @@ void ScanUsbSource(SourceScan& source);
 
 const std::vector<NfdSource>& NfdSources() {
   static const std::vector<NfdSource> kSources = {
-      {"cpu", {"cpu", "module"}, ScanCpuSource},
-      {"fake", {}, ScanFakeSource},
-      {"kernel", {"module", "misc"}, ScanKernelSource},
-      {"memory", {"memory", "node", "nd"}, ScanMemorySource},
-      {"network", {"net", "pci"}, ScanNetworkSource},
-      {"pci", {"pci"}, ScanPciSource},
-      {"storage", {"block"}, ScanStorageSource},
-      {"system", {}, ScanSystemSource},
-      {"usb", {"usb"}, ScanUsbSource},
+      {"cpu", "cpu module", ScanCpuSource},
+      {"fake", "", ScanFakeSource},
+      {"kernel", "module misc", ScanKernelSource},
+      {"memory", "memory node nd", ScanMemorySource},
+      {"network", "net pci", ScanNetworkSource},
+      {"pci", "pci", ScanPciSource},
+      {"storage", "block", ScanStorageSource},
+      {"system", "", ScanSystemSource},
+      {"usb", "usb", ScanUsbSource},
   };
   return kSources;
 }

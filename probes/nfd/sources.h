@@ -26,8 +26,8 @@ class SourceScan;
 // One of NFD's feature sources. Its features are named "NAME.*". The source "local" is in local_files.h.
 struct NfdSource {
   std::string_view name;
-  // A udev event in one of these makes it stale.
-  std::vector<std::string_view> subsystems;
+  // The udev subsystems whose events make it stale, separated by spaces.
+  std::string_view subsystems;
   void (*probe)(SourceScan&);
 };
 

@@ -159,6 +159,14 @@ TEST(MachineProbes, RerunThoseThatBuildOnAStaleOne) {
   EXPECT_FALSE(inventory.topology.value);
 }
 
+TEST(MachineProbes, RerunThoseWhoseSettingsChange) {
+  EXPECT_THAT(ProbesAffectedBy(ProbeSettings(), ProbeSettings()), IsEmpty());
+  EXPECT_THAT(ProbesAffectedBy({}, {.nvml = {.enabled = false}}), ElementsAre("accelerators"));
+  EXPECT_THAT(ProbesAffectedBy({}, {.runtimes = {.enabled = false}}), ElementsAre("runtimes"));
+  EXPECT_THAT(ProbesAffectedBy({}, {.declared = {Declaration{.name = "kvm"}}}), ElementsAre("attached"));
+  EXPECT_EQ(ProbesAffectedBy({}, {.nfd = {.node_name = "other"}}).size(), NfdSources().size());
+}
+
 TEST(MachineMemorySize, IsWhatWasInstalledWhateverTheKernelReserves) {
   const Tree root;
   // Usable sizes on both sides of a half and of a whole GiB.
