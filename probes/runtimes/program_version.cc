@@ -188,6 +188,7 @@ std::string WithoutV(std::string_view version) {
 }
 
 ProgramVersion VersionOf(const HostFs& host, const std::string& path) {
+  if (path.empty()) return {};
   const auto real = host.Resolve(path);
   if (!real) return {};
   const std::string_view name = BaseName(*real);

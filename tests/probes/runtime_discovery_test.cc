@@ -224,9 +224,10 @@ TEST_F(RuntimeFiles, WatchedPathsHoldWhatIsMissingAndWhereLinksLead) {
   tree_.MakeDirectory("/opt/v2");
   const StringSet paths = WatchedPaths(tree_.Host(), settings_, Must(Probe()));
   EXPECT_THAT(paths, IsSupersetOf({"/usr/local/bin/containerd-shim-a-v1", "/usr/sbin/runc"}));
+  EXPECT_FALSE(paths.contains("/"));
   PathWatcher watcher(tree_.Host());
   Must(watcher.Watch({paths.begin(), paths.end()}));
-  tree_.Write("/opt/v2/unrelated", "");
+  tree_.MakeDirectory("/opt/v2/unrelated");
   EXPECT_FALSE(watcher.TakeChange());
   Install("/opt/v2/shim");
   EXPECT_TRUE(watcher.TakeChange());
