@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "probes/cpu/cpu_files.h"
+
 namespace assay {
 namespace {
 
@@ -65,7 +67,7 @@ std::map<ArmDesign, int> Designs(const FactReader& facts, const CpuinfoFile& cpu
     if (implementer && part) designs.emplace(ArmDesign{*implementer, *part}, cpu);
   }
   if (!designs.empty()) return designs;
-  for (const int cpu : facts.Numbered("/sys/devices/system/cpu", "cpu")) {
+  for (const int cpu : facts.Numbered(kCpuDirectory, "cpu")) {
     if (const auto design = ArmDesign::OfCpu(facts, cpu)) designs.emplace(*design, cpu);
   }
   return designs;
@@ -74,8 +76,7 @@ std::map<ArmDesign, int> Designs(const FactReader& facts, const CpuinfoFile& cpu
 }  // namespace
 
 std::optional<ArmDesign> ArmDesign::OfCpu(const FactReader& facts, int cpu) {
-  const auto midr =
-      facts.Number<uint32_t>(fmt::format("/sys/devices/system/cpu/cpu{}/regs/identification/midr_el1", cpu), 16);
+  const auto midr = facts.Number<uint32_t>(CpuFile(cpu, "regs/identification/midr_el1"), 16);
   if (!midr) return std::nullopt;
   return ArmDesign{*midr >> 24U, *midr >> 4U & 0xFFFU};
 }
@@ -84,8 +85,7 @@ CpuIdentity IdentifyArm(const FactReader& facts, const CpuinfoFile& cpuinfo) {
   const std::map<ArmDesign, int> designs = Designs(facts, cpuinfo);
   if (designs.empty()) return {};
   const auto speed = [&facts](const auto& entry) {
-    const std::string path = fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", entry.second);
-    return std::pair(facts.Number<int>(path), entry.first);
+    return std::pair(facts.Number<int>(CpuFile(entry.second, "cpu_capacity")), entry.first);
   };
   const ArmDesign fastest = std::ranges::max_element(designs, {}, speed)->first;
   const std::string_view part = NameOf(kParts, fastest.implementer << 12U | fastest.part);

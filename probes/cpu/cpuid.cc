@@ -126,4 +126,12 @@ uint64_t Cpuid::Xcr0() const {
   return uint64_t{supported.edx} << 32U | supported.eax;
 }
 
+std::string RegisterText(std::initializer_list<uint32_t> registers) {
+  std::string text;
+  for (const uint32_t word : registers) {
+    for (unsigned shift = 0; shift < 32; shift += 8) text += static_cast<char>(word >> shift);
+  }
+  return text.substr(0, text.find('\0'));
+}
+
 }  // namespace assay

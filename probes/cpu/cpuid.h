@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <optional>
 #include <string>
@@ -45,5 +46,8 @@ class Cpuid {
   // By leaf and subleaf. For a live CPU this is a cache: in a virtual machine each CPUID traps to the hypervisor.
   mutable std::map<std::pair<uint32_t, uint32_t>, Registers> answers_;
 };
+
+// The characters in these registers, up to the first NUL.
+std::string RegisterText(std::initializer_list<uint32_t> registers);
 
 }  // namespace assay

@@ -58,14 +58,6 @@ bool KernelSavesRegisters(const Cpuid& cpuid, int level) {
   return (cpuid.Xcr0() & needed) == needed;
 }
 
-std::string Characters(std::initializer_list<uint32_t> registers) {
-  std::string text;
-  for (const uint32_t value : registers) {
-    for (unsigned shift = 0; shift < 32; shift += 8) text += static_cast<char>(value >> shift);
-  }
-  return text;
-}
-
 std::string SingleSpaced(std::string_view text) { return Join(Words(text.substr(0, text.find('\0'))), " "); }
 
 struct Vendor {
@@ -186,7 +178,7 @@ std::optional<int> ModaliasNumber(std::string_view modalias, std::string_view ol
 X86Signature X86Signature::FromCpuid(const Cpuid& cpuid) {
   X86Signature cpu;
   const Cpuid::Registers vendor = cpuid.Leaf(0);
-  cpu.vendor = SingleSpaced(Characters({vendor.ebx, vendor.edx, vendor.ecx}));
+  cpu.vendor = SingleSpaced(RegisterText({vendor.ebx, vendor.edx, vendor.ecx}));
   const auto field = [eax = cpuid.Leaf(1).eax](unsigned shift, unsigned mask) {
     return static_cast<int>(eax >> shift & mask);
   };
@@ -195,7 +187,9 @@ X86Signature X86Signature::FromCpuid(const Cpuid& cpuid) {
   cpu.stepping = field(0, 0xF);
   for (uint32_t leaf = 0x80000002; leaf <= 0x80000004; ++leaf) {
     const Cpuid::Registers part = cpuid.Leaf(leaf);
-    cpu.brand += Characters({part.eax, part.ebx, part.ecx, part.edx});
+    const std::string text = RegisterText({part.eax, part.ebx, part.ecx, part.edx});
+    cpu.brand += text;
+    if (text.size() < sizeof part) break;
   }
   cpu.brand = SingleSpaced(cpu.brand);
   cpu.level = Level([&cpuid](const Requirement& need) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "probes/cpu/cpu_files.h"
 #include "probes/memory/meminfo.h"
 
 namespace assay {
@@ -35,8 +36,8 @@ std::optional<uint64_t> GibFromBlocks(const FactReader& facts, uint64_t usable) 
 
 std::optional<uint64_t> SumOfNodes(const FactReader& facts) {
   uint64_t sum = 0;
-  for (const int node : facts.Numbered("/sys/devices/system/node", "node")) {
-    const auto bytes = ReadMemTotal(facts, fmt::format("/sys/devices/system/node/node{}/meminfo", node));
+  for (const int node : facts.Numbered(kNodeDirectory, "node")) {
+    const auto bytes = ReadMemTotal(facts, NodeFile(node, "meminfo"));
     if (!bytes) return std::nullopt;
     sum += *bytes;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "probes/fact_reader.h"
 #include "probes/nfd/cpu_identity.h"
 
 namespace assay {
@@ -86,11 +87,11 @@ StringSet PowerFlags(std::string_view cpu) {
 
 // From a text such as "rv64imafdc_zba_zbb".
 StringSet RiscvFlags(const StringMap& cpuinfo) {
-  const std::vector<std::string_view> parts = Split(CpuinfoField(cpuinfo, "isa"), '_');
+  const std::vector<std::string_view> parts = Split(ValueAt(cpuinfo, "isa"), '_');
   const std::string_view letters = parts[0].substr(std::min(parts[0].size(), std::string_view("rv64").size()));
   const auto has = [letters](char letter) { return letters.find(letter) != std::string_view::npos; };
   // Early T-Head cores claim "v" for a draft of the vector extension that runs no program built for the real one.
-  const bool draft_vectors = CpuinfoField(cpuinfo, "mvendorid") == "0x5b7" && CpuinfoField(cpuinfo, "marchid") == "0x0";
+  const bool draft_vectors = ValueAt(cpuinfo, "mvendorid") == "0x5b7" && ValueAt(cpuinfo, "marchid") == "0x0";
   StringSet flags;
   if (has('i') && has('m') && has('a')) flags.insert("RV_IMA");
   if (has('f') && has('d')) flags.insert({"RV_F", "RV_D"});
@@ -106,7 +107,7 @@ std::optional<Architecture> ArchitectureOf(const StringMap& cpuinfo) {
   if (IsS390Cpuinfo(cpuinfo)) return Architecture::kS390x;
   if (cpuinfo.contains("cpu") && cpuinfo.contains("revision")) return Architecture::kPower;
   if (!cpuinfo.contains("CPU implementer")) return std::nullopt;
-  return CpuinfoField(cpuinfo, "Features").starts_with("fp ") ? Architecture::kArm64 : Architecture::kArm;
+  return ValueAt(cpuinfo, "Features").starts_with("fp ") ? Architecture::kArm64 : Architecture::kArm;
 }
 
 StringSet FlagsOf(Architecture architecture, const StringMap& cpuinfo, const std::optional<Hwcaps>& hwcaps) {
@@ -117,8 +118,8 @@ StringSet FlagsOf(Architecture architecture, const StringMap& cpuinfo, const std
     AddBits(names.second, hwcaps->second, flags);
     return flags;
   }
-  if (architecture == Architecture::kPower) return PowerFlags(CpuinfoField(cpuinfo, "cpu"));
-  return PrintedFlags(names, CpuinfoField(cpuinfo, architecture == Architecture::kS390x ? "features" : "Features"));
+  if (architecture == Architecture::kPower) return PowerFlags(ValueAt(cpuinfo, "cpu"));
+  return PrintedFlags(names, ValueAt(cpuinfo, architecture == Architecture::kS390x ? "features" : "Features"));
 }
 
 // NFD slices the MIDR register. The first CPU's is taken, so that unlike cores cannot make the labels flap.
@@ -130,7 +131,7 @@ void DescribeArm64(const StringMap& cpuinfo, StringMap& model) {
   // What the architecture field holds on every 64-bit core, though the kernel prints 8.
   constexpr uint32_t kArchitectureField = 0xF;
   const auto field = [&cpuinfo](std::string_view key, int base) {
-    return ParseInteger<uint32_t>(CpuinfoField(cpuinfo, key), base).value_or(0);
+    return ParseInteger<uint32_t>(ValueAt(cpuinfo, key), base).value_or(0);
   };
   const auto implementer = kImplementers.find(field("CPU implementer", 16));
   if (implementer != kImplementers.end()) model["vendor_id"] = implementer->second;
@@ -139,7 +140,7 @@ void DescribeArm64(const StringMap& cpuinfo, StringMap& model) {
 }
 
 void DescribeS390x(const StringMap& cpuinfo, StringMap& model) {
-  model["vendor_id"] = CleanCpuText(CpuinfoField(cpuinfo, "vendor_id"));
+  model["vendor_id"] = CleanCpuText(ValueAt(cpuinfo, "vendor_id"));
   if (cpuinfo.contains("identification")) model["family"] = cpuinfo.at("identification");
   if (cpuinfo.contains("machine")) model["id"] = cpuinfo.at("machine");
   // That is in /proc/sysinfo.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "probes/fact_reader.h"
 #include "probes/nfd/line_stream.h"
 #include "probes/nfd/scan.h"
 
@@ -20,14 +21,9 @@ Result<StringMap> ReadFirstCpuinfo(const HostFs& host) {
   return fields;
 }
 
-std::string_view CpuinfoField(const StringMap& cpuinfo, std::string_view key) {
-  const auto field = cpuinfo.find(key);
-  return field == cpuinfo.end() ? std::string_view() : field->second;
-}
-
 bool IsX86Cpuinfo(const StringMap& cpuinfo) { return cpuinfo.contains("cpu family"); }
 
-bool IsS390Cpuinfo(const StringMap& cpuinfo) { return CpuinfoField(cpuinfo, "vendor_id") == "IBM/S390"; }
+bool IsS390Cpuinfo(const StringMap& cpuinfo) { return ValueAt(cpuinfo, "vendor_id") == "IBM/S390"; }
 
 std::string CleanCpuText(std::string_view text) {
   std::string cleaned;

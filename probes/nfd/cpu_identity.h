@@ -51,7 +51,5 @@ std::optional<Hwcaps> LiveHwcaps();
 // Any architecture but x86-64. Without `hwcaps`, the flags are those that /proc/cpuinfo shows.
 NfdCpuIdentity IdentifyByHwcaps(const StringMap& cpuinfo, const std::optional<Hwcaps>& hwcaps);
 bool IsS390Cpuinfo(const StringMap& cpuinfo);
-// Empty if the field is missing.
-std::string_view CpuinfoField(const StringMap& cpuinfo, std::string_view key);
 
 }  // namespace assay

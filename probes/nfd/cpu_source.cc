@@ -1,10 +1,9 @@
+#include "probes/cpu/cpu_files.h"
 #include "probes/nfd/cpu_identity.h"
 #include "probes/nfd/scan.h"
 
 namespace assay {
 namespace {
-
-constexpr std::string_view kCpuDirectory = "/sys/devices/system/cpu";
 
 // The CPU's answers, each fetched at its first use and shared by the features.
 class Processor {

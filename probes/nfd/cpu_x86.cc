@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "probes/fact_reader.h"
 #include "probes/nfd/cpu_identity.h"
 #include "probes/nfd/cpu_x86_bits.h"
 
@@ -18,15 +19,6 @@ struct Model {
 bool Bit(uint32_t word, unsigned position) { return (word >> position & 1U) != 0; }
 
 uint32_t Bits(uint32_t word, unsigned high, unsigned low) { return word >> low & ((2U << (high - low)) - 1); }
-
-// Up to the first NUL.
-std::string RegisterText(std::initializer_list<uint32_t> registers) {
-  std::string text;
-  for (const uint32_t word : registers) {
-    for (unsigned shift = 0; shift < 32; shift += 8) text += static_cast<char>(word >> shift);
-  }
-  return text.substr(0, text.find('\0'));
-}
 
 // Makers of CPUs and of hypervisors share one list.
 std::string_view VendorName(std::string_view signature) {
@@ -82,7 +74,7 @@ StringSet DecodeWords(const std::vector<X86BitGroup>& groups, StringSet conditio
 
 StringSet KernelFlags(const StringMap& cpuinfo) {
   StringSet flags;
-  for (const std::string_view word : Words(CpuinfoField(cpuinfo, "flags"))) flags.emplace(word);
+  for (const std::string_view word : Words(ValueAt(cpuinfo, "flags"))) flags.emplace(word);
   return flags;
 }
 
@@ -175,9 +167,9 @@ NfdCpuIdentity IdentifyX86(const Cpuid& cpuid) {
 
 NfdCpuIdentity IdentifyX86(const StringMap& cpuinfo) {
   const auto number = [&cpuinfo](std::string_view key) {
-    return ParseInteger<uint32_t>(CpuinfoField(cpuinfo, key)).value_or(0);
+    return ParseInteger<uint32_t>(ValueAt(cpuinfo, key)).value_or(0);
   };
-  const Model model = {VendorName(CpuinfoField(cpuinfo, "vendor_id")), number("cpu family"), number("model")};
+  const Model model = {VendorName(ValueAt(cpuinfo, "vendor_id")), number("cpu family"), number("model")};
   const StringSet words = KernelFlags(cpuinfo);
   StringSet flags =
       DecodeWords(X86FlagBits(), Conditions(model, words.contains("avx"), words.contains("avx512f")), words);

@@ -1,10 +1,11 @@
+#include "probes/cpu/cpu_files.h"
 #include "probes/nfd/scan.h"
 
 namespace assay {
 namespace {
 
 void ScanNuma(FeatureScan& scan) {
-  const auto nodes = scan.ListNumbered("/sys/devices/system/node", "node");
+  const auto nodes = scan.ListNumbered(kNodeDirectory, "node");
   if (!nodes) return;
   scan.attributes() = {{"node_count", std::to_string(nodes->size())}, {"is_numa", BoolElement(nodes->size() > 1)}};
 }

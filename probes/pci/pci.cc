@@ -5,6 +5,8 @@
 #include <memory>
 #include <stdexcept>
 
+#include "probes/cpu/cpu_files.h"
+
 extern "C" {
 #include <pci/pci.h>
 }
@@ -149,9 +151,9 @@ PciAttachment ReadPciAttachment(const FactReader& facts, const PciFunction& func
 }
 
 std::optional<int> OnlyNumaNode(const FactReader& facts) {
-  const std::vector<int> nodes = facts.Numbered("/sys/devices/system/node", "node");
+  const std::vector<int> nodes = facts.Numbered(kNodeDirectory, "node");
   if (nodes.size() == 1) return nodes[0];
-  const bool without_numa = nodes.empty() && facts.host().Exists("/sys/devices/system/cpu");
+  const bool without_numa = nodes.empty() && facts.host().Exists(kCpuDirectory);
   return without_numa ? std::optional(0) : std::nullopt;
 }
 

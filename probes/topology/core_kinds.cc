@@ -4,7 +4,7 @@
 #include <map>
 
 #include "probes/cpu/arm.h"
-#include "probes/topology/cpu_files.h"
+#include "probes/cpu/cpu_files.h"
 
 namespace assay {
 namespace {

@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "base/flags.h"
-#include "probes/topology/cpu_files.h"
+#include "probes/cpu/cpu_files.h"
 
 namespace assay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "probes/topology/cpu_files.h"
+#include "probes/cpu/cpu_files.h"
 
 namespace assay {
 namespace {

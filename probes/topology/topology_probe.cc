@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "probes/cpu/cpu_files.h"
 #include "probes/cpu/cpuinfo.h"
 #include "probes/memory/meminfo.h"
 #include "probes/topology/core_kinds.h"
-#include "probes/topology/cpu_files.h"
 #include "probes/topology/layout_repair.h"
 
 namespace assay {

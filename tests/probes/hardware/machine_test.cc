@@ -11,11 +11,11 @@
 #include <random>
 
 #include "base/json.h"
+#include "probes/cpu/cpu_files.h"
 #include "probes/cpu/x86.h"
 #include "probes/hotplug.h"
 #include "probes/pci/pci_names.h"
 #include "probes/snapshot_format.h"
-#include "probes/topology/cpu_files.h"
 #include "tests/probes/hardware/probe_all.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/run.h"

@@ -1,4 +1,4 @@
-#include "probes/topology/cpu_files.h"
+#include "probes/cpu/cpu_files.h"
 
 namespace assay {
 namespace {
