@@ -26,7 +26,7 @@ void Descriptor::Close() {
   if (fd_ >= 0) close(std::exchange(fd_, -1));
 }
 
-Result<std::string> ReadAll(int fd, size_t max_bytes, std::string_view name) {
+Result<std::string> ReadAll(int fd, size_t max_bytes, std::string_view name, bool states_size) {
   std::string bytes;
   std::array<char, 16 * kKiB> buffer;
   while (true) {
@@ -36,6 +36,8 @@ Result<std::string> ReadAll(int fd, size_t max_bytes, std::string_view name) {
     if (count < 0) return SystemFailure(name, errno);
     bytes.append(buffer.data(), static_cast<size_t>(count));
     if (bytes.size() > max_bytes) return Invalid("{}: larger than the limit of {} bytes", name, max_bytes);
+    // sysfs gives a page at a time. Only procfs, whose files state no size, gives less before the end.
+    if (states_size && static_cast<size_t>(count) < 4 * kKiB) return bytes;
   }
 }
 

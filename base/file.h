@@ -32,8 +32,9 @@ class Descriptor {
   int fd_ = -1;
 };
 
-// `name` is for the error. More than `max_bytes` is kInvalid.
-Result<std::string> ReadAll(int fd, size_t max_bytes, std::string_view name);
+// `name` is for the error. More than `max_bytes` is kInvalid. `states_size` says that it is a regular file with a size
+// above zero, which saves a small one the read that would only find its end.
+Result<std::string> ReadAll(int fd, size_t max_bytes, std::string_view name, bool states_size = false);
 Status WriteAll(int fd, std::string_view bytes, std::string_view name);
 
 // For a file that the user names. Files of the machine being probed go through HostFs.

@@ -70,17 +70,22 @@ Result<Descriptor> HostFs::OpenInside(std::string_view path, int flags) const {
   return file;
 }
 
-Result<Descriptor> HostFs::OpenFile(std::string_view path) const {
+Result<Descriptor> HostFs::OpenRegular(std::string_view path, struct stat& status) const {
   ASSAY_ASSIGN(Descriptor file, OpenInside(path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
-  struct stat status{};
   if (fstat(file.get(), &status) != 0) return SystemFailure(path, errno);
   if (!S_ISREG(status.st_mode)) return Invalid("{}: not a regular file", path);
   return file;
 }
 
+Result<Descriptor> HostFs::OpenFile(std::string_view path) const {
+  struct stat status{};
+  return OpenRegular(path, status);
+}
+
 Result<std::string> HostFs::Read(std::string_view path, size_t max_bytes) const {
-  ASSAY_ASSIGN(const Descriptor file, OpenFile(path));
-  return ReadAll(file.get(), max_bytes, path);
+  struct stat status{};
+  ASSAY_ASSIGN(const Descriptor file, OpenRegular(path, status));
+  return ReadAll(file.get(), max_bytes, path, status.st_size > 0);
 }
 
 std::optional<std::string> HostFs::Attribute(std::string_view path) const {
@@ -112,6 +117,8 @@ Result<struct stat> HostFs::Stat(std::string_view path) const {
   if (fstat(file.get(), &status) != 0) return SystemFailure(path, errno);
   return status;
 }
+
+bool HostFs::Exists(std::string_view path) const { return OpenInside(path, O_PATH).has_value(); }
 
 Result<std::string> HostFs::ReadLink(std::string_view path) const {
   if (observer_ != nullptr) observer_->Visit(path);

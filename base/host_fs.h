@@ -53,7 +53,7 @@ class HostFs {
   Result<std::vector<std::string>> List(std::string_view path) const;
   // Follows links.
   Result<struct stat> Stat(std::string_view path) const;
-  bool Exists(std::string_view path) const { return Stat(path).has_value(); }
+  bool Exists(std::string_view path) const;
   // The text of a link, which may dangle.
   Result<std::string> ReadLink(std::string_view path) const;
   // The host's path with every link followed. `before_step` is told each entry on the way, links included, before it
@@ -66,6 +66,7 @@ class HostFs {
  private:
   HostFs() = default;
   Result<Descriptor> OpenInside(std::string_view path, int flags) const;
+  Result<Descriptor> OpenRegular(std::string_view path, struct stat& status) const;
 
   std::string root_;
   std::shared_ptr<const Descriptor> directory_;

@@ -50,6 +50,16 @@ TEST(HostFs, TellsMissingFromUnreadable) {
   EXPECT_THAT(Must(host.List("/")), ElementsAre("big", "loop", "pipe"));
 }
 
+TEST(HostFs, ReadsFilesOfAnySizeWhole) {
+  const Tree tree;
+  for (const size_t size : {0U, 1U, 4095U, 4096U, 16384U, 16385U, 100'000U}) {
+    tree.Write("file", std::string(size, 'x'));
+    EXPECT_EQ(Must(tree.Host().Read("/file")).size(), size);
+  }
+  // procfs gives this one in pieces of less than a page.
+  EXPECT_GT(Must(Must(HostFs::Open("/")).Read("/proc/self/smaps", 64 * kMiB)).size(), 8 * kKiB);
+}
+
 TEST(HostFs, MissingRootIsNamed) { EXPECT_THAT(ErrorOf(HostFs::Open("/no/such/root")), HasSubstr("/no/such/root")); }
 
 }  // namespace
