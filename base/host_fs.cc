@@ -27,6 +27,11 @@ std::optional<std::string> LinkText(int directory, const std::string& path) {
   return std::string(buffer.data(), static_cast<size_t>(size));
 }
 
+Descriptor OpenAt2(int directory, const std::string& path, int flags, uint64_t resolve) {
+  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = 0, .resolve = resolve};
+  return Descriptor(static_cast<int>(syscall(SYS_openat2, directory, path.c_str(), &how, sizeof how)));
+}
+
 void PushComponents(std::string_view path, std::vector<std::string>& stack) {
   const std::vector<std::string_view> components = Split(path, '/');
   stack.insert(stack.end(), components.rbegin(), components.rend());
@@ -58,9 +63,7 @@ HostFs HostFs::ObservedBy(Observer& observer) const {
 
 Result<Descriptor> HostFs::OpenInside(std::string_view path, int flags) const {
   if (observer_ != nullptr) observer_->Visit(path);
-  open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC), .mode = 0, .resolve = RESOLVE_IN_ROOT};
-  Descriptor file(
-      static_cast<int>(syscall(SYS_openat2, directory_->get(), std::string(path).c_str(), &how, sizeof how)));
+  Descriptor file = OpenAt2(directory_->get(), std::string(path), flags, RESOLVE_IN_ROOT);
   if (file) return file;
   // Kernels before 5.6 and some seccomp profiles have no openat2; it also gives up when a rename races with it.
   if (errno != ENOSYS && errno != EPERM && errno != EAGAIN) return SystemFailure(path, errno);
@@ -160,6 +163,18 @@ Result<std::string> HostFs::Resolve(std::string_view path,
 Result<std::string> HostFs::LocalPath(std::string_view path) const {
   ASSAY_ASSIGN(const std::string resolved, Resolve(path));
   return root_ == "/" ? resolved : root_ + resolved;
+}
+
+bool HostFs::SafeForLibraries(std::string_view path) const {
+  if (live_) return true;
+  if (observer_ != nullptr) observer_->Visit(path);
+  // One call settles the usual case: a directory that is reached without an absolute link or a step outside.
+  if (OpenAt2(directory_->get(), fmt::format(".{}", path), O_PATH | O_DIRECTORY, RESOLVE_BENEATH)) return true;
+  struct stat outside{};
+  if (stat((root_ + std::string(path)).c_str(), &outside) != 0) return true;
+  if (!S_ISDIR(outside.st_mode) && !S_ISREG(outside.st_mode)) return false;
+  const auto inside = Stat(path);
+  return inside && inside->st_dev == outside.st_dev && inside->st_ino == outside.st_ino;
 }
 
 }  // namespace assay

@@ -62,6 +62,8 @@ class HostFs {
                               const std::function<void(const std::string&)>& before_step = nullptr) const;
   // Where this process finds the file, for sockets, inotify and dlopen.
   Result<std::string> LocalPath(std::string_view path) const;
+  // Whether a library that opens ROOT/PATH itself gets the root's own file. An absolute link would lead it outside.
+  bool SafeForLibraries(std::string_view path) const;
 
  private:
   HostFs() = default;

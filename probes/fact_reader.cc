@@ -59,15 +59,6 @@ void FactReader::AddGap(std::string message) const {
   gaps_->push_back(gaps_->size() < kMaxGaps ? std::move(message) : "more files could not be read");
 }
 
-bool FactReader::SafeForLibraries(std::string_view path) const {
-  if (host_->live()) return true;
-  struct stat outside{};
-  if (stat((host_->root() + std::string(path)).c_str(), &outside) != 0) return true;
-  if (!S_ISDIR(outside.st_mode) && !S_ISREG(outside.st_mode)) return false;
-  const auto inside = host_->Stat(path);
-  return inside && inside->st_dev == outside.st_dev && inside->st_ino == outside.st_ino;
-}
-
 StringMap ParseKeyedLines(std::string_view text, char separator) {
   StringMap map;
   for (const std::string_view line : Lines(text)) {

@@ -40,9 +40,6 @@ class FactReader {
   // Keeps the first few, so that a broken tree cannot flood the log or the Node.
   void AddGap(std::string message) const;
 
-  // Whether a library that opens ROOT/PATH itself gets the root's own file. An absolute link would lead it outside.
-  bool SafeForLibraries(std::string_view path) const;
-
  private:
   template <class T>
   std::optional<T> Take(Result<T> result) const {

@@ -131,7 +131,7 @@ Result<PciBus> ProbePci(const HostFs& host, Gaps& gaps) {
     const auto location = ParseAddress(address);
     if (!location) continue;
     PciFunction function{std::move(address)};
-    if (!facts.SafeForLibraries(function.Path()) || !libpci.Identify(*location, function)) {
+    if (!host.SafeForLibraries(function.Path()) || !libpci.Identify(*location, function)) {
       IdentifyFileByFile(facts, function);
       const bool vanished = !function.class_id && !function.vendor_id && !host.Exists(function.Path());
       if (vanished) continue;

@@ -35,16 +35,16 @@ Handle Load(const HostFs& host) {
 }
 
 // hwloc aborts on a garbled list of nodes, and trusts the size of a range.
-bool IsSoundOrMissing(const FactReader& facts, std::string_view list_path) {
-  const auto text = facts.host().Read(list_path);
-  if (!text) return text.error().not_found() && facts.SafeForLibraries(list_path);
+bool IsSoundOrMissing(const HostFs& host, std::string_view list_path) {
+  const auto text = host.Read(list_path);
+  if (!text) return text.error().not_found() && host.SafeForLibraries(list_path);
   const auto members = CpuSet::Parse(Trim(*text));
   return members && !members->empty() && WithoutBom(*text) == *text;
 }
 
-bool CanBeTrusted(const FactReader& facts, const CpuSet& online) {
-  const auto safe = [&facts](std::string_view path) { return facts.SafeForLibraries(path); };
-  return IsSoundOrMissing(facts, kOnlineCpusPath) && IsSoundOrMissing(facts, kOnlineNodesPath) && safe(kCpuDirectory) &&
+bool CanBeTrusted(const HostFs& host, const CpuSet& online) {
+  const auto safe = [&host](std::string_view path) { return host.SafeForLibraries(path); };
+  return IsSoundOrMissing(host, kOnlineCpusPath) && IsSoundOrMissing(host, kOnlineNodesPath) && safe(kCpuDirectory) &&
          safe("/proc/cpuinfo") && safe("/proc/meminfo") &&
          std::ranges::all_of(online.Members(), [&](int cpu) { return safe(CpuFile(cpu, "topology")); });
 }
@@ -95,10 +95,10 @@ void PrepareHwlocEnvironment(const HostFs& host) {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-CpuLayout LoadHwlocLayout(const FactReader& facts, const CpuSet& online) {
+CpuLayout LoadHwlocLayout(const HostFs& host, const CpuSet& online) {
   CpuLayout layout;
-  if (!CanBeTrusted(facts, online)) return layout;
-  if (const Handle handle = Load(facts.host())) Collect(*hwloc_get_root_obj(handle.get()), online, layout);
+  if (!CanBeTrusted(host, online)) return layout;
+  if (const Handle handle = Load(host)) Collect(*hwloc_get_root_obj(handle.get()), online, layout);
   return layout;
 }
 

@@ -21,7 +21,7 @@ struct CpuLayout {
 void PrepareHwlocEnvironment(const HostFs& host);
 
 // Empty if hwloc cannot read this root, or could leave it.
-CpuLayout LoadHwlocLayout(const FactReader& facts, const CpuSet& online);
+CpuLayout LoadHwlocLayout(const HostFs& host, const CpuSet& online);
 
 // The files that hwloc opens by itself for the layout, unseen by a HostFs observer.
 std::vector<std::string> FilesReadByHwloc(const HostFs& host, const Topology& topology);

@@ -150,7 +150,7 @@ Result<Topology> ProbeTopology(const HostFs& host, Gaps& gaps) {
     }
     layout = LayoutFromCpuinfo(cpuinfo, topology.online);
   } else {
-    layout = LoadHwlocLayout(facts, topology.online);
+    layout = LoadHwlocLayout(host, topology.online);
   }
   if (topology.online.empty()) return Fail(Error::Kind::kNotFound, "{} lists no CPUs", kCpuDirectory);
 

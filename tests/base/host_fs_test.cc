@@ -60,6 +60,21 @@ TEST(HostFs, ReadsFilesOfAnySizeWhole) {
   EXPECT_GT(Must(Must(HostFs::Open("/")).Read("/proc/self/smaps", 64 * kMiB)).size(), 8 * kKiB);
 }
 
+TEST(HostFs, KeepsLibrariesFromLinksThatLeadOutside) {
+  const Tree outside;
+  const Tree tree;
+  tree.Write("a/file", "");
+  tree.Link("relative", "a");
+  tree.Link("absolute", outside.root());
+  tree.Link("climbing", "..");
+  const HostFs host = tree.Host();
+  for (const char* path : {"/a", "/relative", "/relative/file", "/missing"}) {
+    EXPECT_TRUE(host.SafeForLibraries(path)) << path;
+  }
+  EXPECT_FALSE(host.SafeForLibraries("/absolute"));
+  EXPECT_FALSE(host.SafeForLibraries("/climbing"));
+}
+
 TEST(HostFs, MissingRootIsNamed) { EXPECT_THAT(ErrorOf(HostFs::Open("/no/such/root")), HasSubstr("/no/such/root")); }
 
 }  // namespace
