@@ -64,7 +64,10 @@ Probe Row(std::string name, Probed<T> Inventory::* member, Function probe, const
 Probe Row(const NfdSource& source) {
   const auto run = [name = source.name](const ProbeInput& input, Inventory& inventory) {
     Gaps gaps;
-    Features features = ProbeNfdSource(name, input.host, input.settings.nfd, gaps);
+    const PciBus no_bus;
+    const Probed<PciBus>& pci = input.inventory.pci;
+    const PciBus& bus = pci.value && !pci.failed() ? *pci.value : no_bus;
+    Features features = ProbeNfdSource(name, input.host, input.settings.nfd, gaps, bus);
     inventory.nfd[std::string(name)].Update(std::move(features), gaps);
     return gaps;
   };

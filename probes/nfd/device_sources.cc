@@ -4,10 +4,10 @@
 namespace assay {
 namespace {
 
-using ReadDevice = void (*)(FeatureScan& scan, const std::string& name, const std::string& directory);
+using ReadDevice = std::function<void(FeatureScan& scan, const std::string& name, const std::string& directory)>;
 
 // The feature exists, empty if need be, when the directory does.
-void ScanDevices(FeatureScan& scan, std::string_view directory, ReadDevice read) {
+void ScanDevices(FeatureScan& scan, std::string_view directory, const ReadDevice& read) {
   const auto names = scan.List(directory);
   if (!names) return;
   scan.instances();
@@ -30,7 +30,9 @@ void ReadVirtualInterface(FeatureScan& scan, const std::string& name, const std:
 }
 
 // As four hex digits. A class has two more, for the programming interface, which `dropped_bits` takes off.
-std::optional<std::string> ReadPciId(FeatureScan& scan, const std::string& path, unsigned dropped_bits = 0) {
+std::optional<std::string> ReadPciId(FeatureScan& scan, const std::string& path, std::optional<uint16_t> known,
+                                     unsigned dropped_bits = 0) {
+  if (known) return fmt::format("{:04x}", *known);
   const auto text = scan.Read(path);
   if (!text) return std::nullopt;
   const auto id = ParseInteger<uint32_t>(*text, 16);
@@ -39,15 +41,21 @@ std::optional<std::string> ReadPciId(FeatureScan& scan, const std::string& path,
   return std::nullopt;
 }
 
-void ReadPciDevice(FeatureScan& scan, const std::string& address, const std::string& directory) {
-  const auto device_class = ReadPciId(scan, directory + "/class", 8);
-  const auto vendor = ReadPciId(scan, directory + "/vendor");
+void ReadPciDevice(const PciBus& bus, FeatureScan& scan, const std::string& address, const std::string& directory) {
+  const PciFunction* found = bus.Find(address);
+  // NFD knows only the ids' own files.
+  const PciFunction known = found != nullptr && !found->pieced_together ? *found : PciFunction();
+  const auto device_class = ReadPciId(scan, directory + "/class", known.class_id, 8);
+  const auto vendor = ReadPciId(scan, directory + "/vendor", known.vendor_id);
   if (!device_class || !vendor) return;
   StringMap& device = scan.instances().emplace_back(StringMap{{"class", *device_class}, {"vendor", *vendor}});
-  for (const char* name : {"device", "subsystem_vendor", "subsystem_device"}) {
-    if (!scan.Wants(name)) continue;
-    if (auto id = ReadPciId(scan, directory + "/" + name)) device[name] = *std::move(id);
-  }
+  const auto add_id = [&](const char* name, std::optional<uint16_t> known_id) {
+    if (!scan.Wants(name)) return;
+    if (auto id = ReadPciId(scan, directory + "/" + name, known_id)) device[name] = *std::move(id);
+  };
+  add_id("device", known.device_id);
+  add_id("subsystem_vendor", std::nullopt);
+  add_id("subsystem_device", std::nullopt);
   scan.Copy(directory, {"sriov_totalvfs", "numa_node"}, device);
   scan.CopyIfShown(directory, {"iommu_group/type", "iommu/intel-iommu/version"}, device);
   if (scan.Wants("address")) device["address"] = address;
@@ -88,7 +96,8 @@ void ScanNetworkSource(SourceScan& source) {
 }
 
 void ScanPciSource(SourceScan& source) {
-  source.Probe("pci.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", ReadPciDevice); });
+  const ReadDevice read = std::bind_front(ReadPciDevice, std::cref(source.bus()));
+  source.Probe("pci.device", [&read](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", read); });
 }
 
 void ScanStorageSource(SourceScan& source) {

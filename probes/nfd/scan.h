@@ -58,8 +58,11 @@ class FeatureScan {
 // One run of a source.
 class SourceScan {
  public:
-  SourceScan(const HostFs& host, const NfdProbeRequest& request, Gaps& gaps)
-      : host_(host), request_(request), gaps_(gaps) {}
+  SourceScan(const HostFs& host, const NfdProbeRequest& request, const PciBus& bus, Gaps& gaps)
+      : host_(host), request_(request), bus_(bus), gaps_(gaps) {}
+
+  // As the PCI probe last saw it. May be empty.
+  const PciBus& bus() const { return bus_; }
 
   // Calls `read` if the feature is needed.
   void Probe(std::string_view feature, const std::function<void(FeatureScan&)>& read);
@@ -68,6 +71,7 @@ class SourceScan {
  private:
   const HostFs& host_;
   const NfdProbeRequest& request_;
+  const PciBus& bus_;
   Gaps& gaps_;
   Features features_;
 };

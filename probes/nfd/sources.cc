@@ -38,8 +38,9 @@ const std::vector<NfdSource>& NfdSources() {
   return kSources;
 }
 
-Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps) {
-  SourceScan scan(host, request, gaps);
+Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps,
+                        const PciBus& bus) {
+  SourceScan scan(host, request, bus, gaps);
   for (const NfdSource& source : NfdSources()) {
     if (source.name == name && request.settings.feature_sources.contains(name)) source.probe(scan);
   }

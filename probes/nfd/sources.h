@@ -8,6 +8,7 @@
 #include "probes/features.h"
 #include "probes/nfd/needs.h"
 #include "probes/nfd/worker_settings.h"
+#include "probes/pci/pci.h"
 #include "probes/probed.h"
 
 namespace assay {
@@ -34,7 +35,8 @@ struct NfdSource {
 const std::vector<NfdSource>& NfdSources();
 
 // The needed features of one source; none if the settings turn it off. A feature that is there but cannot be read in
-// full is named in `Features::unknown`, and explained in `gaps`.
-Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps);
+// full is named in `Features::unknown`, and explained in `gaps`. Ids that `bus` knows are not read again.
+Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps,
+                        const PciBus& bus = {});
 
 }  // namespace assay

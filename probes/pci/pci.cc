@@ -104,6 +104,7 @@ void IdentifyFileByFile(const FactReader& facts, PciFunction& function) {
     function.class_id = static_cast<uint16_t>(*code >> 8U);
   }
   if (!function.vendor_id || !function.device_id || !function.class_id) {
+    function.pieced_together = true;
     FillFromModalias(facts.Line(function.Path("modalias")), function);
     if (function.vendor_id == kNoAnswer) function.vendor_id.reset();
   }

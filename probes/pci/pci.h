@@ -19,6 +19,8 @@ struct PciFunction {
   std::optional<uint16_t> class_id;
   std::optional<uint16_t> vendor_id;
   std::optional<uint16_t> device_id;
+  // One of their files is missing or garbled, so the modalias may have stood in.
+  bool pieced_together = false;
 
   // Of its directory in sysfs, or of something in it.
   std::string Path(std::string_view attribute = "") const;

@@ -211,6 +211,17 @@ TEST_F(NfdSourcesTest, PciDeviceHasNfdsElementsAndItsDriver) {
               ElementsAre(StringMap{{"class", "0302"}, {"vendor", "10de"}, {"driver", "vfio-pci"}}));
 }
 
+TEST_F(NfdSourcesTest, PciDevicesAreTheSameWithIdsFromTheBus) {
+  const std::string modalias = "pci:v000010DEd000015F8sv000010DEsd0000118Fbc03sc02i00";
+  WriteFiles("sys/bus/pci/devices/0000:01:00.0", {{"class", "0x030200"}, {"vendor", "0x10de"}, {"device", "0x15f8"}});
+  WriteFiles("sys/bus/pci/devices/0000:02:00.0", {{"modalias", modalias}});
+  WriteFiles("sys/bus/pci/devices/0000:03:00.0", {{"class", "0x030200"}, {"vendor", "?"}, {"modalias", modalias}});
+  const PciBus bus = Must(ProbePci(tree_.Host(), gaps_));
+  const Features from_files = Probe("pci");
+  EXPECT_THAT(from_files.instances.at("pci.device"), SizeIs(1));
+  EXPECT_EQ(ProbeNfdSource("pci", tree_.Host(), request_, gaps_, bus), from_files);
+}
+
 TEST_F(NfdSourcesTest, ThousandFunctionsAreEachAnInstanceAndBadOnesCostOnlyThemselves) {
   WriteFiles("sys/devices/good", {{"class", "0x020000"}, {"vendor", "0x8086"}});
   WriteFiles("sys/devices/bad", {{"class", "0x020000"}, {"vendor", "garbage"}});
