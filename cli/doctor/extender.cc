@@ -43,7 +43,7 @@ Result<Findings> CheckExtender(const Cluster& cluster) {
                         fmt::format("pods are being scheduled, and the extender gets no filter call (Lease {}/{})",
                                     metadata["namespace"].text(), metadata["name"].text()),
                         "give the scheduler the configuration in the extender's ConfigMap, and see in its log whether "
-                        "it can reach the extender"});
+                        "it can reach the extender; if that extender was removed, delete the Lease"});
   };
   ASSAY_TRY(cluster.client.List(
       {"/apis/coordination.k8s.io/v1", "leases", "", "", fmt::format("{}={}", ours, extender::kCallRecordComponent)},

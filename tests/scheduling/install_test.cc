@@ -94,6 +94,8 @@ TEST_F(Installed, ASecondSchedulerPlacesAndWakesPodsUnderTheChartsAccount) {
 }
 
 TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsConfigured) {
+  // Doctor reads every extender's record, and other tests have bound pods without a filter call.
+  cluster_->Delete("/apis/coordination.k8s.io/v1/namespaces/default/leases");
   const std::string values = fmt::format("extender: {{enabled: true, schedulerTlsDir: '{}'}}", files_.Path("client"));
   Install(values);
   Mount("assay-extender-tls", "etc/assay/tls");
