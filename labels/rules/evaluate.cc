@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "labels/rules/run_rule.h"
+#include "probes/nfd/sources.h"
 
 namespace assay {
 namespace {
@@ -11,23 +12,7 @@ using Verdict = RuleTrace::Verdict;
 
 // Whether some machine could have it with no help from a NodeFeature.
 bool IsBuiltInFeature(std::string_view name) {
-  static const StringSet kNames = {"cpu.coprocessor",  "cpu.cpuid",
-                                   "cpu.cstate",       "cpu.model",
-                                   "cpu.pstate",       "cpu.rdt",
-                                   "cpu.security",     "cpu.sst",
-                                   "cpu.topology",     "fake.attribute",
-                                   "fake.flag",        "fake.instance",
-                                   "kernel.config",    "kernel.enabledmodule",
-                                   "kernel.kvm",       "kernel.loadedmodule",
-                                   "kernel.selinux",   "kernel.version",
-                                   "local.feature",    "local.label",
-                                   "memory.hugepages", "memory.numa",
-                                   "memory.nv",        "memory.swap",
-                                   "network.device",   "network.virtual",
-                                   "pci.device",       "storage.block",
-                                   "system.dmiid",     "system.name",
-                                   "system.osrelease", "usb.device"};
-  return kNames.contains(name) || name == kBackReferences || name.starts_with("assay.");
+  return IsNfdFeature(name) || name == "local.feature" || name == "local.label" || name == kBackReferences || name.starts_with("assay.");
 }
 
 Entries EntriesOf(const StringMap& values, const std::string& origin) {

@@ -1,3 +1,5 @@
+#include <memory>
+
 #include "probes/cpu/cpu_files.h"
 #include "probes/nfd/cpu_identity.h"
 #include "probes/nfd/scan.h"
@@ -196,17 +198,19 @@ void ScanCoprocessor(FeatureScan& scan) {
 
 }  // namespace
 
-void ScanCpuSource(SourceScan& source) {
-  Processor processor;
-  source.Probe("cpu.cpuid", [&](FeatureScan& scan) { ScanFlags(scan, processor); });
-  source.Probe("cpu.model", [&](FeatureScan& scan) { ScanModel(scan, processor); });
-  source.Probe("cpu.topology", ScanTopology);
-  source.Probe("cpu.cstate", ScanCstate);
-  source.Probe("cpu.pstate", ScanPstate);
-  source.Probe("cpu.sst", [&](FeatureScan& scan) { ScanSpeedSelect(scan, processor); });
-  source.Probe("cpu.rdt", [&](FeatureScan& scan) { ScanRdt(scan, processor); });
-  source.Probe("cpu.security", [&](FeatureScan& scan) { ScanSecurity(scan, processor); });
-  source.Probe("cpu.coprocessor", ScanCoprocessor);
+std::vector<NfdFeature> CpuFeatures() {
+  const auto processor = std::make_shared<Processor>();
+  return {
+{"cpu.cpuid", [processor](FeatureScan& scan) { ScanFlags(scan, *processor); }},
+{"cpu.model", [processor](FeatureScan& scan) { ScanModel(scan, *processor); }},
+{"cpu.topology", ScanTopology},
+{"cpu.cstate", ScanCstate},
+{"cpu.pstate", ScanPstate},
+{"cpu.sst", [processor](FeatureScan& scan) { ScanSpeedSelect(scan, *processor); }},
+{"cpu.rdt", [processor](FeatureScan& scan) { ScanRdt(scan, *processor); }},
+{"cpu.security", [processor](FeatureScan& scan) { ScanSecurity(scan, *processor); }},
+{"cpu.coprocessor", ScanCoprocessor},
+};
 }
 
 }  // namespace assay

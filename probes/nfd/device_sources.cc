@@ -4,10 +4,10 @@
 namespace assay {
 namespace {
 
-using ReadDevice = std::function<void(FeatureScan& scan, const std::string& name, const std::string& directory)>;
+using ReadDevice = void (*)(FeatureScan& scan, const std::string& name, const std::string& directory);
 
 // The feature exists, empty if need be, when the directory does.
-void ScanDevices(FeatureScan& scan, std::string_view directory, const ReadDevice& read) {
+void ScanDevices(FeatureScan& scan, std::string_view directory, ReadDevice read) {
   const auto names = scan.List(directory);
   if (!names) return;
   scan.instances();
@@ -41,8 +41,8 @@ std::optional<std::string> ReadPciId(FeatureScan& scan, const std::string& path,
   return std::nullopt;
 }
 
-void ReadPciDevice(const PciBus& bus, FeatureScan& scan, const std::string& address, const std::string& directory) {
-  const PciFunction* found = bus.Find(address);
+void ReadPciDevice(FeatureScan& scan, const std::string& address, const std::string& directory) {
+  const PciFunction* found = scan.bus().Find(address);
   // NFD knows only the ids' own files.
   const PciFunction known = found != nullptr && !found->pieced_together ? *found : PciFunction();
   const auto device_class = ReadPciId(scan, directory + "/class", known.class_id, 8);
@@ -90,26 +90,33 @@ void ReadUsbDevice(FeatureScan& scan, const std::string& /*name*/, const std::st
 
 }  // namespace
 
-void ScanNetworkSource(SourceScan& source) {
-  source.Probe("network.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadPhysicalInterface); });
-  source.Probe("network.virtual", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadVirtualInterface); });
+std::vector<NfdFeature> NetworkFeatures() {
+  return {
+{"network.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadPhysicalInterface); }},
+{"network.virtual", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadVirtualInterface); }},
+};
 }
 
-void ScanPciSource(SourceScan& source) {
-  const ReadDevice read = std::bind_front(ReadPciDevice, std::cref(source.bus()));
-  source.Probe("pci.device", [&read](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", read); });
+std::vector<NfdFeature> PciFeatures() {
+  return {
+{"pci.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", ReadPciDevice); }},
+};
 }
 
-void ScanStorageSource(SourceScan& source) {
-  source.Probe("storage.block", [](FeatureScan& scan) { ScanDevices(scan, "/sys/block", ReadBlockDevice); });
+std::vector<NfdFeature> StorageFeatures() {
+  return {
+{"storage.block", [](FeatureScan& scan) { ScanDevices(scan, "/sys/block", ReadBlockDevice); }},
+};
 }
 
-void ScanUsbSource(SourceScan& source) {
-  source.Probe("usb.device", [](FeatureScan& scan) {
+std::vector<NfdFeature> UsbFeatures() {
+  return {
+{"usb.device", [](FeatureScan& scan) {
     // Unlike the others, it exists on a machine without the bus.
     scan.instances();
     ScanDevices(scan, "/sys/bus/usb/devices", ReadUsbDevice);
-  });
+  }},
+};
 }
 
 }  // namespace assay

@@ -147,13 +147,15 @@ void ScanKvm(FeatureScan& scan) {
 
 }  // namespace
 
-void ScanKernelSource(SourceScan& source) {
-  source.Probe("kernel.version", ScanVersion);
-  source.Probe("kernel.config", ScanConfig);
-  source.Probe("kernel.loadedmodule", ScanLoadedModules);
-  source.Probe("kernel.enabledmodule", ScanEnabledModules);
-  source.Probe("kernel.selinux", ScanSelinux);
-  source.Probe("kernel.kvm", ScanKvm);
+std::vector<NfdFeature> KernelFeatures() {
+  return {
+{"kernel.version", ScanVersion},
+{"kernel.config", ScanConfig},
+{"kernel.loadedmodule", ScanLoadedModules},
+{"kernel.enabledmodule", ScanEnabledModules},
+{"kernel.selinux", ScanSelinux},
+{"kernel.kvm", ScanKvm},
+};
 }
 
 }  // namespace assay

@@ -51,11 +51,13 @@ void ScanNonVolatile(FeatureScan& scan) {
 
 }  // namespace
 
-void ScanMemorySource(SourceScan& source) {
-  source.Probe("memory.numa", ScanNuma);
-  source.Probe("memory.swap", ScanSwap);
-  source.Probe("memory.hugepages", ScanHugePages);
-  source.Probe("memory.nv", ScanNonVolatile);
+std::vector<NfdFeature> MemoryFeatures() {
+  return {
+{"memory.numa", ScanNuma},
+{"memory.swap", ScanSwap},
+{"memory.hugepages", ScanHugePages},
+{"memory.nv", ScanNonVolatile},
+};
 }
 
 }  // namespace assay

@@ -48,12 +48,6 @@ void FeatureScan::Report(const Error& error) {
   if (++errors_ <= kMaxGapsOfFeature) gaps_.push_back(fmt::format("{}: {}", name_, Printable(error.message)));
 }
 
-void SourceScan::Probe(std::string_view feature, const std::function<void(FeatureScan&)>& read) {
-  if (!request_.needs.Wants(feature)) return;
-  FeatureScan scan(feature, host_, request_, features_, gaps_);
-  read(scan);
-}
-
 std::vector<std::string_view> LeadingVersionParts(std::string_view text, size_t limit) {
   std::vector<std::string_view> parts;
   for (const std::string_view piece : Split(text, '.')) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -14,11 +13,13 @@ namespace assay {
 // The reading of one feature. A file that is not there is an answer; any other error makes the feature unknown.
 class FeatureScan {
  public:
-  FeatureScan(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Features& features, Gaps& gaps)
-      : name_(name), host_(host), request_(request), features_(features), gaps_(gaps) {}
+  FeatureScan(std::string_view name, const HostFs& host, const NfdProbeRequest& request, const PciBus& bus, Features& features, Gaps& gaps)
+      : name_(name), host_(host), request_(request), bus_(bus), features_(features), gaps_(gaps) {}
 
   const HostFs& host() const { return host_; }
   const NfdProbeRequest& request() const { return request_; }
+  // As the PCI probe last saw it. May be empty.
+  const PciBus& bus() const { return bus_; }
   bool Wants(std::string_view element) const { return request_.needs.Wants(name_, element); }
 
   // The feature is missing until one of these is called.
@@ -50,30 +51,10 @@ class FeatureScan {
   std::string name_;
   const HostFs& host_;
   const NfdProbeRequest& request_;
+  const PciBus& bus_;
   Features& features_;
   Gaps& gaps_;
   int errors_ = 0;
-};
-
-// One run of a source.
-class SourceScan {
- public:
-  SourceScan(const HostFs& host, const NfdProbeRequest& request, const PciBus& bus, Gaps& gaps)
-      : host_(host), request_(request), bus_(bus), gaps_(gaps) {}
-
-  // As the PCI probe last saw it. May be empty.
-  const PciBus& bus() const { return bus_; }
-
-  // Calls `read` if the feature is needed.
-  void Probe(std::string_view feature, const std::function<void(FeatureScan&)>& read);
-  Features TakeFeatures() { return std::move(features_); }
-
- private:
-  const HostFs& host_;
-  const NfdProbeRequest& request_;
-  const PciBus& bus_;
-  Gaps& gaps_;
-  Features features_;
 };
 
 // How NFD spells a truth value.

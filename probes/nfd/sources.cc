@@ -1,50 +1,64 @@
 #include "probes/nfd/sources.h"
 
+#include <algorithm>
+
 #include "probes/nfd/scan.h"
 
 namespace assay {
 namespace {
 
-void ScanFakeSource(SourceScan& source) {
-  source.Probe("fake.flag", [](FeatureScan& scan) { scan.flags() = scan.request().settings.fake.flags; });
-  source.Probe("fake.attribute",
-               [](FeatureScan& scan) { scan.attributes() = scan.request().settings.fake.attributes; });
-  source.Probe("fake.instance", [](FeatureScan& scan) { scan.instances() = scan.request().settings.fake.instances; });
+std::vector<NfdFeature> FakeFeatures() {
+  return {
+{"fake.flag", [](FeatureScan& scan) { scan.flags() = scan.request().settings.fake.flags; }},
+{"fake.attribute",
+               [](FeatureScan& scan) { scan.attributes() = scan.request().settings.fake.attributes; }},
+{"fake.instance", [](FeatureScan& scan) { scan.instances() = scan.request().settings.fake.instances; }},
+};
 }
 
 }  // namespace
 
-void ScanCpuSource(SourceScan& source);
-void ScanKernelSource(SourceScan& source);
-void ScanMemorySource(SourceScan& source);
-void ScanNetworkSource(SourceScan& source);
-void ScanPciSource(SourceScan& source);
-void ScanStorageSource(SourceScan& source);
-void ScanSystemSource(SourceScan& source);
-void ScanUsbSource(SourceScan& source);
+std::vector<NfdFeature> CpuFeatures();
+std::vector<NfdFeature> KernelFeatures();
+std::vector<NfdFeature> MemoryFeatures();
+std::vector<NfdFeature> NetworkFeatures();
+std::vector<NfdFeature> PciFeatures();
+std::vector<NfdFeature> StorageFeatures();
+std::vector<NfdFeature> SystemFeatures();
+std::vector<NfdFeature> UsbFeatures();
 
 const std::vector<NfdSource>& NfdSources() {
   static const std::vector<NfdSource> kSources = {
-      {"cpu", "cpu module", ScanCpuSource},
-      {"fake", "", ScanFakeSource},
-      {"kernel", "module misc", ScanKernelSource},
-      {"memory", "memory node nd", ScanMemorySource},
-      {"network", "net pci", ScanNetworkSource},
-      {"pci", "pci", ScanPciSource},
-      {"storage", "block", ScanStorageSource},
-      {"system", "", ScanSystemSource},
-      {"usb", "usb", ScanUsbSource},
+      {"cpu", "cpu module", CpuFeatures},
+      {"fake", "", FakeFeatures},
+      {"kernel", "module misc", KernelFeatures},
+      {"memory", "memory node nd", MemoryFeatures},
+      {"network", "net pci", NetworkFeatures},
+      {"pci", "pci", PciFeatures},
+      {"storage", "block", StorageFeatures},
+      {"system", "", SystemFeatures},
+      {"usb", "usb", UsbFeatures},
   };
   return kSources;
 }
 
+bool IsNfdFeature(std::string_view name) {
+  return std::ranges::any_of(NfdSources(), [name](const NfdSource& source) {
+    return name.starts_with(source.name) && std::ranges::count(source.features(), name, &NfdFeature::name) > 0;
+  });
+}
+
 Features ProbeNfdSource(std::string_view name, const HostFs& host, const NfdProbeRequest& request, Gaps& gaps,
                         const PciBus& bus) {
-  SourceScan scan(host, request, bus, gaps);
+  Features features;
   for (const NfdSource& source : NfdSources()) {
-    if (source.name == name && request.settings.feature_sources.contains(name)) source.probe(scan);
+    if (source.name != name || !request.settings.feature_sources.contains(name)) continue;
+    for (const NfdFeature& feature : source.features()) {
+      FeatureScan scan(feature.name, host, request, bus, features, gaps);
+      if (request.needs.Wants(feature.name)) feature.read(scan);
+    }
   }
-  return scan.TakeFeatures();
+  return features;
 }
 
 }  // namespace assay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,17 +23,26 @@ struct NfdProbeRequest {
   bool operator==(const NfdProbeRequest&) const = default;
 };
 
-class SourceScan;
+class FeatureScan;
+
+struct NfdFeature {
+  std::string_view name;
+  // Called only if the feature is needed.
+  std::function<void(FeatureScan&)> read;
+};
 
 // One of NFD's feature sources. Its features are named "NAME.*". The source "local" is in local_files.h.
 struct NfdSource {
   std::string_view name;
   // The udev subsystems whose events make it stale, separated by spaces.
   std::string_view subsystems;
-  void (*probe)(SourceScan&);
+  // Reads nothing yet. Called for each run, so that the features can share what one has read.
+  std::vector<NfdFeature> (*features)();
 };
 
 const std::vector<NfdSource>& NfdSources();
+// Whether one of them has this feature, on any machine.
+bool IsNfdFeature(std::string_view name);
 
 // The needed features of one source; none if the settings turn it off. A feature that is there but cannot be read in
 // full is named in `Features::unknown`, and explained in `gaps`. Ids that `bus` knows are not read again.

@@ -47,10 +47,12 @@ void ScanDmi(FeatureScan& scan) {
 
 }  // namespace
 
-void ScanSystemSource(SourceScan& source) {
-  source.Probe("system.name", [](FeatureScan& scan) { scan.attributes()["nodename"] = scan.request().node_name; });
-  source.Probe("system.osrelease", ScanOsRelease);
-  source.Probe("system.dmiid", ScanDmi);
+std::vector<NfdFeature> SystemFeatures() {
+  return {
+{"system.name", [](FeatureScan& scan) { scan.attributes()["nodename"] = scan.request().node_name; }},
+{"system.osrelease", ScanOsRelease},
+{"system.dmiid", ScanDmi},
+};
 }
 
 }  // namespace assay
