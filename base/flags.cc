@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/version.h"
 
 namespace assay {
 namespace {
@@ -68,6 +69,18 @@ std::string DescribeFlags(std::span<const Flag> flags) {
     rows.push_back({fmt::format("  {} --{} {}", letter, flag.name, flag.value_name), std::string(flag.help)});
   }
   return FormatTable(rows);
+}
+
+Result<CommandLine> ParseCommandLine(std::span<const std::string> words, Program program) {
+  program.flags.insert(program.flags.end(), {{"help", "", "show this help", 'h'}, {"version", "", "show the version"}});
+  ASSAY_ASSIGN(Arguments arguments, Arguments::Parse(words, program.flags));
+  const std::string usage = fmt::format("usage: {} {}", program.name, program.usage);
+  if (arguments.Has("version")) return CommandLine{.message = fmt::format("{} {}\n", program.name, Version())};
+  if (arguments.Has("help")) {
+    return CommandLine{.message = fmt::format("{}\n\n{}\n\n{}", usage, program.summary, DescribeFlags(program.flags))};
+  }
+  if (arguments.operands().empty()) return CommandLine{std::move(arguments)};
+  return Fail(Error::Kind::kUsage, "unexpected argument {}; {}, and see --help", Quoted(arguments.operands().front()), usage);
 }
 
 int ExitCode(const Status& status) {

@@ -39,6 +39,22 @@ class Arguments {
 
 std::string DescribeFlags(std::span<const Flag> flags);
 
+// A program that takes only flags.
+struct Program {
+  std::string_view name;
+  // What follows the name in the usage line.
+  std::string_view usage;
+  std::string_view summary;
+  // Without --help and --version.
+  std::vector<Flag> flags;
+};
+struct CommandLine {
+  Arguments arguments;
+  // The help or the version, to print in place of running.
+  std::string message;
+};
+Result<CommandLine> ParseCommandLine(std::span<const std::string> words, Program program);
+
 // Logs the error, if any: 0 for success, 2 for bad usage, otherwise 1.
 int ExitCode(const Status& status);
 

@@ -1,7 +1,6 @@
 #include "daemonset/options.h"
 
 #include "base/names.h"
-#include "base/version.h"
 
 namespace assay::daemon {
 
@@ -14,19 +13,11 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
                 {"image-config", "FILE", "look up images for the extender and the gate, with these settings"},
                 {"oneshot", "", "publish once, print the changes and exit"},
-                {"dry-run", "", "have the API server check each write and store none"},
-                {"help", "", "show this help", 'h'},
-                {"version", "", "show the version"}});
-  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, flags));
-  if (arguments.Has("version")) return Options{.message = fmt::format("assayd {}\n", Version())};
-  if (arguments.Has("help")) {
-    return Options{
-        .message = "usage: assayd [FLAGS]\n\nFinds out what this machine is and keeps that published on its Node.\n\n" +
-                   DescribeFlags(flags)};
-  }
-  if (!arguments.operands().empty()) {
-    return Fail(Error::Kind::kUsage, "unexpected argument {}; see --help", Quoted(arguments.operands().front()));
-  }
+                {"dry-run", "", "have the API server check each write and store none"}});
+  const Program program{"assayd", "[FLAGS]", "Finds out what this machine is and keeps that published on its Node.", flags};
+  ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
+  if (!line.message.empty()) return Options{.message = line.message};
+  const Arguments& arguments = line.arguments;
   Options options{.node_name = arguments.Get("node-name").value_or(Environment("NODE_NAME").value_or("")),
                   .paths = ConfigPaths::From(arguments),
                   .kubeconfig = arguments.Get("kubeconfig"),

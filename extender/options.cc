@@ -2,7 +2,6 @@
 
 #include "base/flags.h"
 #include "base/names.h"
-#include "base/version.h"
 
 namespace assay::extender {
 namespace {
@@ -22,9 +21,7 @@ std::vector<Flag> ExtenderFlags() {
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
           {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
           {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
-          {"gate", "", "be a webhook and controller in place of an extender; see --gate --help"},
-          {"help", "", "show this help", 'h'},
-          {"version", "", "show the version"}};
+          {"gate", "", "be a webhook and controller in place of an extender; see --gate --help"}};
 }
 
 Result<LeaseName> ParseLeaseName(std::string_view flag, const std::string& text) {
@@ -70,18 +67,10 @@ Status ReadPolicy(const Arguments& arguments, Policy& policy) {
 }  // namespace
 
 Result<Options> ParseOptions(const std::vector<std::string>& words) {
-  const std::vector<Flag> flags = ExtenderFlags();
-  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, flags));
-  if (arguments.Has("version")) return Options{.message = fmt::format("assay-extender {}\n", Version())};
-  if (arguments.Has("help")) {
-    return Options{.message =
-                       "usage: assay-extender [FLAGS]\n\n"
-                       "Tells kube-scheduler where a pod's cores, runtime handler and devices fit.\n\n" +
-                       DescribeFlags(flags)};
-  }
-  if (!arguments.operands().empty()) {
-    return Fail(Error::Kind::kUsage, "unexpected argument {}; see --help", Quoted(arguments.operands().front()));
-  }
+  const Program program{"assay-extender", "[FLAGS]", "Tells kube-scheduler where a pod's cores, runtime handler and devices fit.", ExtenderFlags()};
+  ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
+  if (!line.message.empty()) return Options{.message = line.message};
+  const Arguments& arguments = line.arguments;
   Options options{.kubeconfig = arguments.Get("kubeconfig"), .image_config = arguments.Get("image-config")};
   ServiceOptions& service = options.service;
   service.listen = arguments.Get("listen").value_or(service.listen);

@@ -3,7 +3,6 @@
 #include "base/flags.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "base/version.h"
 
 namespace assay::gate {
 
@@ -18,20 +17,11 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
       {"metrics-listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8081 by default"},
       {"tls-directory", "DIR", "where tls.crt and tls.key are kept; /run/assay-gate by default"},
       {"external-certificate", "", "someone else keeps those files and the webhook's caBundle"},
-      {"lease-duration", "DURATION", "how long after a leader's death another takes over; 15s by default"},
-      {"help", "", "show this help", 'h'},
-      {"version", "", "show the version"}};
-  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, flags));
-  if (arguments.Has("version")) return Options{.message = fmt::format("assay-extender {}\n", Version())};
-  if (arguments.Has("help")) {
-    return Options{.message =
-                       "usage: assay-extender --gate --image-config FILE [FLAGS]\n\n"
-                       "Holds each new pod until its node affinity says where its images run.\n\n" +
-                       DescribeFlags(flags)};
-  }
-  if (!arguments.operands().empty()) {
-    return Fail(Error::Kind::kUsage, "unexpected argument {}; see --gate --help", Quoted(arguments.operands().front()));
-  }
+      {"lease-duration", "DURATION", "how long after a leader's death another takes over; 15s by default"}};
+  const Program program{"assay-extender", "--gate --image-config FILE [FLAGS]", "Holds each new pod until its node affinity says where its images run.", flags};
+  ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
+  if (!line.message.empty()) return Options{.message = line.message};
+  const Arguments& arguments = line.arguments;
   if (!arguments.Has("image-config")) {
     return Fail(Error::Kind::kUsage, "--gate needs --image-config FILE; an empty file gives the defaults");
   }
