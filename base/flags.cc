@@ -80,7 +80,8 @@ Result<CommandLine> ParseCommandLine(std::span<const std::string> words, Program
     return CommandLine{.message = fmt::format("{}\n\n{}\n\n{}", usage, program.summary, DescribeFlags(program.flags))};
   }
   if (arguments.operands().empty()) return CommandLine{std::move(arguments)};
-  return Fail(Error::Kind::kUsage, "unexpected argument {}; {}, and see --help", Quoted(arguments.operands().front()), usage);
+  return Fail(Error::Kind::kUsage, "unexpected argument {}; {}, and see --help", Quoted(arguments.operands().front()),
+              usage);
 }
 
 int ExitCode(const Status& status) {

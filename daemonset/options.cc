@@ -14,7 +14,8 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"image-config", "FILE", "look up images for the extender and the gate, with these settings"},
                 {"oneshot", "", "publish once, print the changes and exit"},
                 {"dry-run", "", "have the API server check each write and store none"}});
-  const Program program{"assayd", "[FLAGS]", "Finds out what this machine is and keeps that published on its Node.", flags};
+  const Program program{"assayd", "[FLAGS]", "Finds out what this machine is and keeps that published on its Node.",
+                        flags};
   ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
   if (!line.message.empty()) return Options{.message = line.message};
   const Arguments& arguments = line.arguments;

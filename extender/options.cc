@@ -67,7 +67,8 @@ Status ReadPolicy(const Arguments& arguments, Policy& policy) {
 }  // namespace
 
 Result<Options> ParseOptions(const std::vector<std::string>& words) {
-  const Program program{"assay-extender", "[FLAGS]", "Tells kube-scheduler where a pod's cores, runtime handler and devices fit.", ExtenderFlags()};
+  const Program program{"assay-extender", "[FLAGS]",
+                        "Tells kube-scheduler where a pod's cores, runtime handler and devices fit.", ExtenderFlags()};
   ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
   if (!line.message.empty()) return Options{.message = line.message};
   const Arguments& arguments = line.arguments;

@@ -13,9 +13,13 @@ class Room {
   Room() = default;
   Room(const CoreMap& map, const CoreCounts& cores);
 
-  int Largest(std::optional<CoreKind> kind, Alignment alignment) const { return sizes_[IndexOf(kind, alignment)].largest; }
+  int Largest(std::optional<CoreKind> kind, Alignment alignment) const {
+    return sizes_[IndexOf(kind, alignment)].largest;
+  }
   // In another NUMA node or cache than the largest.
-  int Second(std::optional<CoreKind> kind, Alignment alignment) const { return sizes_[IndexOf(kind, alignment)].second; }
+  int Second(std::optional<CoreKind> kind, Alignment alignment) const {
+    return sizes_[IndexOf(kind, alignment)].second;
+  }
   // Equal for equal counts.
   uint32_t fingerprint() const { return fingerprint_; }
 

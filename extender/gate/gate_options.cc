@@ -18,7 +18,8 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
       {"tls-directory", "DIR", "where tls.crt and tls.key are kept; /run/assay-gate by default"},
       {"external-certificate", "", "someone else keeps those files and the webhook's caBundle"},
       {"lease-duration", "DURATION", "how long after a leader's death another takes over; 15s by default"}};
-  const Program program{"assay-extender", "--gate --image-config FILE [FLAGS]", "Holds each new pod until its node affinity says where its images run.", flags};
+  const Program program{"assay-extender", "--gate --image-config FILE [FLAGS]",
+                        "Holds each new pod until its node affinity says where its images run.", flags};
   ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
   if (!line.message.empty()) return Options{.message = line.message};
   const Arguments& arguments = line.arguments;

@@ -92,15 +92,14 @@ Status Binder::Write(const BindCall& call, const std::string& hint) {
                                               .timeout = kBindingWritePatience,
                                               // The scheduler may give the node's room to another pod meanwhile.
                                               .may_wait = false,
-.reply_status = &status});
+                                              .reply_status = &status});
   const PodKey key = KeyOf(call.pod.uid);
   if (written) {
     view_.Confirm(key);
     return {};
   }
   // A write that timed out may yet happen, and one that failed may have happened. The hold stays while in doubt.
-  const bool timed_out = SteadyClock::now() - started >= kBindingWritePatience * 9 / 10 ||
-                         status == 504;
+  const bool timed_out = SteadyClock::now() - started >= kBindingWritePatience * 9 / 10 || status == 504;
   const Result<Value> pod = GetPod(call.pod);
   const std::string node = pod ? (*pod)["spec"]["nodeName"].text() : "";
   if (node == call.node) {

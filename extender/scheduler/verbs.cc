@@ -46,16 +46,17 @@ http::Route Verbs::Measured(const std::string& verb, std::function<Outcome(const
 
 std::vector<http::Route> Verbs::Routes() {
   using http::Request;
-  return {
-      Measured("filter", [this](const Request& in) {
- Result<SchedulerCall> call = reader_.ReadNodeCall(in.body);
- if (call) hooks_.on_filter();
- return Decide(std::move(call), &Verbs::Filter); }),
-      Measured("prioritize",
-               [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Prioritize); }),
-      Measured("preempt",
-               [this](const Request& in) { return Decide(reader_.ReadPreemptCall(in.body), &Verbs::Preempt); }),
-      Measured("bind", [this](const Request& in) { return Bind(in); })};
+  return {Measured("filter",
+                   [this](const Request& in) {
+                     Result<SchedulerCall> call = reader_.ReadNodeCall(in.body);
+                     if (call) hooks_.on_filter();
+                     return Decide(std::move(call), &Verbs::Filter);
+                   }),
+          Measured("prioritize",
+                   [this](const Request& in) { return Decide(reader_.ReadNodeCall(in.body), &Verbs::Prioritize); }),
+          Measured("preempt",
+                   [this](const Request& in) { return Decide(reader_.ReadPreemptCall(in.body), &Verbs::Preempt); }),
+          Measured("bind", [this](const Request& in) { return Bind(in); })};
 }
 
 Verbs::Outcome Verbs::Decide(Result<SchedulerCall> call, Answer answer) {

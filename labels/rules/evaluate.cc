@@ -12,7 +12,8 @@ using Verdict = RuleTrace::Verdict;
 
 // Whether some machine could have it with no help from a NodeFeature.
 bool IsBuiltInFeature(std::string_view name) {
-  return IsNfdFeature(name) || name == "local.feature" || name == "local.label" || name == kBackReferences || name.starts_with("assay.");
+  return IsNfdFeature(name) || name == "local.feature" || name == "local.label" || name == kBackReferences ||
+         name.starts_with("assay.");
 }
 
 Entries EntriesOf(const StringMap& values, const std::string& origin) {

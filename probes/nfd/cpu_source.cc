@@ -201,16 +201,16 @@ void ScanCoprocessor(FeatureScan& scan) {
 std::vector<NfdFeature> CpuFeatures() {
   const auto processor = std::make_shared<Processor>();
   return {
-{"cpu.cpuid", [processor](FeatureScan& scan) { ScanFlags(scan, *processor); }},
-{"cpu.model", [processor](FeatureScan& scan) { ScanModel(scan, *processor); }},
-{"cpu.topology", ScanTopology},
-{"cpu.cstate", ScanCstate},
-{"cpu.pstate", ScanPstate},
-{"cpu.sst", [processor](FeatureScan& scan) { ScanSpeedSelect(scan, *processor); }},
-{"cpu.rdt", [processor](FeatureScan& scan) { ScanRdt(scan, *processor); }},
-{"cpu.security", [processor](FeatureScan& scan) { ScanSecurity(scan, *processor); }},
-{"cpu.coprocessor", ScanCoprocessor},
-};
+      {"cpu.cpuid", [processor](FeatureScan& scan) { ScanFlags(scan, *processor); }},
+      {"cpu.model", [processor](FeatureScan& scan) { ScanModel(scan, *processor); }},
+      {"cpu.topology", ScanTopology},
+      {"cpu.cstate", ScanCstate},
+      {"cpu.pstate", ScanPstate},
+      {"cpu.sst", [processor](FeatureScan& scan) { ScanSpeedSelect(scan, *processor); }},
+      {"cpu.rdt", [processor](FeatureScan& scan) { ScanRdt(scan, *processor); }},
+      {"cpu.security", [processor](FeatureScan& scan) { ScanSecurity(scan, *processor); }},
+      {"cpu.coprocessor", ScanCoprocessor},
+  };
 }
 
 }  // namespace assay

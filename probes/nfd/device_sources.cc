@@ -92,31 +92,32 @@ void ReadUsbDevice(FeatureScan& scan, const std::string& /*name*/, const std::st
 
 std::vector<NfdFeature> NetworkFeatures() {
   return {
-{"network.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadPhysicalInterface); }},
-{"network.virtual", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadVirtualInterface); }},
-};
+      {"network.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadPhysicalInterface); }},
+      {"network.virtual", [](FeatureScan& scan) { ScanDevices(scan, "/sys/class/net", ReadVirtualInterface); }},
+  };
 }
 
 std::vector<NfdFeature> PciFeatures() {
   return {
-{"pci.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", ReadPciDevice); }},
-};
+      {"pci.device", [](FeatureScan& scan) { ScanDevices(scan, "/sys/bus/pci/devices", ReadPciDevice); }},
+  };
 }
 
 std::vector<NfdFeature> StorageFeatures() {
   return {
-{"storage.block", [](FeatureScan& scan) { ScanDevices(scan, "/sys/block", ReadBlockDevice); }},
-};
+      {"storage.block", [](FeatureScan& scan) { ScanDevices(scan, "/sys/block", ReadBlockDevice); }},
+  };
 }
 
 std::vector<NfdFeature> UsbFeatures() {
   return {
-{"usb.device", [](FeatureScan& scan) {
-    // Unlike the others, it exists on a machine without the bus.
-    scan.instances();
-    ScanDevices(scan, "/sys/bus/usb/devices", ReadUsbDevice);
-  }},
-};
+      {"usb.device",
+       [](FeatureScan& scan) {
+         // Unlike the others, it exists on a machine without the bus.
+         scan.instances();
+         ScanDevices(scan, "/sys/bus/usb/devices", ReadUsbDevice);
+       }},
+  };
 }
 
 }  // namespace assay

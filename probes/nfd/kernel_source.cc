@@ -149,13 +149,13 @@ void ScanKvm(FeatureScan& scan) {
 
 std::vector<NfdFeature> KernelFeatures() {
   return {
-{"kernel.version", ScanVersion},
-{"kernel.config", ScanConfig},
-{"kernel.loadedmodule", ScanLoadedModules},
-{"kernel.enabledmodule", ScanEnabledModules},
-{"kernel.selinux", ScanSelinux},
-{"kernel.kvm", ScanKvm},
-};
+      {"kernel.version", ScanVersion},
+      {"kernel.config", ScanConfig},
+      {"kernel.loadedmodule", ScanLoadedModules},
+      {"kernel.enabledmodule", ScanEnabledModules},
+      {"kernel.selinux", ScanSelinux},
+      {"kernel.kvm", ScanKvm},
+  };
 }
 
 }  // namespace assay

@@ -53,11 +53,11 @@ void ScanNonVolatile(FeatureScan& scan) {
 
 std::vector<NfdFeature> MemoryFeatures() {
   return {
-{"memory.numa", ScanNuma},
-{"memory.swap", ScanSwap},
-{"memory.hugepages", ScanHugePages},
-{"memory.nv", ScanNonVolatile},
-};
+      {"memory.numa", ScanNuma},
+      {"memory.swap", ScanSwap},
+      {"memory.hugepages", ScanHugePages},
+      {"memory.nv", ScanNonVolatile},
+  };
 }
 
 }  // namespace assay

@@ -13,7 +13,8 @@ namespace assay {
 // The reading of one feature. A file that is not there is an answer; any other error makes the feature unknown.
 class FeatureScan {
  public:
-  FeatureScan(std::string_view name, const HostFs& host, const NfdProbeRequest& request, const PciBus& bus, Features& features, Gaps& gaps)
+  FeatureScan(std::string_view name, const HostFs& host, const NfdProbeRequest& request, const PciBus& bus,
+              Features& features, Gaps& gaps)
       : name_(name), host_(host), request_(request), bus_(bus), features_(features), gaps_(gaps) {}
 
   const HostFs& host() const { return host_; }

@@ -9,11 +9,10 @@ namespace {
 
 std::vector<NfdFeature> FakeFeatures() {
   return {
-{"fake.flag", [](FeatureScan& scan) { scan.flags() = scan.request().settings.fake.flags; }},
-{"fake.attribute",
-               [](FeatureScan& scan) { scan.attributes() = scan.request().settings.fake.attributes; }},
-{"fake.instance", [](FeatureScan& scan) { scan.instances() = scan.request().settings.fake.instances; }},
-};
+      {"fake.flag", [](FeatureScan& scan) { scan.flags() = scan.request().settings.fake.flags; }},
+      {"fake.attribute", [](FeatureScan& scan) { scan.attributes() = scan.request().settings.fake.attributes; }},
+      {"fake.instance", [](FeatureScan& scan) { scan.instances() = scan.request().settings.fake.instances; }},
+  };
 }
 
 }  // namespace

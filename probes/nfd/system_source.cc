@@ -49,10 +49,10 @@ void ScanDmi(FeatureScan& scan) {
 
 std::vector<NfdFeature> SystemFeatures() {
   return {
-{"system.name", [](FeatureScan& scan) { scan.attributes()["nodename"] = scan.request().node_name; }},
-{"system.osrelease", ScanOsRelease},
-{"system.dmiid", ScanDmi},
-};
+      {"system.name", [](FeatureScan& scan) { scan.attributes()["nodename"] = scan.request().node_name; }},
+      {"system.osrelease", ScanOsRelease},
+      {"system.dmiid", ScanDmi},
+  };
 }
 
 }  // namespace assay
