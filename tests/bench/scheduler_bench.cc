@@ -54,16 +54,22 @@ class SchedulerBench {
 
   std::vector<SteadyClock::time_point> TimesOfBinding(const std::string& run) {
     std::vector<SteadyClock::time_point> times;
-    test::Must(
-        client_.Call({.verb = "watch",
-                      .collection = {pods_.api, pods_.resource, pods_.in_namespace, "spec.nodeName!=", "run=" + run},
-                      .query = {{"watch", "true"}},
-                      .timeout = std::chrono::minutes(10),
-                      .on_data = [&times](std::string_view bytes) {
-                        times.insert(times.end(), std::ranges::count(bytes, '\n'), SteadyClock::now());
-                        return times.size() < kPodsPerRun;
-                      }}));
-    if (times.size() < kPodsPerRun) throw std::runtime_error("the watch on the pods ended early");
+    const auto deadline = SteadyClock::now() + std::chrono::minutes(10);
+    // A busy API server ends a watch that falls behind. The next begins with all that are bound.
+    while (times.size() < kPodsPerRun) {
+      if (SteadyClock::now() > deadline) throw std::runtime_error("the scheduler does not bind the pods");
+      size_t seen = 0;
+      test::Must(
+          client_.Call({.verb = "watch",
+                        .collection = {pods_.api, pods_.resource, pods_.in_namespace, "spec.nodeName!=", "run=" + run},
+                        .query = {{"watch", "true"}},
+                        .timeout = std::chrono::minutes(10),
+                        .on_data = [&](std::string_view bytes) {
+                          seen += std::ranges::count(bytes, '\n');
+                          if (seen > times.size()) times.resize(seen, SteadyClock::now());
+                          return times.size() < kPodsPerRun;
+                        }}));
+    }
     return times;
   }
 
