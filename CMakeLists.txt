@@ -3,6 +3,7 @@ project(assay VERSION 0.1.0 LANGUAGES CXX)
 
 option(ASSAY_TESTS "Build the tests and benchmarks" ON)
 option(ASSAY_UNITY "Compile each directory as one unit; turn it off for quicker small rebuilds and for clangd" ON)
+option(ASSAY_LINK_IN "Link protobuf-lite, RE2 and yaml-cpp statically, where their archives are installed" ON)
 set(ASSAY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 include(GNUInstallDirs)
