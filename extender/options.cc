@@ -20,6 +20,7 @@ std::vector<Flag> ExtenderFlags() {
           {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
           {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
+          {"only-required-cores", "", "expect calls only for pods that require cores"},
           {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
           {"gate", "", "be a webhook and controller in place of an extender; see --gate --help"}};
 }
@@ -76,7 +77,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
   ServiceOptions& service = options.service;
   service.listen = arguments.Get("listen").value_or(service.listen);
   service.metrics_listen = arguments.Get("metrics-listen").value_or(service.metrics_listen);
-  service.scheduler_name = arguments.Get("scheduler-name").value_or("");
+  service.called_for = {arguments.Get("scheduler-name").value_or(""), arguments.Has("only-required-cores")};
   ASSAY_ASSIGN(service.lease, ParseLeaseName("lease", arguments.Get("lease").value_or("assay-extender")));
   if (const auto followed = arguments.Get("follow-lease")) {
     ASSAY_ASSIGN(service.follows, ParseLeaseName("follow-lease", *followed));

@@ -81,6 +81,8 @@ extender:
   strategy: pack
   # A point of its score, of 10, counts 10 times this. Each of the scheduler's own plugins gives up to 100 to 300.
   weight: 10
+  # Have the scheduler call only for pods that require cores. Other pods then cost it nothing, and go unchecked.
+  onlyRequiredCores: false
   # Runtime handlers that a node is taken to have until assay reports on it.
   usualHandlers: [runc]
   resources:

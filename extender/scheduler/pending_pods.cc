@@ -7,6 +7,11 @@
 
 namespace assay::extender {
 
+bool CalledPods::Include(const Value& pod) const {
+  if (!scheduler_name.empty() && pod["spec"]["schedulerName"].text() != scheduler_name) return false;
+  return !only_required_cores || ReadPodRequest(pod).RequiredCores() > 0;
+}
+
 void PendingPods::NoteFilterCall() {
   last_call_ = SteadyClock::now();
   called_ = true;
@@ -50,7 +55,7 @@ void PendingPods::See(const Value& pod, bool listed) {
   constexpr std::chrono::seconds kLag(30);
   const std::string& uid = pod["metadata"]["uid"].text();
   if (pod["spec"]["nodeName"].text().empty()) {
-    const bool ours = scheduler_name_.empty() || pod["spec"]["schedulerName"].text() == scheduler_name_;
+    const bool ours = called_for_.Include(pod);
     const auto [entry, added] = pods_.try_emplace(uid, Entry{SteadyClock::now(), listing_, ours && !listed});
     entry->second.listing = listing_;
     if (added && ours && advisor_ != nullptr) advisor_->Pending(pod);

@@ -10,12 +10,20 @@
 
 namespace assay::extender {
 
+// The pods that the scheduler is set up to call for.
+struct CalledPods {
+  // Empty for any.
+  std::string scheduler_name;
+  bool only_required_cores = false;
+
+  bool Include(const Value& pod) const;
+};
+
 // Follows pods from their creation to their binding: tells the advisor, and notices a scheduler that does not call.
 class PendingPods final : public kube::Watcher::Sink {
  public:
-  // Only pods of that scheduler are expected in calls; of any, if the name is empty. The advisor may be null.
-  PendingPods(std::string scheduler_name, PodAdvisor* advisor)
-      : scheduler_name_(std::move(scheduler_name)), advisor_(advisor) {}
+  // The advisor may be null.
+  PendingPods(CalledPods called_for, PodAdvisor* advisor) : called_for_(std::move(called_for)), advisor_(advisor) {}
 
   // These are for any thread.
   void NoteFilterCall();
@@ -51,7 +59,7 @@ class PendingPods final : public kube::Watcher::Sink {
 
   void See(const Value& pod, bool listed);
 
-  const std::string scheduler_name_;
+  const CalledPods called_for_;
   PodAdvisor* const advisor_;
   // By UID.
   std::unordered_map<std::string, Entry> pods_;

@@ -13,7 +13,7 @@ Service::Service(ServiceOptions options, const Parts& parts)
     : options_(std::move(options)),
       parts_(parts),
       view_(options_.policy),
-      pending_(options_.scheduler_name, parts.advisor),
+      pending_(options_.called_for, parts.advisor),
       recorder_(parts.client, {options_.lease.in_namespace, options_.lease.name + "-calls"}),
       verbs_(parts.client, view_, parts.registry,
              {.may_serve = [this] { return MayServe(); },

@@ -21,7 +21,7 @@ struct ServiceOptions {
   LeaseName lease;
   // The Lease of the scheduler beside us.
   std::optional<LeaseName> follows;
-  std::string scheduler_name;
+  CalledPods called_for;
   Policy policy;
 };
 

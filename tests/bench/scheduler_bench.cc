@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <future>
 
+#include "http/server.h"
 #include "kube/node.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/made_up_cluster.h"
@@ -79,6 +80,39 @@ class SchedulerBench {
   int runs_ = 0;
 };
 
+// The least that any extender can cost: it passes every node, and gives no scores.
+std::unique_ptr<http::Server> StartIdleExtender() {
+  const auto pass_all = [](const http::Request& request) {
+    return http::Reply{.body = "{" + request.body.substr(request.body.rfind(R"("NodeNames")"))};
+  };
+  const auto no_scores = [](const http::Request& /*request*/) { return http::Reply{.body = "[]"}; };
+  return test::Must(http::Server::Start(
+      {.address = "127.0.0.1:0", .routes = {{"POST", "/v1/filter", pass_all}, {"POST", "/v1/prioritize", no_scores}}}));
+}
+
+struct Setup {
+  std::string_view name;
+  std::string configuration;
+  std::optional<double> target;
+  std::vector<double> rates;
+};
+
+// The first setup is the baseline. They take turns, so that a busy moment hits all alike.
+void Compare(SchedulerBench& bench, const std::string& title, int cores, int runs, std::vector<Setup> setups,
+             Figures& figures) {
+  for (int run = 0; run < runs; ++run) {
+    for (Setup& setup : setups) setup.rates.push_back(bench.PodsPerSecond(setup.configuration, cores));
+  }
+  const double alone = Percentile(setups.front().rates, 0.5);
+  for (const Setup& setup : setups) {
+    const std::string name = fmt::format("{}, {}", title, setup.name);
+    const double rate = Percentile(setup.rates, 0.5);
+    figures.push_back({name, rate, "pods/s"});
+    if (&setup != &setups.front())
+      figures.push_back({name + ", share kept", 100 * rate / alone, "%", setup.target, true});
+  }
+}
+
 }  // namespace
 
 Figures MeasureSchedulerThroughput() {
@@ -94,29 +128,20 @@ Figures MeasureSchedulerThroughput() {
   if (!shipped.starts_with(all_nodes))
     throw std::runtime_error("the chart no longer has the scheduler offer every node");
 
-  struct Comparison {
-    std::string_view name;
-    std::string without;
-    std::string with;
-    int cores = 0;
-    std::optional<double> target;
-  };
+  const auto idle = StartIdleExtender();
+  const std::string title = fmt::format("scheduler, {} nodes", nodes);
   Figures figures;
-  for (const Comparison& each : {Comparison{"every node offered", all_nodes, shipped, 0, 90},
-                                 {"the default sample offered", "", shipped.substr(all_nodes.size())},
-                                 {"every node offered, pods with aligned cores", all_nodes, shipped, 2}}) {
-    std::vector<double> without;
-    std::vector<double> with;
-    for (int run = 0; run < (each.target ? kRuns : 1); ++run) {
-      without.push_back(bench.PodsPerSecond(each.without, each.cores));
-      with.push_back(bench.PodsPerSecond(each.with, each.cores));
-    }
-    const std::string name = fmt::format("scheduler, {} nodes, {}", nodes, each.name);
-    figures.push_back({name + ", alone", Percentile(without, 0.5), "pods/s"});
-    figures.push_back({name + ", with the extender", Percentile(with, 0.5), "pods/s"});
-    figures.push_back(
-        {name + ", share kept", 100 * Percentile(with, 0.5) / Percentile(without, 0.5), "%", each.target, true});
-  }
+  Compare(bench, title + ", every node offered", 0, kRuns,
+          {{"alone", all_nodes},
+           {"with the extender", shipped, 90},
+           {"with one that does nothing", test::ShippedSchedulerConfiguration(idle->port())},
+           {"with onlyRequiredCores",
+            test::ShippedSchedulerConfiguration(extender.port(), "extender.onlyRequiredCores=true")}},
+          figures);
+  Compare(bench, title + ", the default sample offered", 0, 1,
+          {{"alone", ""}, {"with the extender", shipped.substr(all_nodes.size())}}, figures);
+  Compare(bench, title + ", pods with aligned cores", 2, 1, {{"alone", all_nodes}, {"with the extender", shipped}},
+          figures);
   if (extender.Metric("assay_extender_calls_total", R"(result="ok",verb="prioritize")") < (kRuns + 2) * kPodsPerRun) {
     throw std::runtime_error("the scheduler went round the extender for some pods");
   }

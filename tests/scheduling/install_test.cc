@@ -125,6 +125,27 @@ TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsCon
   EXPECT_TRUE(Eventually([this] { return !testing::Value(Doctor(), HasSubstr("no filter call")); }));
 }
 
+TEST_F(Installed, WithOnlyRequiredCoresOtherPodsCostNoCallAndAreNotMissed) {
+  Install("{scheduler: {enabled: true}, extender: {onlyRequiredCores: true}}");
+  AddNode({"apart", WithHolder(VacantReport({4, 4}), "other", {2, 2})});
+  AddNode({"empty", VacantReport({4, 4})});
+  AddNode({"half", WithHolder(VacantReport({4, 4}), "another", {4, 0})});
+  RunExtenderOf("assay-scheduler");
+  const Service scheduler = RunScheduler("assay-scheduler", "http", Kubeconfig());
+  extender_->AwaitServing();
+  const auto place = [this](const PodSketch& sketch) {
+    Value pod = PodObject(sketch);
+    pod.At("spec").At("schedulerName") = "assay";
+    AddPod(pod);
+    return AwaitNodeOf(sketch.name);
+  };
+  ASSERT_NE(place({"plain"}), "") << scheduler.LogTail();
+  EXPECT_EQ(extender_->Metric("assay_extender_calls_total"), 0);
+  EXPECT_EQ(extender_->Metric("assay_extender_missed_pods"), 0);
+  EXPECT_EQ(place({"aligned", 3, "numa"}), "half") << "it is scored as well as filtered";
+  EXPECT_EQ(PlacementOf("aligned").size(), 1);
+}
+
 TEST_F(Installed, TheChartRefusesTwoExtenders) {
   const ProcessResult result = Must(RunProcess(
       {{"helm", "template", SourcePath("daemonset/chart"), "--set=extender.enabled=true,scheduler.enabled=true"}}));

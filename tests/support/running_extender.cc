@@ -38,14 +38,14 @@ int RunningExtender::Stop(int signal) {
   return process_->Wait(std::chrono::minutes(1)).value_or(-1);
 }
 
-std::string RunningExtender::SchedulerConfiguration() const {
-  static const std::string kRendered =
-      MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--set=scheduler.enabled=true",
+std::string ShippedSchedulerConfiguration(int port, const std::string& values) {
+  const std::string rendered =
+      MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--set=scheduler.enabled=true," + values,
                "--show-only=templates/scheduler.yaml"});
-  const Value shipped = Yaml(Must(ParseYaml(kRendered, "the chart")).front()["data"]["scheduler.yaml"].text());
+  const Value shipped = Yaml(Must(ParseYaml(rendered, "the chart")).front()["data"]["scheduler.yaml"].text());
   Value keys = Value::Map({{"percentageOfNodesToScore", shipped["percentageOfNodesToScore"]}});
   for (Value entry : shipped["extenders"].items()) {
-    entry.At("urlPrefix") = fmt::format("http://{}/v1", port_.address());
+    entry.At("urlPrefix") = fmt::format("http://127.0.0.1:{}/v1", port);
     keys.At("extenders").Append(std::move(entry));
   }
   return ToYaml(keys);

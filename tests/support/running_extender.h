@@ -11,6 +11,10 @@
 
 namespace assay::test {
 
+// The chart's keys of a KubeSchedulerConfiguration, pointed at a loopback port: for ControlPlane::StartScheduler.
+// `values` is as for helm's --set.
+std::string ShippedSchedulerConfiguration(int port, const std::string& values = "");
+
 // The built assay-extender, serving on free loopback ports, until this object goes. A failing test shows its log.
 class RunningExtender {
  public:
@@ -26,8 +30,7 @@ class RunningExtender {
 
   int port() const { return port_.number(); }
   const Process& process() const { return *process_; }
-  // The chart's keys of a KubeSchedulerConfiguration, pointed at this extender: for ControlPlane::StartScheduler.
-  std::string SchedulerConfiguration() const;
+  std::string SchedulerConfiguration() const { return ShippedSchedulerConfiguration(port()); }
   // Status 0 if it does not answer.
   kube::HttpReply Call(std::string_view verb, const std::string& body) const;
   kube::HttpReply Get(std::string_view health_path) const;

@@ -26,6 +26,7 @@ scheduler
 {{/* The keys of a KubeSchedulerConfiguration that use the extender. Takes the root context and how to reach it. */}}
 {{- define "assay.extenderEntries" -}}
 {{- $reach := last . -}}
+{{- $values := (first .).Values.extender -}}
 # Otherwise the scheduler offers only a sample of the nodes, which may lack the one that fits.
 percentageOfNodesToScore: 100
 extenders:
@@ -37,15 +38,20 @@ extenders:
   nodeCacheCapable: true
   httpTimeout: 15s
   managedResources: [{name: assay.node/reserved-cores}]
+{{- if $values.onlyRequiredCores }}
+  prioritizeVerb: prioritize
+  weight: {{ $values.weight }}
+{{- else }}
 # All other pods are then scheduled without it.
 - {{ toYaml $reach | nindent 2 | trim }}
   filterVerb: filter
   prioritizeVerb: prioritize
   preemptVerb: preempt
-  weight: {{ (first .).Values.extender.weight }}
+  weight: {{ $values.weight }}
   nodeCacheCapable: true
   httpTimeout: 1s
   ignorable: true
+{{- end }}
 {{- end -}}
 
 {{- define "assay.unprivileged" -}}
@@ -90,6 +96,9 @@ args:
 - --metrics-listen=:8081
 - --lease={{ $root.Release.Namespace }}/{{ include "assay.name" $root }}-extender
 - --strategy={{ $values.strategy }}
+{{- if $values.onlyRequiredCores }}
+- --only-required-cores
+{{- end }}
 {{- if include "assay.extenderReadsImages" $root }}
 - --image-config=/etc/assay-images/images.yaml
 {{- end }}
