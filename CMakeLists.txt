@@ -16,7 +16,7 @@ assay_library(base PUBLIC fmt::fmt tl::expected Threads::Threads
               PRIVATE nlohmann_json::nlohmann_json PkgConfig::yaml)
 assay_library(rpc PUBLIC assay::base PkgConfig::protobuf PRIVATE PkgConfig::nghttp2)
 assay_library(probes PUBLIC assay::base
-              PRIVATE assay::rpc PkgConfig::hwloc PkgConfig::pci PkgConfig::udev PkgConfig::toml ZLIB::ZLIB
+              PRIVATE assay::rpc PkgConfig::hwloc PkgConfig::udev PkgConfig::toml ZLIB::ZLIB
                       ${CMAKE_DL_LIBS})
 assay_library(labels PUBLIC assay::probes PRIVATE PkgConfig::re2)
 assay_library(allocator PUBLIC assay::probes)

@@ -131,7 +131,6 @@ Result<Capture> CaptureMachine(const HostFs& host, const ProbeSettings& settings
   Capture capture{.reports = ProbeMachine(host.ObservedBy(visited), settings, inventory)};
   for (const std::string& path : FilesReadByHwloc(host, inventory.topology.value.value_or(Topology())))
     visited.Visit(path);
-  for (const std::string& path : FilesReadByLibpci(inventory.pci.value.value_or(PciBus()))) visited.Visit(path);
   // Tells the copy that a function without a driver link really has no driver.
   visited.Visit("/sys/bus/pci/drivers");
 

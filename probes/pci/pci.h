@@ -65,7 +65,4 @@ std::string PciAddressAsLabel(std::string address);
 // Whether `text` is an address as sysfs spells it.
 bool IsPciAddress(std::string_view text);
 
-// The files that libpci opens by itself, unseen by a HostFs observer.
-std::vector<std::string> FilesReadByLibpci(const PciBus& bus);
-
 }  // namespace assay

@@ -41,6 +41,19 @@ TEST(Accelerators, KeepTheirNameAndCountWhileOneIsUnboundOrUnreadable) {
   EXPECT_EQ(inventory.accelerators.value->back().vendor, "nvidia");
 }
 
+TEST(PciFunctions, OfASnapshotTakeNoIdFromOutsideIt) {
+  const Tree outside;
+  const Tree snapshot;
+  const std::string function = "sys/bus/pci/devices/0000:01:00.0";
+  snapshot.Write(function + "/class", "0x030200\n");
+  snapshot.Write(function + "/device", "0x20b0\n");
+  snapshot.Link(function + "/vendor", outside.Write("vendor", "0x10de\n"));
+  Gaps gaps;
+  const PciBus bus = Must(ProbePci(snapshot.Host(), gaps));
+  EXPECT_EQ(bus.functions.at(0).device_id, 0x20B0);
+  EXPECT_EQ(bus.functions.at(0).vendor_id, std::nullopt);
+}
+
 TEST(CoreKinds, SurviveOneGarbledFrequency) {
   REQUIRE_CORPUS();
   const Tree machine;
