@@ -48,6 +48,16 @@ void CoreKeeper::SetPods(KnownPods pods) {
   Settle();
 }
 
+void CoreKeeper::SetPod(const std::string& uid, std::optional<KnownPod> pod) {
+  if (!known_) return;
+  if (pod) {
+    (*known_)[uid] = *std::move(pod);
+  } else {
+    known_->erase(uid);
+  }
+  Settle();
+}
+
 CoreKeeper::Pod& CoreKeeper::Meet(const RuntimeSandbox& sandbox) {
   Pod& pod = pods_[sandbox.pod.uid];
   pod.name = sandbox.pod;

@@ -88,6 +88,8 @@ class CoreKeeper {
   void SetSupply(CoreSupply supply);
   // All of the node's pods, by UID.
   void SetPods(KnownPods pods);
+  // After SetPods: one has come or changed, or with nothing, has gone.
+  void SetPod(const std::string& uid, std::optional<KnownPod> pod);
   const std::optional<KnownPods>& known_pods() const { return known_; }
   bool Knows(std::string_view pod_uid) const { return known_ && known_->contains(pod_uid); }
 

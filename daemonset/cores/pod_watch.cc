@@ -24,23 +24,16 @@ void PodWatch::Changed(const Value& object) {
   const bool same = keeper_.Read([&pod](const CoreKeeper& keeper) {
     return keeper.Knows(pod.first) && keeper.known_pods()->at(pod.first) == pod.second;
   });
-  if (same) return;
-  KnownPods pods = CopyOfKnown();
-  pods[pod.first] = std::move(pod.second);
-  Tell(std::move(pods));
+  if (!same) keeper_.Update([&pod](CoreKeeper& keeper) { keeper.SetPod(pod.first, std::move(pod.second)); });
 }
 
 void PodWatch::Deleted(const Value& object) {
-  KnownPods pods = CopyOfKnown();
-  if (pods.erase(kube::ParsePod(object).uid) > 0) Tell(std::move(pods));
+  const std::string uid = kube::ParsePod(object).uid;
+  keeper_.Update([&uid](CoreKeeper& keeper) { keeper.SetPod(uid, std::nullopt); });
 }
 
-KnownPods PodWatch::CopyOfKnown() const {
-  return keeper_.Read([](const CoreKeeper& keeper) { return keeper.known_pods().value_or(KnownPods()); });
-}
-
-void PodWatch::Tell(KnownPods pods) {
-  keeper_.Update([&pods](CoreKeeper& keeper) { keeper.SetPods(std::move(pods)); });
+void PodWatch::EndList() {
+  keeper_.Update([this](CoreKeeper& keeper) { keeper.SetPods(std::exchange(listing_, {})); });
 }
 
 }  // namespace assay::daemon

@@ -18,14 +18,10 @@ class PodWatch : private kube::Watcher::Sink {
  private:
   void BeginList() override { listing_.clear(); }
   void Listed(const Value& object) override;
-  void EndList() override { Tell(std::exchange(listing_, {})); }
+  void EndList() override;
   void Changed(const Value& object) override;
   void Deleted(const Value& object) override;
   void ListFailed(const Error& /*error*/) override {}
-
-  // The keeper has the only lasting copy, and nothing but this changes it.
-  KnownPods CopyOfKnown() const;
-  void Tell(KnownPods pods);
 
   SharedKeeper& keeper_;
   KnownPods listing_;
