@@ -2,7 +2,7 @@
 
 #include "allocator/ledger.h"
 #include "base/log.h"
-#include "daemonset/devices/cdi_files.h"
+#include "daemonset/cores/claim_files.h"
 #include "daemonset/host_directory.h"
 
 namespace assay::daemon {

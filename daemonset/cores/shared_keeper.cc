@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "base/log.h"
+#include "daemonset/cores/claim_files.h"
 #include "daemonset/cores/core_metrics.h"
-#include "daemonset/devices/cdi_files.h"
 #include "daemonset/host_directory.h"
 
 namespace assay::daemon {

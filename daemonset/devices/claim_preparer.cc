@@ -1,6 +1,7 @@
 #include "daemonset/devices/claim_preparer.h"
 
-#include "daemonset/devices/cdi_files.h"
+#include "daemonset/cores/claim_files.h"
+#include "daemonset/devices/cdi_spec.h"
 #include "daemonset/devices/nvidia_cdi.h"
 
 namespace assay::daemon {

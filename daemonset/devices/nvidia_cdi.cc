@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/yaml.h"
-#include "daemonset/devices/cdi_files.h"
+#include "daemonset/cores/claim_files.h"
+#include "daemonset/devices/cdi_spec.h"
 
 namespace assay::daemon {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
+#include "daemonset/cores/claim_files.h"
 #include "daemonset/devices/allocation.h"
-#include "daemonset/devices/cdi_files.h"
 
 namespace assay::soak {
 namespace {

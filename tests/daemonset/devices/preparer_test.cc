@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/json.h"
-#include "daemonset/devices/cdi_files.h"
+#include "daemonset/cores/claim_files.h"
 #include "daemonset/devices/claim_preparer.h"
 #include "daemonset/devices/device_health.h"
 #include "tests/support/fake_machine.h"

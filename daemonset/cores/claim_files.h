@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "allocator/ledger.h"
-#include "daemonset/devices/container_edits.h"
 
 // One CDI file for each prepared claim. It is written after the ledger and removed before it, and holds a copy of the
 // claim's entry, from which a lost ledger is rebuilt.
@@ -14,12 +13,8 @@ namespace assay::daemon {
 constexpr std::string_view kCdiDirectory = "/var/run/cdi";
 constexpr std::string_view kCdiFilePrefix = "assay.node-";
 
-// What the kubelet passes to the runtime.
-std::string CdiId(const ContainerEdits& edits);
-
-// Atomic, and does nothing if the file is so already. With no edits, there is no file.
-Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant& claim,
-                    const std::vector<ContainerEdits>& edits);
+// Adds the copy. Atomic, and does nothing if the file is so already.
+Status WriteCdiSpec(const HostFs& host, const std::string& uid, const ClaimGrant& claim, Value spec);
 // A missing one is no error.
 Status RemoveCdiFile(const HostFs& host, std::string_view uid);
 std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host);
