@@ -17,6 +17,10 @@ struct ProbeInput {
   const HostFs& host;
   const ProbeSettings& settings;
   const Inventory& inventory;
+  // Of the probes that have run before in this scan.
+  const std::vector<ProbeReport>& reports;
+
+  bool Ran(std::string_view probe) const { return std::ranges::count(reports, probe, &ProbeReport::name) != 0; }
 };
 
 // What makes a probe's result stale.
@@ -66,7 +70,7 @@ Probe Row(const NfdSource& source) {
     Gaps gaps;
     const PciBus no_bus;
     const Probed<PciBus>& pci = input.inventory.pci;
-    const PciBus& bus = pci.value && !pci.failed() ? *pci.value : no_bus;
+    const PciBus& bus = input.Ran("pci") && pci.value && !pci.failed() ? *pci.value : no_bus;
     Features features = ProbeNfdSource(name, input.host, input.settings.nfd, gaps, bus);
     inventory.nfd[std::string(name)].Update(std::move(features), gaps);
     return gaps;
@@ -118,10 +122,10 @@ std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& s
                                       const StringSet& only) {
   std::vector<ProbeReport> reports;
   for (const Probe& probe : Probes()) {
-    const bool basis_ran = std::ranges::count(reports, probe.causes.builds_on, &ProbeReport::name) != 0;
-    if (!only.empty() && !only.contains(probe.name) && !basis_ran) continue;
+    const ProbeInput input{host, settings, inventory, reports};
+    if (!only.empty() && !only.contains(probe.name) && !input.Ran(probe.causes.builds_on)) continue;
     const auto start = SteadyClock::now();
-    Gaps gaps = probe.run({host, settings, inventory}, inventory);
+    Gaps gaps = probe.run(input, inventory);
     reports.push_back({probe.name, SteadyClock::now() - start, probe.failure(inventory), std::move(gaps)});
   }
   return reports;

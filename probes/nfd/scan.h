@@ -19,7 +19,7 @@ class FeatureScan {
 
   const HostFs& host() const { return host_; }
   const NfdProbeRequest& request() const { return request_; }
-  // As the PCI probe last saw it. May be empty.
+  // As the PCI probe has just seen it. Empty if that did not run.
   const PciBus& bus() const { return bus_; }
   bool Wants(std::string_view element) const { return request_.needs.Wants(name_, element); }
 

@@ -54,6 +54,19 @@ TEST(PciFunctions, OfASnapshotTakeNoIdFromOutsideIt) {
   EXPECT_EQ(bus.functions.at(0).vendor_id, std::nullopt);
 }
 
+TEST(PciFunctions, AreReadAfreshForNfdWhenTheBusIsNotProbed) {
+  const FakeMachine machine;
+  const std::string function = machine.AddFunction({"0000:02:00.0", 0x0302, 0x10DE, 0x20B0, "vfio-pci"});
+  ProbeSettings settings;
+  settings.nfd.needs.Add("pci.device");
+  Inventory inventory;
+  ProbeMachine(machine.Host(), settings, inventory, {"pci", "nfd/pci"});
+  machine.Write(function + "/vendor", "0x1002\n");
+  ProbeMachine(machine.Host(), settings, inventory, {"nfd/pci"});
+  EXPECT_THAT(inventory.nfd.at("pci").value->instances.at("pci.device"),
+              Contains(Contains(testing::Pair("vendor", "1002"))));
+}
+
 TEST(CoreKinds, SurviveOneGarbledFrequency) {
   REQUIRE_CORPUS();
   const Tree machine;
