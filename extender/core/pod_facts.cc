@@ -110,6 +110,10 @@ PodFacts ReadPodFacts(const Value& pod) {
   for (const Value& entry : spec["resourceClaims"].items()) {
     if (facts.claims.size() < kMaxClaims) facts.claims.push_back(ClaimNameOf(pod, entry["name"].text()));
   }
+  // The scheduler makes this one for the extended resources that stand for device classes.
+  if (const Value& implied = pod["status"]["extendedResourceClaimStatus"]; !implied.is_null()) {
+    facts.claims.push_back(implied["resourceClaimName"].text());
+  }
   return facts;
 }
 
