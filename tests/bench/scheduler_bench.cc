@@ -13,7 +13,7 @@ namespace assay::bench {
 namespace {
 
 constexpr int kPodsPerRun = 500;
-constexpr int kRuns = 3;
+constexpr int kRuns = 5;
 
 // The real scheduler, working off a full queue.
 class SchedulerBench {
@@ -103,13 +103,16 @@ void Compare(SchedulerBench& bench, const std::string& title, int cores, int run
   for (int run = 0; run < runs; ++run) {
     for (Setup& setup : setups) setup.rates.push_back(bench.PodsPerSecond(setup.configuration, cores));
   }
-  const double alone = Percentile(setups.front().rates, 0.5);
   for (const Setup& setup : setups) {
     const std::string name = fmt::format("{}, {}", title, setup.name);
-    const double rate = Percentile(setup.rates, 0.5);
-    figures.push_back({name, rate, "pods/s"});
-    if (&setup != &setups.front())
-      figures.push_back({name + ", share kept", 100 * rate / alone, "%", setup.target, true});
+    figures.push_back({name, Percentile(setup.rates, 0.5), "pods/s"});
+    if (&setup == &setups.front()) continue;
+    std::vector<double> shares(runs);
+    std::ranges::transform(setup.rates, setups.front().rates, shares.begin(),
+                           [](double with, double alone) { return 100 * with / alone; });
+    figures.push_back({name + ", share kept", Percentile(shares, 0.5), "%", setup.target, true});
+    figures.push_back({name + ", lowest share", std::ranges::min(shares), "%"});
+    figures.push_back({name + ", highest share", std::ranges::max(shares), "%"});
   }
 }
 
@@ -138,11 +141,11 @@ Figures MeasureSchedulerThroughput() {
            {"with onlyRequiredCores",
             test::ShippedSchedulerConfiguration(extender.port(), "extender.onlyRequiredCores=true")}},
           figures);
-  Compare(bench, title + ", the default sample offered", 0, 1,
+  Compare(bench, title + ", the default sample offered", 0, kRuns,
           {{"alone", ""}, {"with the extender", shipped.substr(all_nodes.size())}}, figures);
-  Compare(bench, title + ", pods with aligned cores", 2, 1, {{"alone", all_nodes}, {"with the extender", shipped}},
+  Compare(bench, title + ", pods with aligned cores", 2, 3, {{"alone", all_nodes}, {"with the extender", shipped}},
           figures);
-  if (extender.Metric("assay_extender_calls_total", R"(result="ok",verb="prioritize")") < (kRuns + 2) * kPodsPerRun) {
+  if (extender.Metric("assay_extender_calls_total", R"(result="ok",verb="prioritize")") < 2 * kRuns * kPodsPerRun) {
     throw std::runtime_error("the scheduler went round the extender for some pods");
   }
   return figures;
