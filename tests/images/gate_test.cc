@@ -138,6 +138,32 @@ TEST_F(Gate, IsLiftedAtTheDeadlineEvenIfTheAffinityIsRefused) {
   EXPECT_THAT(EventOf("app", "NotNarrowed"), HasSubstr("house rules"));
 }
 
+TEST_F(Gate, AVerdictThatComesOnlyAtTheDeadlineIsStillTriedThreeTimes) {
+  Forbid("!has(object.spec.affinity)");
+  const auto release = std::make_shared<Wakeup>();
+  cluster_->faulty.SetFault([release](const SeenRequest&) { return ServedReply{release->Wait() ? 500 : 503}; });
+  cluster_->Configure([](Value& settings) { settings.At("deadline") = "1s"; });
+  const double failed = cluster_->running().Metric("assay_gate_lifts_total", "failed");
+  Create(PodOf("app", {arm64_, cluster_->faulty.address() + "/" + space_}));
+  EXPECT_THAT(EventOf("app", "NotNarrowed"), HasSubstr("house rules"));
+  EXPECT_EQ(cluster_->running().Metric("assay_gate_lifts_total", "failed") - failed, 3);
+  release->Raise();
+}
+
+TEST_F(Gate, APullSecretBeyondThePodsLimitOfLoginsIsNamedAndARepeatedOneCountsOnce) {
+  for (const char* name : {"first", "second"}) {
+    Value config;
+    for (int i = 0; i < 200; ++i) config.At("auths").At(fmt::format("r{}.example.com", i)).At("username") = name;
+    Value secret = Yaml(fmt::format("{{type: kubernetes.io/dockerconfigjson, metadata: {{name: {}}}}}", name));
+    secret.At("stringData").At(".dockerconfigjson") = ToJson(config);
+    cluster_->control.Create("/api/v1/namespaces/" + space_ + "/secrets", secret);
+  }
+  Create(PodOf("app", {cluster_->faulty.address() + "/" + space_},
+               "imagePullSecrets: [{name: first}, {name: first}, {name: second}]"));
+  EXPECT_THAT(EventOf("app", "ImageNotRead"),
+              AllOf(HasSubstr("second: beyond the limit of 256 logins"), Not(HasSubstr("first"))));
+}
+
 TEST_F(Gate, WhileItIsDownNewPodsArePlacedAndACommandLiftsWhatIsLeft) {
   EXPECT_EQ(cluster_->running().Stop(SIGTERM), 0);
   Create(PodOf("new", {multi_}));

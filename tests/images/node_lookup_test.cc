@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/json.h"
+#include "extender/images/resolver/node_source.h"
 #include "rpc/cri_client.h"
 #include "tests/images/image_fixture.h"
 #include "tests/support/fake_machine.h"
@@ -12,6 +13,36 @@ namespace assay::test {
 namespace {
 
 using testing::HasSubstr;
+
+// A Node with the chart's own pod, as a kubelet would report it.
+class ListedDaemon {
+ public:
+  ListedDaemon(const ControlPlane& control, std::string node, const LoopbackPort& port)
+      : control_(control), node_(std::move(node)) {
+    control.CreateNode(node_, {{"kubernetes.io/arch", "s390x"}});
+    control.MergePatch("/api/v1/nodes/" + node_, Yaml("spec: {unschedulable: true}"));
+    Value pod = control.Get("/apis/apps/v1/namespaces/assay/daemonsets/assay")["spec"]["template"];
+    Value container = pod["spec"]["containers"].items().at(0);
+    std::vector<Value> ports = container["ports"].items();
+    ports.back().At("containerPort") = port.number();
+    container.At("ports") = ports;
+    pod.At("spec").At("containers") = Value::List({container});
+    pod.At("spec").At("nodeName") = node_;
+    pod.At("metadata").At("name") = node_;
+    control.Create("/api/v1/namespaces/assay/pods", pod);
+    control.MergePatch("/api/v1/namespaces/assay/pods/" + node_ + "/status",
+                       Yaml("status: {podIP: 127.0.0.1, conditions: [{type: Ready, status: 'True'}]}"));
+  }
+
+  ~ListedDaemon() {
+    control_.Call({"DELETE", "/api/v1/namespaces/assay/pods/" + node_ + "?gracePeriodSeconds=0"});
+    control_.Call({"DELETE", "/api/v1/nodes/" + node_});
+  }
+
+ private:
+  const ControlPlane& control_;
+  std::string node_;
+};
 
 // A daemon whose node alone can read the nodes' registry: by a credential provider and a certs.d folder.
 class LookingDaemon {
@@ -39,33 +70,13 @@ providers:
     machine.Write("/etc/cloud-answer", ToJson(answer));
   }
 
-  ~LookingDaemon() {
-    cluster_.control.Call({"DELETE", "/api/v1/namespaces/assay/pods/daemon?gracePeriodSeconds=0"});
-    cluster_.control.Call({"DELETE", "/api/v1/nodes/looking"});
-  }
-
   void Start() {
-    const ControlPlane& control = cluster_.control;
-    control.CreateNode("looking", {{"kubernetes.io/arch", "s390x"}});
-    control.MergePatch("/api/v1/nodes/looking", Yaml("spec: {unschedulable: true}"));
+    listed_.emplace(cluster_.control, "looking", Port());
     Value settings = cluster_.ChartSettings("node.yaml", "server");
     settings.At("nodes").At("listen") = Port().address();
-    process.emplace("looking", machine.root(), control.kubeconfig(),
+    process.emplace("looking", machine.root(), cluster_.control.kubeconfig(),
                     std::vector<std::string>{"--image-config", machine.Write("/node.yaml", ToJson(settings))});
     process->AwaitReady();
-
-    // The chart's own pod, as a kubelet would report it.
-    Value pod = control.Get("/apis/apps/v1/namespaces/assay/daemonsets/assay")["spec"]["template"];
-    Value container = pod["spec"]["containers"].items().at(0);
-    std::vector<Value> ports = container["ports"].items();
-    ports.back().At("containerPort") = Port().number();
-    container.At("ports") = ports;
-    pod.At("spec").At("containers") = Value::List({container});
-    pod.At("spec").At("nodeName") = "looking";
-    pod.At("metadata").At("name") = "daemon";
-    control.Create("/api/v1/namespaces/assay/pods", pod);
-    control.MergePatch("/api/v1/namespaces/assay/pods/daemon/status",
-                       Yaml("status: {podIP: 127.0.0.1, conditions: [{type: Ready, status: 'True'}]}"));
   }
 
   // With the certificate of that end, or none. Status 0 if the handshake fails.
@@ -91,6 +102,7 @@ providers:
   }
 
   MixedCluster& cluster_;
+  std::optional<ListedDaemon> listed_;
 };
 
 TEST_P(EitherMode, AnImageThatOnlyADaemonCanLogInForLandsOnItsArchitecture) {
@@ -130,6 +142,24 @@ TEST_F(NodeLookup, AnswersOnlyTheExtenderOnlyAboutListedRegistriesAndOnlyWithPla
   EXPECT_EQ(daemon.Ask("server", about(image)).status, 403);
   EXPECT_EQ(daemon.Ask("client", about(arm64_)).status, 403);
   EXPECT_EQ(daemon.Ask("client", "[[[[[[").status, 400);
+}
+
+TEST_F(NodeLookup, ASilentDaemonLeavesTimeToAskTheNext) {
+  const std::string image = cluster_->nodes_registry.Push(space_ + ":1", SingleImage("linux/arm64"));
+  const LoopbackPort silent;
+  silent.Hang();
+  // Its name puts it first.
+  const ListedDaemon dead(cluster_->control, "dead", silent);
+  LookingDaemon daemon(*cluster_);
+  daemon.Start();
+  const Tree files;
+  images::Settings settings =
+      Must(images::LoadSettings(files.Write("images.yaml", ToJson(cluster_->ChartSettings("images.yaml", "client")))));
+  settings.lookup.timeout = std::chrono::seconds(12);
+  kube::Client client(Must(kube::LoadKubeconfig({cluster_->control.kubeconfig()})));
+  const registry::Image found =
+      Must(images::NodeSource(client).Inspect(settings, {Must(registry::ParseReference(image))}));
+  EXPECT_THAT(registry::ToStrings(found.platforms), testing::ElementsAre("linux/arm64"));
 }
 
 TEST_F(NodeLookup, AnImageThatIsOnlyOnANodeIsReadFromItsContainerd) {

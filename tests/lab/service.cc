@@ -44,6 +44,10 @@ LoopbackPort::LoopbackPort() : holder_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXE
 
 std::string LoopbackPort::address() const { return fmt::format("127.0.0.1:{}", number_); }
 
+void LoopbackPort::Hang() const {
+  if (listen(holder_.get(), SOMAXCONN) != 0) throw std::runtime_error("cannot listen on " + address());
+}
+
 Service::Service(std::vector<std::string> arguments, std::string log, StringMap environment)
     : name_(arguments.front()),
       log_(std::move(log)),

@@ -17,6 +17,8 @@ class LoopbackPort {
   int number() const { return number_; }
   // "127.0.0.1:PORT"
   std::string address() const;
+  // From now on it takes connections, and never answers.
+  void Hang() const;
 
  private:
   Descriptor holder_;

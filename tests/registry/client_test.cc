@@ -181,6 +181,21 @@ TEST_F(RegistryClient, ALimitWhereOneImageRedirectsToHoldsNoOther) {
   EXPECT_EQ(Inspect(app_), "linux/arm64");
 }
 
+TEST_F(RegistryClient, AMirrorThatPassesOnOneRegistrysLimitStillServesAnother) {
+  FaultyRegistry mirror;
+  FaultyRegistry other;
+  mirror.Push("app:1", SingleImage("linux/s390x"));
+  mirror.SetFault([this](const SeenRequest& request) {
+    const bool limited = request.query.contains("ns") && request.query.at("ns") == server_.address();
+    return limited ? Reply({429, "", {{"Retry-After", "600"}}}) : std::nullopt;
+  });
+  Allow(mirror.url());
+  Allow(other.url()).mirrors = {*registry::ParseUrl(mirror.url())};
+  settings_.hosts.front().mirrors = {*registry::ParseUrl(mirror.url())};
+  EXPECT_EQ(Inspect(app_), "linux/arm64");
+  EXPECT_EQ(Inspect(other.Push("app:1", SingleImage("linux/amd64"))), "linux/s390x");
+}
+
 TEST_F(RegistryClient, TriesEachLoginAndNeverRepeatsTheServersWords) {
   const std::string right = "Basic " + EncodeBase64("bob:hunter2");
   server_.SetFault([right](const SeenRequest& request) {
