@@ -155,7 +155,8 @@ TEST_F(NodeLookup, ASilentDaemonLeavesTimeToAskTheNext) {
   const Tree files;
   images::Settings settings =
       Must(images::LoadSettings(files.Write("images.yaml", ToJson(cluster_->ChartSettings("images.yaml", "client")))));
-  settings.lookup.timeout = std::chrono::seconds(12);
+  // Shorter than the wait for a connection, so that only the share of the time ends the first question.
+  settings.lookup.timeout = std::chrono::seconds(8);
   kube::Client client(Must(kube::LoadKubeconfig({cluster_->control.kubeconfig()})));
   const registry::Image found =
       Must(images::NodeSource(client).Inspect(settings, {Must(registry::ParseReference(image))}));
