@@ -140,8 +140,7 @@ TEST_F(Gate, IsLiftedAtTheDeadlineEvenIfTheAffinityIsRefused) {
 
 TEST_F(Gate, AVerdictThatComesOnlyAtTheDeadlineIsStillTriedThreeTimes) {
   Forbid("!has(object.spec.affinity)");
-  const auto release = std::make_shared<Wakeup>();
-  cluster_->faulty.SetFault([release](const SeenRequest&) { return ServedReply{release->Wait() ? 500 : 503}; });
+  const auto release = cluster_->faulty.Hang();
   cluster_->Configure([](Value& settings) { settings.At("deadline") = "1s"; });
   const double failed = cluster_->running().Metric("assay_gate_lifts_total", "failed");
   Create(PodOf("app", {arm64_, cluster_->faulty.address() + "/" + space_}));
@@ -154,9 +153,7 @@ TEST_F(Gate, APullSecretBeyondThePodsLimitOfLoginsIsNamedAndARepeatedOneCountsOn
   for (const char* name : {"first", "second"}) {
     Value config;
     for (int i = 0; i < 200; ++i) config.At("auths").At(fmt::format("r{}.example.com", i)).At("username") = name;
-    Value secret = Yaml(fmt::format("{{type: kubernetes.io/dockerconfigjson, metadata: {{name: {}}}}}", name));
-    secret.At("stringData").At(".dockerconfigjson") = ToJson(config);
-    cluster_->control.Create("/api/v1/namespaces/" + space_ + "/secrets", secret);
+    AddPullSecret(name, ToJson(config));
   }
   Create(PodOf("app", {cluster_->faulty.address() + "/" + space_},
                "imagePullSecrets: [{name: first}, {name: first}, {name: second}]"));

@@ -34,6 +34,12 @@ std::string ImageTest::NewNamespace(const std::string& prefix) {
   return name;
 }
 
+void ImageTest::AddPullSecret(const std::string& name, const std::string& config) const {
+  Value secret = Yaml("{type: kubernetes.io/dockerconfigjson, metadata: {name: " + name + "}}");
+  secret.At("stringData").At(".dockerconfigjson") = config;
+  cluster_->control.Create("/api/v1/namespaces/" + space_ + "/secrets", secret);
+}
+
 std::string ImageTest::ArchitectureOf(const std::string& name) const {
   std::string node;
   Eventually([&] { return !(node = Pod(name)["spec"]["nodeName"].text()).empty(); });

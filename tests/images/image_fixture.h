@@ -17,6 +17,8 @@ class ImageTest : public testing::TestWithParam<MixedCluster::Mode> {
   std::string PodsPath() const { return "/api/v1/namespaces/" + space_ + "/pods"; }
   Value Create(const Value& pod) const { return cluster_->control.Create(PodsPath(), pod); }
   Value Pod(const std::string& name) const { return cluster_->control.Get(PodsPath() + "/" + name); }
+  // `config` is a .dockerconfigjson.
+  void AddPullSecret(const std::string& name, const std::string& config) const;
   // Waits until it is bound, and gives its Node's architecture.
   std::string ArchitectureOf(const std::string& name) const;
   // Waits until the scheduler has found no Node for it with these words.

@@ -34,6 +34,7 @@ class ListedDaemon {
                        Yaml("status: {podIP: 127.0.0.1, conditions: [{type: Ready, status: 'True'}]}"));
   }
 
+  // Not through Delete, which throws.
   ~ListedDaemon() {
     control_.Call({"DELETE", "/api/v1/namespaces/assay/pods/" + node_ + "?gracePeriodSeconds=0"});
     control_.Call({"DELETE", "/api/v1/nodes/" + node_});

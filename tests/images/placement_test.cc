@@ -54,14 +54,9 @@ TEST_P(EitherMode, APreferredArchitectureDrawsPodsThatCanRunThere) {
 TEST_P(EitherMode, APrivateImageResolvesThroughItsPullSecretAndNotForANamespaceWithout) {
   const std::string image = cluster_->registry.Push("private/app:1", SingleImage("linux/arm64"));
   const ControlPlane& control = cluster_->control;
-  const auto add_secret = [&](const std::string& name, const std::string& config) {
-    Value secret = Yaml("{type: kubernetes.io/dockerconfigjson, metadata: {name: " + name + "}}");
-    secret.At("stringData").At(".dockerconfigjson") = config;
-    control.Create("/api/v1/namespaces/" + space_ + "/secrets", secret);
-  };
   const std::string wrong = DockerConfig(cluster_->registry.address(), "alice", "hunter2");
-  add_secret("login", cluster_->registry.docker_config());
-  add_secret("wrong", wrong);
+  AddPullSecret("login", cluster_->registry.docker_config());
+  AddPullSecret("wrong", wrong);
   control.Create("/api/v1/namespaces/" + space_ + "/serviceaccounts",
                  Yaml("{metadata: {name: puller}, imagePullSecrets: [{name: login}]}"));
   Create(PodOf("own", {image}, "imagePullSecrets: [{name: wrong}, {name: login}]"));
@@ -117,8 +112,7 @@ TEST_P(EitherMode, AnImageThatCannotBeReadLeavesTheOthersInForceWithAWarning) {
 }
 
 TEST_P(EitherMode, ARegistryThatHangsDelaysNoOtherPodAndItsOwnOnlyUntilTheDeadline) {
-  const auto release = std::make_shared<Wakeup>();
-  cluster_->faulty.SetFault([release](const SeenRequest&) { return ServedReply{release->Wait() ? 500 : 503}; });
+  const auto release = cluster_->faulty.Hang();
   const std::string stuck = cluster_->faulty.address() + "/" + space_;
   Create(PodOf("patient", {stuck}));
   Create(PodOf("other", {arm64_}));

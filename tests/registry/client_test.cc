@@ -146,8 +146,7 @@ TEST_F(RegistryClient, RefusesAnswersThatAreOversizedEndlessOrNoImage) {
 }
 
 TEST_F(RegistryClient, GivesUpOnARegistryThatHangsOrIsAway) {
-  const auto release = std::make_shared<Wakeup>();
-  server_.SetFault([release](const SeenRequest&) { return ServedReply{release->Wait() ? 200 : 500}; });
+  const auto release = server_.Hang();
   settings_.timeout = Milliseconds(200);
   EXPECT_EQ(Inspect(app_), server_.url() + ": no answer in time");
   release->Raise();

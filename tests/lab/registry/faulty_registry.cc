@@ -29,6 +29,12 @@ void FaultyRegistry::SetFault(Fault fault) {
   fault_ = std::move(fault);
 }
 
+std::shared_ptr<Wakeup> FaultyRegistry::Hang() {
+  auto release = std::make_shared<Wakeup>();
+  SetFault([release](const SeenRequest&) { return ServedReply{release->Wait() ? 500 : 503}; });
+  return release;
+}
+
 ServedReply FaultyRegistry::Serve(const SeenRequest& request) const {
   const std::scoped_lock lock(mutex_);
   const auto found = by_path_.find(request.path);

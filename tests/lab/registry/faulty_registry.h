@@ -1,8 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <optional>
 
+#include "base/wakeup.h"
 #include "tests/lab/registry/image_builder.h"
 #include "tests/lab/registry/loopback_server.h"
 
@@ -19,6 +21,8 @@ class FaultyRegistry {
   // `name` is "REPOSITORY:TAG". Gives the whole reference.
   std::string Push(const std::string& name, const BuiltImage& image);
   void SetFault(Fault fault);
+  // Every request waits until the result is raised, and then fails.
+  [[nodiscard]] std::shared_ptr<Wakeup> Hang();
   // The answer without any fault.
   ServedReply Serve(const SeenRequest& request) const;
 
