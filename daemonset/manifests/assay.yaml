@@ -5,7 +5,7 @@ kind: Namespace
 metadata:
   name: assay
   labels:
-    # The daemon mounts the host's root.
+    # The daemon is privileged, and mounts the host's root.
     pod-security.kubernetes.io/enforce: privileged
 ---
 apiVersion: v1
@@ -154,17 +154,12 @@ spec:
             cpu: 5m
             memory: 32Mi
         securityContext:
-          allowPrivilegeEscalation: false
-          capabilities:
-            drop:
-            - ALL
+          privileged: true
           readOnlyRootFilesystem: true
           runAsGroup: 0
           runAsUser: 0
           seLinuxOptions:
             type: spc_t
-          seccompProfile:
-            type: RuntimeDefault
         volumeMounts:
         # With propagation, so that a driver that is mounted later is seen.
         - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}

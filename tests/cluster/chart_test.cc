@@ -116,8 +116,15 @@ nfdWorkerConfig:
   EXPECT_EQ(verbatim.Object("ConfigMap")["data"]["nfd-worker.conf"].text(), text);
 }
 
-TEST_F(ChartTest, DaemonHasNoCapabilityAndCanWriteOnlyItsStateSocketsAndCdiFiles) {
-  const Value container = Rendered("").Container();
+TEST_F(ChartTest, DaemonIsPrivilegedByDefault) {
+  const Value security = Rendered("").Container()["securityContext"];
+  EXPECT_TRUE(security["privileged"].is_true());
+  // The API server refuses the two together.
+  EXPECT_FALSE(security.Has("allowPrivilegeEscalation"));
+}
+
+TEST_F(ChartTest, UnprivilegedDaemonHasNoCapabilityAndMountsOnlyItsStateSocketsAndCdiFilesWritable) {
+  const Value container = Rendered("privileged: false").Container();
   EXPECT_EQ(container["securityContext"]["capabilities"], Yaml("drop: [ALL]"));
   EXPECT_FALSE(container["securityContext"].Has("privileged"));
   std::vector<std::string> writable;
@@ -181,7 +188,7 @@ spec: {taints: [{key: feature.node.kubernetes.io/a, effect: NoExecute}, {key: as
   }
 
   const Value uid = cluster.Get(kRulesCrd)["metadata"]["uid"];
-  cluster.Helm({"upgrade", "assay", Chart(), "--namespace=assay", "--set=privileged=true"});
+  cluster.Helm({"upgrade", "assay", Chart(), "--namespace=assay", "--set=privileged=false"});
   cluster.Helm({"uninstall", "assay", "--namespace=assay"});
   EXPECT_FALSE(cluster.Find("/apis/apps/v1/namespaces/assay/daemonsets/assay"));
   cluster.Helm({"install", "assay", Chart(), "--namespace=assay"});
