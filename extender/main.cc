@@ -38,9 +38,6 @@ void TuneHeap() {
 
 Status Serve(Options options) {
   ServiceOptions& service = options.service;
-  if (options.image_config) {
-    ASSAY_ASSIGN(service.image_settings, images::LoadSettings(*options.image_config));
-  }
   ASSAY_ASSIGN(kube::Connection connection, kube::FindConnection(options.kubeconfig));
   if (service.lease.in_namespace.empty()) service.lease.in_namespace = connection.default_namespace;
   if (service.followed_lease && service.followed_lease->in_namespace.empty()) {
@@ -49,6 +46,9 @@ Status Serve(Options options) {
   TuneHeap();
   const Wakeup& stop = HandleSignals();
   EnableLogTimestamps();
+  if (options.has_image_config) {
+    LogWarning("--image-config has no effect without --gate: the webhook checks images, in assay-extender --gate");
+  }
   kube::Client client(std::move(connection));
   return Service(client, std::move(service)).Run(stop);
 }

@@ -21,8 +21,8 @@ std::vector<Flag> ExtenderFlags() {
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
           {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
           {"only-required-cores", "", "expect calls only for pods that require cores"},
-          {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
-          {"gate", "", "be a webhook and controller in place of an extender; see --gate --help"}};
+          {"image-config", "FILE", "with --gate: keep pods to the platforms of their images"},
+          {"gate", "", "be the admission webhook in place of an extender; see --gate --help"}};
 }
 
 Result<LeaseName> ParseLeaseName(std::string_view flag, const std::string& text) {
@@ -73,7 +73,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
   ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
   if (!line.message.empty()) return Options{.message = line.message};
   const Arguments& arguments = line.arguments;
-  Options options{.kubeconfig = arguments.Get("kubeconfig"), .image_config = arguments.Get("image-config")};
+  Options options{.kubeconfig = arguments.Get("kubeconfig"), .has_image_config = arguments.Has("image-config")};
   ServiceOptions& service = options.service;
   service.listen = arguments.Get("listen").value_or(service.listen);
   service.metrics_listen = arguments.Get("metrics-listen").value_or(service.metrics_listen);

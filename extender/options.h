@@ -11,8 +11,8 @@ namespace assay::extender {
 // The command line of assay-extender.
 struct Options {
   std::optional<std::string> kubeconfig;
-  // Without it, no image is looked up.
-  std::optional<std::string> image_config;
+  // The flag is the webhook's. It is only warned of here, so that a sidecar that passes it still starts.
+  bool has_image_config = false;
   // A Lease's namespace is empty where it is to be the connection's.
   ServiceOptions service;
   // The help or the version, to print in place of running.

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-// The label keys that one of assay's programs writes and another reads.
+// The keys that one of assay's programs writes and another reads.
 namespace assay {
 
 // The prefix of assay's own keys, and the name of its DRA driver.
@@ -11,6 +11,10 @@ constexpr std::string_view kCpuVariantLabel = "assay.node/cpu.variant";
 // Each is followed by a runtime handler's name.
 constexpr std::string_view kHandlerLabelPrefix = "runtime.assay.node/";
 constexpr std::string_view kHandlerVersionLabelPrefix = "runtime-version.assay.node/";
+
+// A limit of 0 of this resource marks a pod that needs the extender's verdict. The webhook adds it, and the scheduler
+// calls an extender that manages a resource whenever a pod names it, whatever the quantity.
+constexpr std::string_view kPlacementResource = "assay.node/placement";
 
 // Followed by a NUMA node's id, this names the slice's device for that node's reservable cores.
 constexpr std::string_view kCoresDevicePrefix = "cores-numa-";

@@ -6,6 +6,7 @@
 #include "extender/core/node_filter.h"
 #include "extender/core/score.h"
 #include "lib/kube/api/pod.h"
+#include "names/keys.h"
 
 namespace assay::cli {
 namespace {
@@ -53,6 +54,13 @@ bool MayRepel(const kube::Pod& other, const kube::Pod& pod) {
   });
 }
 
+std::optional<FitReason> CheckPlatform(const images::PodPlatforms& platforms, const kube::Node& node) {
+  const auto label = [&node](std::string_view key) { return kube::ValueOf(node.labels, key); };
+  const auto mismatch = platforms.Mismatch({label(kube::kOsLabel), label(kube::kArchLabel), label(kCpuVariantLabel)});
+  if (!mismatch) return std::nullopt;
+  return FitReason{"platform", *mismatch, "use an image that is built for those nodes"};
+}
+
 using extender::NodeFilter;
 using extender::PodInfo;
 using extender::ScoreInputs;
@@ -90,15 +98,21 @@ kube::Pod ChangeRequiredContainers(kube::Pod pod,
 }  // namespace
 
 Explanation::Explanation(const kube::Pod& pod, std::shared_ptr<const images::PodPlatforms> platforms)
-    : pod_(pod), info_(extender::ToPodInfo(pod)), resource_fit_(pod), unchecked_(UncheckedConstraints(pod.spec)) {
-  info_.platforms = std::move(platforms);
+    : pod_(pod),
+      info_(extender::ToPodInfo(pod)),
+      platforms_(std::move(platforms)),
+      resource_fit_(pod),
+      unchecked_(UncheckedConstraints(pod.spec)) {
   // The caller adds all that it can list before it asks.
   using enum extender::SyncedResource;
   for (const extender::SyncedResource resource : {kNodes, kPods, kRuntimeClasses}) cache_.MarkSynced(resource);
 }
 
 void Explanation::Add(const kube::Node& node) {
-  if (const auto failure = RunSchedulerFilters(pod_.spec, node)) {
+  // Images go first, since they say more than the affinity that the webhook has written for them.
+  std::optional<FitReason> failure = platforms_ ? CheckPlatform(*platforms_, node) : std::nullopt;
+  if (!failure) failure = RunSchedulerFilters(pod_.spec, node);
+  if (failure) {
     ruled_out_[*failure].push_back(node.name);
     return;
   }
@@ -163,8 +177,7 @@ std::vector<Explanation::Group> Explanation::Groups() const {
 }
 
 std::vector<std::string> Explanation::NodesFitting(const kube::Pod& pod) const {
-  extender::CycleState state = cache_.PreFilter(extender::ToPodInfo(pod));
-  state.pod.platforms = info_.platforms;
+  const extender::CycleState state = cache_.PreFilter(extender::ToPodInfo(pod));
   NodeFilter filter(cache_, state);
   const MilliResources requests = PodRequests(pod);
   std::vector<std::string> nodes;

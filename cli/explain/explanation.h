@@ -7,6 +7,7 @@
 #include "cli/explain/resource_fit.h"
 #include "cli/explain/scheduler_filters.h"
 #include "extender/core/cache.h"
+#include "extender/core/images/pod_platforms.h"
 
 namespace assay::cli {
 
@@ -47,7 +48,8 @@ class Explanation {
   std::vector<std::string> NodesFitting(const kube::Pod& pod) const;
 
   const kube::Pod pod_;
-  extender::PodInfo info_;
+  const extender::PodInfo info_;
+  const std::shared_ptr<const images::PodPlatforms> platforms_;
   extender::Interner<extender::NodeProfile> node_profiles_;
   extender::Cache cache_;
   ResourceFit resource_fit_;

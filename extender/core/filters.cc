@@ -21,23 +21,6 @@ FilterResult FilterRuntimeClassExists(const CycleState& state, const NodeProfile
                        "node(s) could not be checked, as there is no RuntimeClass " + state.pod.runtime_class);
 }
 
-// ImagePlatform: each of the pod's images must have a build that the node runs.
-
-constexpr FailureReason kWrongPlatform = {"platform", "use an image that is built for those nodes"};
-
-bool HasImagePlatforms(const CycleState& state) {
-  return state.pod.platforms && state.pod.platforms->affects_placement();
-}
-
-FilterResult FilterImagePlatform(const CycleState& state, const NodeProfile& node) {
-  const images::PodPlatforms& platforms = *state.pod.platforms;
-  if (platforms.pending()) return FilterFailure(kWaiting, "assay is reading the platforms of the pod's images");
-  const auto mismatch =
-      platforms.Mismatch({node.Label(kube::kOsLabel), node.Label(kube::kArchLabel), node.Label(kCpuVariantLabel)});
-  if (!mismatch) return std::nullopt;
-  return FilterFailure(kWrongPlatform, *mismatch);
-}
-
 // RuntimeHandler: the handler of the pod's RuntimeClass must be ready on the node.
 
 constexpr std::string_view kCheckDaemonAdvice = "see that assayd runs there, with assay doctor";
@@ -113,7 +96,6 @@ struct FilterPlugin {
 // In the order in which they run.
 constexpr auto kFilterPlugins = std::to_array<FilterPlugin>({
     {HasRuntimeClass, FilterRuntimeClassExists},
-    {HasImagePlatforms, FilterImagePlatform, {kube::kOsLabel, kube::kArchLabel, kCpuVariantLabel}},
     {HasHandler, FilterRuntimeHandler, {kHandlerLabelPrefix}},
     {RequiresCores, FilterReservedCores},
 });

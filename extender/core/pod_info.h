@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "allocator/cores/pod_request.h"
-#include "extender/core/images/pod_platforms.h"
 #include "lib/kube/api/pod.h"
 #include "lib/kube/api/resource_claim.h"
 #include "names/device_kinds.h"
@@ -51,8 +50,6 @@ struct PodInfo : PodName {
   bool finished = false;
   bool terminating = false;
   std::string runtime_class;
-  // Null where images are not checked. Whoever looks the images up sets it.
-  std::shared_ptr<const images::PodPlatforms> platforms;
 
   // Null for a pod that asks for no cores; the rest is then empty too.
   std::shared_ptr<const PodProfile> profile;

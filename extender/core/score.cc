@@ -25,7 +25,7 @@ class NodeScorer {
 
   ScoreInputs Collect(const NodeInfo& node) {
     ProfileResult& profile = ResultFor(*node.profile);
-    ScoreInputs inputs{.platform_score = profile.platform_score};
+    ScoreInputs inputs;
     if (!profile.grants_cores) return inputs;
     const CoreRequest& request = fit_.largest();
     const FreeCores::Sizes room = node.idle.For(request.kind, request.alignment);
@@ -51,7 +51,6 @@ class NodeScorer {
 
  private:
   struct ProfileResult {
-    int platform_score = 0;
     // Whether such a node would give the pod any cores at all.
     bool grants_cores = false;
     CoreFit::MapState fit;
@@ -69,8 +68,6 @@ class NodeScorer {
     ProfileResult& result = entry->second;
     if (!added || RunFilters(state_, profile)) return result;
     const PodInfo& pod = state_.pod;
-    // Rounded up, so that the smallest weight still counts.
-    if (pod.platforms) result.platform_score = (pod.platforms->WeightOf(profile.Label(kube::kArchLabel)) + 9) / 10;
     if (!pod.profile || !profile.offers_cores()) return result;
     const auto plan = PlanPod(profile.vacant, pod.profile->in_namespace, pod.profile->request);
     result.grants_cores = plan && plan->fallbacks.size() < pod.profile->request.containers.size();
@@ -120,10 +117,8 @@ NodeScores NormalizeScores(std::span<const ScoreInputs> nodes, Strategy strategy
   int lowest_rank = INT_MAX;
   int highest_rank = INT_MIN;
   bool by_cores = false;
-  bool by_platform = false;
   for (const ScoreInputs& node : nodes) {
     if (node.idle_share != Share::kNone) by_cores = true;
-    if (node.platform_score > 0) by_platform = true;
     if (node.idle_share != Share::kAll) continue;
     lowest_rank = std::min(lowest_rank, StrategyRank(node, strategy));
     highest_rank = std::max(highest_rank, StrategyRank(node, strategy));
@@ -137,7 +132,6 @@ NodeScores NormalizeScores(std::span<const ScoreInputs> nodes, Strategy strategy
     const int rank = StrategyRank(node, strategy);
     int score = points;
     if (node.idle_share == Share::kAll && 2 * rank > lowest_rank + highest_rank) ++score;
-    if (by_platform) score = by_cores ? (2 * score + node.platform_score) / 3 : node.platform_score;
     result.scores[i] = score;
     const std::tuple order(score, points, rank);
     if (by_cores && (!result.best || order > best_order)) {

@@ -19,8 +19,6 @@ enum class Strategy : uint8_t {
 struct ScoreInputs {
   enum class Share : uint8_t { kNone, kSome, kAll };
 
-  // From 0 to 10, by the pod's preferred architectures.
-  int platform_score = 0;
   // How many of the pod's cores are idle, so that nobody's best-effort cores are taken. The rest is set only with kAll.
   Share idle_share = Share::kNone;
   // Only cores that were isolated at boot fit, and the node does not prefer isolated cores.

@@ -45,16 +45,15 @@ void PodWatch::Upsert(const kube::Pod& object, bool in_list) {
     const MutexLock lock(mutex_);
     const bool called = last_call_ && *last_call_ + kWatchLag >= was_pending->second.first_seen;
     if (was_pending->second.expects_call && !called) ++missed_calls_;
-    ErasePending(pod.uid);
+    pending_.erase(was_pending);
   }
 }
 
 void PodWatch::UpsertPending(const kube::Pod& object, const PodInfo& pod, bool in_list) {
   const bool right_scheduler = managed_.scheduler_name.empty() || object.spec.scheduler_name == managed_.scheduler_name;
   const bool managed = right_scheduler && (!managed_.only_required_cores || pod.requires_cores());
-  const auto [entry, added] = pending_.try_emplace(pod.uid, PendingPod{SteadyClock::now(), 0, managed && !in_list});
+  const auto entry = pending_.try_emplace(pod.uid, PendingPod{SteadyClock::now(), 0, managed && !in_list}).first;
   entry->second.pod_list = pod_list_;
-  if (added && managed && resolver_ != nullptr) resolver_->Prefetch(images::ToPodImages(object));
   if (!in_list) return;
   if (pod.requires_cores()) listing_.binding_in_doubt = true;
   const kube::Condition* scheduled = kube::FindCondition(object.status.conditions, "PodScheduled");
@@ -62,24 +61,15 @@ void PodWatch::UpsertPending(const kube::Pod& object, const PodInfo& pod, bool i
   if (unschedulable && (pod.requires_cores() || !pod.runtime_class.empty())) listing_.unschedulable.push_back(pod);
 }
 
-void PodWatch::ErasePending(const std::string& uid) {
-  if (pending_.contains(uid) && resolver_ != nullptr) resolver_->Forget(uid);
-  pending_.erase(uid);
-}
-
 void PodWatch::Delete(const kube::Pod& object) {
   view_.RemovePod(ToPodInfo(object));
-  ErasePending(object.uid);
+  pending_.erase(object.uid);
 }
 
 void PodWatch::EndList() {
   view_.UpdateCache(&Cache::EndPodList);
   view_.MarkSynced(SyncedResource::kPods);
-  std::vector<std::string> gone;
-  for (const auto& [uid, pod] : pending_) {
-    if (pod.pod_list != pod_list_) gone.push_back(uid);
-  }
-  for (const std::string& uid : gone) ErasePending(uid);
+  std::erase_if(pending_, [this](const auto& entry) { return entry.second.pod_list != pod_list_; });
   const MutexLock lock(mutex_);
   handover_ = std::move(listing_);
 }

@@ -4,7 +4,6 @@
 
 #include "extender/core/call_record.h"
 #include "extender/view/cluster_view.h"
-#include "extender/view/image_lookup/platform_resolver.h"
 #include "lib/kube/store.h"
 
 namespace assay::extender {
@@ -17,7 +16,7 @@ struct ManagedPods {
 };
 
 // Keeps the view's pods current; a cluster has too many for an Informer's cache. It follows each pending pod until the
-// pod is bound, to look its images up ahead of the filter call and to notice a scheduler that does not call.
+// pod is bound, to notice a scheduler that does not call.
 class PodWatch final : private kube::Store<kube::Pod> {
  public:
   // What an earlier leader may have left unfinished.
@@ -28,9 +27,8 @@ class PodWatch final : private kube::Store<kube::Pod> {
     std::vector<PodName> unschedulable;
   };
 
-  // The resolver may be null.
-  PodWatch(kube::Client& client, ClusterView& view, ManagedPods managed, images::PlatformResolver* resolver)
-      : Store(kube::ParsePod), client_(client), view_(view), managed_(std::move(managed)), resolver_(resolver) {}
+  PodWatch(kube::Client& client, ClusterView& view, ManagedPods managed)
+      : Store(kube::ParsePod), client_(client), view_(view), managed_(std::move(managed)) {}
 
   // Begins with a fresh list, since only that is sure to show the last leader's bindings. For one thread; the rest is
   // usable from any.
@@ -57,12 +55,10 @@ class PodWatch final : private kube::Store<kube::Pod> {
   void Delete(const kube::Pod& object) override;
   void EndList() override;
   void UpsertPending(const kube::Pod& object, const PodInfo& pod, bool in_list);
-  void ErasePending(const std::string& uid);
 
   kube::Client& client_;
   ClusterView& view_;
   const ManagedPods managed_;
-  images::PlatformResolver* const resolver_;
   // Only the reflector's thread uses these three. The pods are by UID.
   std::unordered_map<std::string, PendingPod> pending_;
   uint32_t pod_list_ = 0;

@@ -94,7 +94,6 @@ Result<PodInfo> SchedulerRoutes::PreparePod(const kube::Pod& object) const {
     pod.profile = std::make_shared<const PodProfile>(std::move(profile));
   }
   if (pod.requires_cores()) ASSAY_TRY(options_.check_serving());
-  if (options_.resolver != nullptr) pod.platforms = options_.resolver->Resolve(images::ToPodImages(object));
   return pod;
 }
 

@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "extender/scheduler/binder.h"
-#include "extender/view/image_lookup/platform_resolver.h"
 #include "lib/http/server/server.h"
 
 namespace assay::extender {
@@ -27,8 +26,6 @@ class SchedulerRoutes {
     // An error says why this caller may not bind.
     std::function<Status(const http::Peer&)> authorize_bind;
     std::function<void()> on_filter;
-    // Null if images are not checked.
-    images::PlatformResolver* resolver = nullptr;
   };
 
   SchedulerRoutes(kube::Client& client, ClusterView& view, metrics::Registry& metrics, Options options)

@@ -13,24 +13,13 @@ Service::Service(kube::Client& client, ServiceOptions options)
     : client_(client),
       options_(std::move(options)),
       requeuer_(client, metrics_),
-      events_(client, kube::UniqueIdentity()),
-      resolver_(MakeResolver()),
       view_(options_.policy),
-      pod_watch_(client, view_, options_.managed_pods, resolver_.get()),
+      pod_watch_(client, view_, options_.managed_pods),
       call_recorder_(client, {options_.lease.in_namespace, options_.lease.name + "-calls"}),
       routes_(client, view_, metrics_,
               {.check_serving = [this] { return CheckServing(); },
                .authorize_bind = [this](const http::Peer& peer) { return AuthorizeBind(peer); },
-               .on_filter = [this] { pod_watch_.RecordFilterCall(); },
-               .resolver = resolver_.get()}) {}
-
-std::unique_ptr<images::PlatformResolver> Service::MakeResolver() {
-  if (!options_.image_settings) return nullptr;
-  const auto requeue = [this](const images::PodImages& pod) {
-    requeuer_.Requeue({pod.uid, pod.in_namespace, pod.name});
-  };
-  return std::make_unique<images::PlatformResolver>(client_, metrics_, events_, *options_.image_settings, requeue);
-}
+               .on_filter = [this] { pod_watch_.RecordFilterCall(); }}) {}
 
 Status Service::CheckServing() const {
   if (!started_ || !view_.synced()) return Unavailable("assay-extender is still reading the cluster");

@@ -23,8 +23,6 @@ struct ServiceOptions {
   std::optional<LeaseName> followed_lease;
   ManagedPods managed_pods;
   Policy policy;
-  // Without them, no image is looked up.
-  std::optional<images::Settings> image_settings;
 };
 
 // The running extender: its servers, its watches, and the loop that follows leadership and requeues pods.
@@ -36,7 +34,6 @@ class Service {
   Status Run(const Wakeup& stop);
 
  private:
-  std::unique_ptr<images::PlatformResolver> MakeResolver();
   Status StartServers();
   Status CheckServing() const;
   Status CheckReady() const;
@@ -49,8 +46,6 @@ class Service {
   const ServiceOptions options_;
   metrics::Registry metrics_;
   Requeuer requeuer_;
-  kube::EventRecorder events_;
-  const std::unique_ptr<images::PlatformResolver> resolver_;
   ClusterView view_;
   PodWatch pod_watch_;
   CallRecorder call_recorder_;

@@ -102,9 +102,7 @@ std::vector<NodeStatus> ClusterView::Filter(const PodInfo& pod, NodeNames nodes,
   }
   if (nodes.empty() || !SmallEnoughToKeep(pod)) return statuses;
   const auto feasible = std::count(statuses.begin(), statuses.end(), nullptr);
-  // The PlatformResolver requeues a pod that waits for its images.
-  const bool awaits_images = pod.platforms && pod.platforms->pending();
-  if (feasible == 0 && !awaits_images) unschedulable_.Add(std::move(state), ids, now);
+  if (feasible == 0) unschedulable_.Add(std::move(state), ids, now);
   if (feasible == 1 && pod.profile) {
     // With a single node, the scheduler asks for no scores.
     const size_t only = std::find(statuses.begin(), statuses.end(), nullptr) - statuses.begin();
@@ -114,7 +112,7 @@ std::vector<NodeStatus> ClusterView::Filter(const PodInfo& pod, NodeNames nodes,
 }
 
 std::vector<uint8_t> ClusterView::Score(const PodInfo& pod, NodeNames nodes, Time now) {
-  if (!pod.profile && (!pod.platforms || pod.platforms->weights.empty())) return {};
+  if (!pod.profile) return {};
   const MutexLock lock(mutex_);
   cache_.ForgetExpectedPod(pod.key);
   const std::vector<ScoreInputs> inputs = CollectScoreInputs(cache_, cache_.PreFilter(pod), cache_.FindNodes(nodes));

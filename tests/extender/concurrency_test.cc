@@ -129,7 +129,7 @@ TEST(Concurrency, SchedulerRoutesFillEveryNumaNodeAndReserveNoCoreTwice) {
   metrics::Registry metrics;
   ClusterView view({});
   const ClusterInformers informers(api.client(), view);
-  PodWatch pod_watch(api.client(), view, {}, nullptr);
+  PodWatch pod_watch(api.client(), view, {});
   pod_watch.Restart();
   SchedulerRoutes routes(api.client(), view, metrics,
                          {.check_serving = [] { return Status(); },

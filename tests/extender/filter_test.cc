@@ -108,25 +108,6 @@ TEST_F(Filtering, BestEffortCoresAreThereForARequiredPod) {
   EXPECT_THAT(Bind(PodObject({"p", 4})), ElementsAre(Pair(0, 4)));
 }
 
-TEST_F(Filtering, ImagePlatformsRefuseAndScore) {
-  PutNode({.name = "n", .labels = {{"kubernetes.io/arch", "arm64"}, {"assay.node/cpu.variant", "v8"}}});
-  PutNode({"m"});
-  // The smallest weight still scores.
-  for (const auto& [weight, score] : std::map<int, int>{{1, 1}, {70, 7}}) {
-    platforms_ = std::make_shared<images::PodPlatforms>(
-        images::PodPlatforms{.images = {{"app", {{"linux", "arm64"}}}}, .weights = {{"arm64", weight}}});
-    EXPECT_THAT(Scores(PodObject({"p"}), {"n", "m"}), ElementsAre(score, 0));
-  }
-  EXPECT_TRUE(Fits(PodObject({"p"})));
-  EXPECT_EQ(FilterResult(PodObject({"p"}), "m"), "platform: image app has no linux/amd64 build");
-  PutNode({.name = "m", .labels = {{"assay.node/cpu.variant", "v2"}}});
-  platforms_ =
-      std::make_shared<images::PodPlatforms>(images::PodPlatforms{.images = {{"app", {{"linux", "amd64", "v3"}}}}});
-  EXPECT_EQ(FilterResult(PodObject({"p"}), "m"), "platform: image app needs a linux/amd64/v3 CPU");
-  platforms_ = std::make_shared<images::PodPlatforms>(images::PodPlatforms{images::PodPlatforms::State::kPending});
-  EXPECT_THAT(FilterResult(PodObject({"p"})), StartsWith("waiting: assay is reading"));
-}
-
 TEST_F(Counting, BoundPodsCountThoughTheReportIsNeverRefreshed) {
   PutNode({"n", VacantReport({4, 4})});
   EXPECT_THAT(Bind(PodObject({"a", 3, "numa"})), ElementsAre(Pair(0, 3)));

@@ -36,19 +36,14 @@ class ViewTest : public testing::Test {
     view_.UpsertRuntimeClass({{.name = name}, handler});
   }
 
-  PodInfo WithPlatforms(const Value& pod) const {
-    PodInfo info = InfoOf(pod);
-    info.platforms = platforms_;
-    return info;
-  }
   // "fits", or "REASON: MESSAGE".
   std::string FilterResult(const Value& pod, std::string_view node = "n") {
-    const NodeStatus failure = view_.Filter(WithPlatforms(pod), {&node, 1}, now_).at(0);
+    const NodeStatus failure = view_.Filter(InfoOf(pod), {&node, 1}, now_).at(0);
     return failure ? fmt::format("{}: {}", failure->reason().name, failure->message()) : "fits";
   }
   bool Fits(const Value& pod, std::string_view node = "n") { return FilterResult(pod, node) == "fits"; }
   std::vector<uint8_t> Scores(const Value& pod, const std::vector<std::string_view>& nodes) {
-    return view_.Score(WithPlatforms(pod), nodes, now_);
+    return view_.Score(InfoOf(pod), nodes, now_);
   }
   std::string_view BestNode(const Value& pod, const std::vector<std::string_view>& nodes) {
     const std::vector<uint8_t> scores = Scores(pod, nodes);
@@ -70,7 +65,6 @@ class ViewTest : public testing::Test {
 
   Interner<NodeProfile> profiles_;
   ClusterView view_;
-  std::shared_ptr<const images::PodPlatforms> platforms_;
   SteadyClock::time_point now_;
 };
 

@@ -99,9 +99,6 @@ args:
 {{- if $values.onlyRequiredCores }}
 - --only-required-cores
 {{- end }}
-{{- if include "assay.extenderReadsImages" $root }}
-- --image-config=/etc/assay-images/images.yaml
-{{- end }}
 {{- range $values.usualHandlers }}
 - --usual-handler={{ . }}
 {{- end }}

@@ -27,13 +27,7 @@ spec:
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
         volumeMounts:
         - {name: tls, mountPath: /etc/assay/tls, readOnly: true}
-        {{- if include "assay.extenderReadsImages" . }}
-        {{- include "assay.imageMounts" . | nindent 8 }}
-        {{- end }}
       volumes:
-      {{- if include "assay.extenderReadsImages" . }}
-      {{- include "assay.imageVolumes" . | nindent 6 }}
-      {{- end }}
       - name: tls
         secret: {secretName: {{ $values.tlsSecret | default (printf "%s-tls" $name) | quote }}}
 ---

@@ -36,10 +36,6 @@ spec:
       containers:
       {{- $arguments := list "--listen=127.0.0.1:8888" (printf "--follow-lease=%s/%s" .Release.Namespace $name) (printf "--scheduler-name=%s" $values.name) }}
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
-        {{- if include "assay.extenderReadsImages" . }}
-        volumeMounts:
-        {{- include "assay.imageMounts" . | nindent 8 }}
-        {{- end }}
       - name: scheduler
         {{- /* Vendors add a suffix to their version. */}}
         image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default (regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version)) | quote }}
@@ -65,9 +61,6 @@ spec:
         volumeMounts:
         - {name: configuration, mountPath: /etc/assay, readOnly: true}
       volumes:
-      {{- if include "assay.extenderReadsImages" . }}
-      {{- include "assay.imageVolumes" . | nindent 6 }}
-      {{- end }}
       - name: configuration
         configMap: {name: {{ $name }}}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" (printf "%s-extender" (include "assay.name" .)) "namespace" .Release.Namespace) | toJson }}

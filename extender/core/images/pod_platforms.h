@@ -21,7 +21,7 @@ struct KnownImage {
   bool operator==(const KnownImage&) const = default;
 };
 
-// Where a pod's images run. The extender's filter and the gate's node affinity both follow from it.
+// Where a pod's images run. Its node affinity follows from this, and so does `assay explain --images`.
 struct PodPlatforms {
   enum class State : uint8_t {
     kResolved,
@@ -39,7 +39,6 @@ struct PodPlatforms {
   bool allow_32_bit = false;
 
   bool pending() const { return state == State::kPending; }
-  bool affects_placement() const { return pending() || !images.empty() || !weights.empty(); }
   bool Allows(const oci::NodePlatform& node) const;
   // Why the pod cannot run there, in the same words for every node of a platform. Nothing if it can, or if the node
   // does not say what it is.
