@@ -30,11 +30,19 @@ constexpr std::string_view kHardware = R"(
 -device virtio-blk-pci,bus=pcie.0,drive=disk
 -device virtio-net-pci,bus=pcie.0,netdev=network,romfile=
 -device virtio-9p-pci,bus=pcie.0,fsdev=share,mount_tag=share
+-global ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off
 -device pcie-root-port,id=spare,bus=pcie.0,chassis=3
 -device pxb-pcie,id=bridge0,bus=pcie.0,bus_nr=64,numa_node=0 -device pcie-root-port,id=port0,bus=bridge0,chassis=1
 -device pxb-pcie,id=bridge1,bus=pcie.0,bus_nr=128,numa_node=1 -device pcie-root-port,id=port1,bus=bridge1,chassis=2
--device virtio-gpu-pci,bus=port0 -device virtio-gpu-pci,bus=port1
+-device virtio-gpu-pci,id=display0,bus=port0,aer=on -device virtio-gpu-pci,id=display1,bus=port1,aer=on
 )";
+
+// The emulator keeps translated code by its address, so addresses must not be random. The rest is work that a kernel
+// can do without here; the default clock, for one, is a device that is slow to emulate.
+constexpr std::string_view kKernelOptions =
+    "console=ttyS0 quiet panic=-1 norandmaps nokaslr randomize_kstack_offset=off mitigations=off init_on_alloc=0 "
+    "hardened_usercopy=off lsm=capability,bpf audit=0 nowatchdog cryptomgr.notests transparent_hugepage=never "
+    "numa_balancing=disable psi=0 no_timer_check tsc=reliable clocksource=tsc pcie_ports=native";
 
 Descriptor TakeTurn() {
   const std::string path = std::filesystem::temp_directory_path() / "assay-node.lock";
@@ -75,17 +83,16 @@ bool IsReady(const Value& object) {
 
 }  // namespace
 
-NodeMachine::NodeMachine(ControlPlaneOptions options) : lock_(TakeTurn()), cluster_(std::move(options)) {
+NodeMachine::NodeMachine(NodeOptions options)
+    : options_(std::move(options)), lock_(TakeTurn()), cluster_({.feature_gates = options_.feature_gates}) {
   const std::string guest(Trim(MustRun({SourcePath("tests/lab/guest")})));
-  Value kubeconfig =
-      Yaml(Must(ReadFile(cluster_.CertificateKubeconfig(fmt::format("system:node:{}", kName), "system:nodes"), kMiB)));
-  Value entry = kubeconfig["clusters"].items().front();
-  entry.At("cluster").At("server") = fmt::format("https://10.0.2.2:{}", cluster_.port());
-  kubeconfig.At("clusters") = Value::List({entry});
-  files_.Write("share/kubeconfig", ToJson(kubeconfig));
-  files_.Write("share/settings",
-               fmt::format("NODE_NAME={}\nAPI_PORT={}\nKUBELET_PORT={}\nFEATURE_GATES={}\n", kName, cluster_.port(),
-                           kubelet_port_.number(), cluster_.options().feature_gates));
+  files_.Write("share/kubeconfig",
+               KubeconfigInside(cluster_.CertificateKubeconfig(fmt::format("system:node:{}", kName), "system:nodes")));
+  files_.Write(
+      "share/settings",
+      fmt::format("NODE_NAME={}\nAPI_PORT={}\nKUBELET_PORT={}\nFEATURE_GATES={}\nCGROUP_DRIVER={}\nCONTAINERD={}\n",
+                  kName, cluster_.port(), kubelet_port_.number(), options_.feature_gates,
+                  options_.systemd ? "systemd" : "cgroupfs", options_.containerd));
   std::filesystem::copy(SourcePath("tests/lab/guest_init"), files_.Path("share/init"));
   std::filesystem::copy(guest + "/busybox.tar", files_.Path("share"));
 
@@ -101,9 +108,10 @@ NodeMachine::NodeMachine(ControlPlaneOptions options) : lock_(TakeTurn()), clust
   }
 }
 
-NodeMachine& NodeMachine::Shared() {
-  static NodeMachine shared;
-  return shared;
+NodeMachine& NodeMachine::Shared(const NodeOptions& options) {
+  static std::optional<NodeMachine> shared;
+  if (!shared || shared->options_ != options) shared.emplace(options);
+  return *shared;
 }
 
 std::vector<std::string> NodeMachine::QemuCommand(const std::string& guest) const {
@@ -114,7 +122,7 @@ std::vector<std::string> NodeMachine::QemuCommand(const std::string& guest) cons
       "-initrd",
       guest + "/initrd",
       "-append",
-      "console=ttyS0 quiet mitigations=off panic=-1",
+      std::string(kKernelOptions),
       "-drive",
       fmt::format("id=disk,if=none,file={}/disk,format=raw,snapshot=on,cache=unsafe", guest),
       "-fsdev",
@@ -128,7 +136,14 @@ std::vector<std::string> NodeMachine::QemuCommand(const std::string& guest) cons
   return command;
 }
 
-// The node's path of a new file with this content.
+std::string NodeMachine::KubeconfigInside(const std::string& path) const {
+  Value kubeconfig = Yaml(Must(ReadFile(path, kMiB)));
+  Value entry = kubeconfig["clusters"].items().front();
+  entry.At("cluster").At("server") = fmt::format("https://10.0.2.2:{}", cluster_.port());
+  kubeconfig.At("clusters") = Value::List({entry});
+  return ToJson(kubeconfig);
+}
+
 std::string NodeMachine::Share(std::string_view content) {
   const std::string path = fmt::format("/share/file-{}", serial_++);
   files_.Write(path, content);
@@ -173,8 +188,14 @@ std::string NodeMachine::Monitor(std::string_view command) const {
 void NodeMachine::Restart(const std::string& service) {
   const char* answers = service == "kubelet" ? "wget -q -O /dev/null http://127.0.0.1:10248/healthz" : "ctr version";
   Run(fmt::format(
-      "old=$(cat /run/{}.pid); kill $old; while kill -0 $old; do sleep 0.2; done; until {}; do sleep 1; done", service,
-      answers));
+      "old=$(cat /run/{}.pid); kill $old; while kill -0 $old; do sleep 0.2; done; until {}; do sleep 0.5; done",
+      service, answers));
+}
+
+void NodeMachine::ConfigureKubelet(std::string_view settings) {
+  Run(fmt::format("cd /var/lib/kubelet; cat lab.yaml {} >config.yaml; rm -f cpu_manager_state memory_manager_state",
+                  Share(settings)));
+  Restart("kubelet");
 }
 
 void NodeMachine::LoadImage(const std::string& archive) {
@@ -187,10 +208,21 @@ void NodeMachine::InstallChart(const std::string& values) {
     LoadImage(files_.Path("assay.tar"));
     image_loaded_ = true;
   }
+  InstallRelease(values);
+  AwaitRollout();
+}
+
+void NodeMachine::InstallChartWithoutDaemon(const std::string& values) {
+  Value changed = values.empty() ? Value::Map() : Yaml(values);
+  changed.At("nodeSelector").At("kubernetes.io/hostname") = "none";
+  InstallRelease(ToJson(changed));
+  Await("the daemon's pod to go", [this] { return DaemonPod().is_null(); });
+}
+
+void NodeMachine::InstallRelease(const std::string& values) {
   cluster_.Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
                  "--create-namespace", "--reset-values", "--values=-"},
                 values);
-  AwaitRollout();
 }
 
 void NodeMachine::UpgradeChart() {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "allocator/cores/cpuset_manager.h"
+#include "lib/kube/client.h"
 #include "tests/agent/dra/fake_kubelet.h"
 #include "tests/agent/nri/fake_runtime.h"
 #include "tests/soak/rotating_token.h"
