@@ -38,7 +38,7 @@ StringSet UncheckedConstraints(const kube::PodSpec& pod) {
   if (std::ranges::any_of(pod.init_containers, HasHostPort) || std::ranges::any_of(pod.containers, HasHostPort)) {
     names.insert("host ports");
   }
-  if (pod.in_scheduling_group) names.insert("the other pods of its group");
+  if (!pod.scheduling_group.empty()) names.insert("the other pods of its group");
   return names;
 }
 

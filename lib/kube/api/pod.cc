@@ -73,6 +73,13 @@ WhenUnsatisfiable ParseSpreadConstraint(const Value& constraint) {
 
 PodResourceClaim ParsePodClaim(const Value& claim) { return {claim["name"].text(), claim["resourceClaimName"].text()}; }
 
+std::string ParseSchedulingGroup(const Value& spec) {
+  // Kubernetes 1.35 has workloadRef in its place.
+  const Value& workload = spec["workloadRef"];
+  if (workload.is_null()) return spec["schedulingGroup"]["podGroupName"].text();
+  return workload["name"].text() + "/" + workload["podGroup"].text() + "/" + workload["podGroupReplicaKey"].text();
+}
+
 PodSpec ParsePodSpec(const Value& spec) {
   return {.node_name = spec["nodeName"].text(),
           .scheduler_name = spec["schedulerName"].text(),
@@ -92,7 +99,7 @@ PodSpec ParsePodSpec(const Value& spec) {
           .topology_spread_constraints = ParseEach(spec["topologySpreadConstraints"], ParseSpreadConstraint),
           .scheduling_gates = ParseEach(spec["schedulingGates"], ParseName),
           .image_pull_secrets = ParseEach(spec["imagePullSecrets"], ParseName),
-          .in_scheduling_group = spec.Has("schedulingGroup") || spec.Has("workloadRef")};
+          .scheduling_group = ParseSchedulingGroup(spec)};
 }
 
 ContainerStatus ParseContainerStatus(const Value& status) {

@@ -119,8 +119,8 @@ struct PodSpec {
   // Names.
   std::vector<std::string> scheduling_gates;
   std::vector<std::string> image_pull_secrets;
-  // It has a schedulingGroup or a workloadRef.
-  bool in_scheduling_group = false;
+  // Names its schedulingGroup or workloadRef within the namespace. Empty for a pod that is scheduled alone.
+  std::string scheduling_group;
 };
 
 struct ContainerStatus {
