@@ -213,6 +213,8 @@ constexpr auto kLabels = std::to_array<LabelSpec>({
     {"assay.node/memory.gib", ProbeId::kMemory, "256",
      "Installed RAM in GiB, without that of GPUs. It stays the same across reboots; pods can use a few percent less.",
      WriteFact<&Inventory::memory, &MachineMemory::gib>},
+    {kPageSizeLabel, ProbeId::kMemory, "4", "The kernel's page size in KiB: 4, 16 or 64.",
+     WriteFact<&Inventory::memory, &MachineMemory::page_kib>},
     {"assay.node/KIND.count", ProbeId::kAccelerators, "8", "Physical devices of a kind, usable or not.",
      WriteKindCounts,
      Absence::kFalse},

@@ -8,6 +8,10 @@ namespace assay {
 // The prefix of assay's own keys, and the name of its DRA driver.
 constexpr std::string_view kDomain = "assay.node";
 constexpr std::string_view kCpuVariantLabel = "assay.node/cpu.variant";
+// The webhook sizes the latch by it.
+constexpr std::string_view kPageSizeLabel = "assay.node/memory.page-kib";
+// On a pod with a latched container, with the value "true".
+constexpr std::string_view kLatchedLabel = "assay.node/latched";
 // Each is followed by a runtime handler's name.
 constexpr std::string_view kHandlerLabelPrefix = "runtime.assay.node/";
 constexpr std::string_view kHandlerVersionLabelPrefix = "runtime-version.assay.node/";

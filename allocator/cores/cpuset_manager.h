@@ -8,13 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "allocator/cores/latch.h"
 #include "allocator/cores/node_allocator.h"
 #include "allocator/devices/claim_grant.h"
 
 namespace assay {
-
-// In a container: the CPUs that were reserved for it when it was created.
-constexpr std::string_view kReservedCpusVariable = "ASSAY_RESERVED_CPUS";
 
 // Whether a cpu request has a whole CPU for each of these threads.
 inline bool CoversThreads(int64_t cpu_millis, const CpuSet& cpus) { return cpu_millis >= int64_t{1000} * cpus.size(); }

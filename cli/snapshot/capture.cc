@@ -136,6 +136,9 @@ Result<Capture> CaptureMachine(const HostFs& host, const ProbeSettings& settings
     copier.Add("/proc/sys/kernel/arch", fmt::format("{}\n", std::string_view(system.machine)));
     copier.Add("/proc/hwloc-nofile-info", fmt::format("Architecture: {}\n", std::string_view(system.machine)));
   }
+  if (const auto page_kib = inventory.memory.value.value_or(MachineMemory()).page_kib) {
+    copier.Add(kPageSizePath, fmt::format("{}\n", *page_kib));
+  }
   if (const auto cpuid = Cpuid::Of(host)) copier.Add(kCpuidDumpPath, cpuid->ToDump());
   // The kubelet's own files and arguments can hold credentials.
   const KubeletConfig kubelet = inventory.topology.value.value_or(Topology()).kubelet;

@@ -1,5 +1,7 @@
 #include "probes/memory/memory.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -45,6 +47,11 @@ std::optional<uint64_t> SumOfNodes(const SysfsReader& facts) {
   return sum;
 }
 
+std::optional<int64_t> PageKib(const SysfsReader& facts) {
+  if (facts.host().live()) return sysconf(_SC_PAGESIZE) / 1024;
+  return facts.Number<int64_t>(kPageSizePath);
+}
+
 Result<MachineMemory> ProbeMemory(const ProbeInput& input, ReadErrors& read_errors) {
   const SysfsReader facts(input.host, read_errors);
   auto usable = facts.MemTotal("/proc/meminfo");
@@ -63,11 +70,12 @@ Result<MachineMemory> ProbeMemory(const ProbeInput& input, ReadErrors& read_erro
     device_blocks += facts.Numbered(NodeFile(node, ""), "memory").size();
   }
   const uint64_t gib = GibFromBlocks(facts, *usable, device_blocks).value_or(GibFromUsable(*usable));
-  return MachineMemory{*usable, std::max<int64_t>(1, static_cast<int64_t>(gib))};
+  return MachineMemory{*usable, std::max<int64_t>(1, static_cast<int64_t>(gib)), PageKib(facts)};
 }
 
 Value MemoryToValue(const MachineMemory& memory) {
-  return MapOfKnown({{"gib", memory.gib}, {"usableBytes", memory.usable_bytes}});
+  return MapOfKnown(
+      {{"gib", memory.gib}, {"usableBytes", memory.usable_bytes}, {"pageKib", ValueIfKnown(memory.page_kib)}});
 }
 
 // Grace's firmware gives each GPU a run of eight nodes. The driver names the first, and puts the memory of each MIG

@@ -26,6 +26,8 @@ ContainerPort ParsePort(const Value& port) {
   return {port["name"].text(), port["containerPort"].integer().value_or(0), port["hostPort"].integer().value_or(0)};
 }
 
+EnvVar ParseEnvVar(const Value& variable) { return {variable["name"].text(), variable["value"].text()}; }
+
 Container ParseContainer(const Value& container) {
   return {.name = container["name"].text(),
           .image = container["image"].text(),
@@ -33,7 +35,8 @@ Container ParseContainer(const Value& container) {
           .restart_always = container["restartPolicy"].text() == "Always",
           .privileged = container["securityContext"]["privileged"].is_true(),
           .resources = ParseResources(container["resources"]),
-          .ports = ParseEach(container["ports"], ParsePort)};
+          .ports = ParseEach(container["ports"], ParsePort),
+          .env = ParseEach(container["env"], ParseEnvVar)};
 }
 
 VolumeSource ParseVolume(const Value& volume) {
@@ -103,9 +106,12 @@ PodSpec ParsePodSpec(const Value& spec) {
 }
 
 ContainerStatus ParseContainerStatus(const Value& status) {
+  const Value& ended = status[status["state"].Has("waiting") ? "lastState" : "state"]["terminated"];
   return {.name = status["name"].text(),
           .ready = status["ready"].is_true(),
           .running = status["state"].Has("running"),
+          .failed = ended["exitCode"].integer().value_or(0) != 0,
+          .restart_count = status["restartCount"].integer().value_or(0),
           .waiting_reason = status["state"]["waiting"]["reason"].text(),
           .last_termination_message = status["lastState"]["terminated"]["message"].text(),
           .resources = ParseOptional(status["resources"], ParseResources),

@@ -29,6 +29,14 @@ struct ContainerPort {
   int64_t host_port = 0;
 };
 
+struct EnvVar {
+  std::string name;
+  // Empty if it has a valueFrom.
+  std::string value;
+
+  bool operator==(const EnvVar&) const = default;
+};
+
 enum class PullPolicy : uint8_t { kIfNotPresent, kAlways, kNever };
 
 struct Container {
@@ -40,6 +48,7 @@ struct Container {
   bool privileged = false;
   ResourceRequirements resources;
   std::vector<ContainerPort> ports;
+  std::vector<EnvVar> env;
 };
 
 // Which member of a volume is set.
@@ -128,6 +137,9 @@ struct ContainerStatus {
   bool ready = false;
   // state.running is set.
   bool running = false;
+  // It is not running, and its latest attempt ended with an exit code other than 0.
+  bool failed = false;
+  int64_t restart_count = 0;
   // state.waiting.reason
   std::string waiting_reason;
   // lastState.terminated.message

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include "cli/snapshot/scrubber.h"
 #include "lib/base/json.h"
@@ -101,6 +102,7 @@ TEST(SnapshotCommand, ReproducesThisMachinesHardware) {
     EXPECT_EQ(ToJson(reproduced["topology"][part]), ToJson(original["topology"][part]));
   }
   EXPECT_EQ(reproduced["memory"]["gib"], original["memory"]["gib"]);
+  EXPECT_EQ(reproduced["memory"]["pageKib"].integer(), sysconf(_SC_PAGESIZE) / 1024);
 }
 
 TEST(SnapshotCommand, KeepsLongNamesAndAbsoluteLinks) {
