@@ -74,9 +74,10 @@ Status ReadConfig(const Field& document, Config& config) {
   }
   ASSAY_TRY(document["slices"].AllowKeys({"publish"}));
   ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
-  ASSAY_TRY(document["devices"].AllowKeys({"offer", "declared"}));
+  ASSAY_TRY(document["devices"].AllowKeys({"offer", "declared", "health"}));
   ASSAY_TRY(ReadOfferModes(document["devices"]["offer"], config.offer));
   ASSAY_TRY(ReadDeclarations(document["devices"]["declared"], config.declared));
+  ASSAY_TRY(ReadHealthSettings(document["devices"]["health"], config.health));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));
   ASSAY_TRY(ReadRuntimeSettings(document["runtimes"], config.runtimes));
   ASSAY_TRY(ReadCoreSettings(document["cores"], config.cores));

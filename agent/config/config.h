@@ -8,6 +8,7 @@
 #include "labels/compose.h"
 #include "labels/devices/offer.h"
 #include "lib/base/field.h"
+#include "probes/health/health_settings.h"
 #include "probes/machine.h"
 
 namespace assay {
@@ -23,6 +24,7 @@ struct Config {
   bool publish_slices = true;
   OfferModes offer;
   std::vector<Declaration> declared;
+  HealthSettings health;
   NvmlSettings nvml;
   RuntimeSettings runtimes;
   LabelSettings labels;

@@ -20,6 +20,8 @@ struct PlanInputs {
   std::shared_ptr<const RuleHistory> history;
   // Null while the devices, or the other plugins that offer them, are unknown.
   SharedCatalog devices;
+  // Of those devices, by name. Null for none.
+  std::shared_ptr<const DeviceFaults> faults;
 
   bool operator==(const PlanInputs&) const = default;
 };

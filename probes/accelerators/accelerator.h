@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "names/device_kinds.h"
+#include "probes/health/device_fault.h"
 #include "probes/probed.h"
 
 namespace assay {
@@ -85,6 +86,8 @@ struct Accelerator {
   std::optional<bool> mig_enabled;
   // Tells a device without an address from the others.
   std::string id;
+  // What its vendor's library said in place of an answer.
+  std::optional<DeviceFault> fault;
 
   const std::string& identity() const { return id.empty() ? pci_address : id; }
   bool operator==(const Accelerator&) const = default;

@@ -1,5 +1,3 @@
-
-#include <dlfcn.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,15 +9,14 @@
 
 #include "lib/base/mutex.h"
 #include "probes/accelerators/nvml.h"
+#include "probes/accelerators/nvml_library.h"
 
 namespace assay {
 namespace {
 
 // NVML's binary interface, as far as it is used.
 using Device = void*;
-constexpr int kSuccess = 0;
-constexpr int kNotSupported = 3;
-constexpr int kFunctionNotFound = 13;
+constexpr int kSuccess = kNvmlSuccess;
 constexpr unsigned kMaxMigDevices = 64;
 
 struct MemoryInfo {
@@ -62,35 +59,10 @@ constexpr auto kProfileSuffixes = std::to_array<std::pair<unsigned, std::string_
                                                                                         {16, "+me.all"},
                                                                                         {17, "+gfx"}});
 
-// An image made from scratch lacks some of the libraries that NVML links, so the host's are loaded first. Putting their
-// directory on the search path instead would also replace this program's C library.
-Result<void*> OpenWithDependencies(const std::string& path, std::string_view directory, int depth = 0) {
-  constexpr int kLimit = 8;
-  std::string error;
-  for (int attempt = 0; attempt < kLimit; ++attempt) {
-    if (void* library = dlopen(path.c_str(), RTLD_LAZY)) return library;
-    error = dlerror();  // NOLINT(concurrency-mt-unsafe): no thread has started yet.
-    const auto missing = Cut(error, ':');
-    if (depth >= kLimit || !missing || !missing->second.starts_with(" cannot open") ||
-        missing->first.find('/') != std::string_view::npos ||
-        !OpenWithDependencies(fmt::format("{}/{}", directory, missing->first), directory, depth + 1)) {
-      break;
-    }
-  }
-  return Unavailable("{}", error);
-}
-
-// NVIDIA's management library, loaded and initialised.
-class Nvml {
+// The questions that describe a GPU.
+class Nvml : NvmlLibrary {
  public:
-  static Result<Nvml> Start(const std::string& path) {
-    Nvml nvml;
-    ASSAY_ASSIGN(nvml.library_, OpenWithDependencies(path, DirName(path)));
-    // NVML opens this by name for the compute capability. Without it, only that fact is missing.
-    nvml.cuda_ = OpenWithDependencies(fmt::format("{}/libcuda.so.1", DirName(path)), DirName(path)).value_or(nullptr);
-    if (const int code = nvml.Call("nvmlInit_v2"); code != kSuccess) return Unavailable("{}", nvml.Explain(code));
-    return nvml;
-  }
+  explicit Nvml(const NvmlLibrary& library) : NvmlLibrary(library) {}
 
   NvmlGpu Describe(const std::string& address) const {
     NvmlGpu gpu{.pci_address = address};
@@ -98,7 +70,7 @@ class Nvml {
     MemoryInfo memory{};
     int code = Call("nvmlDeviceGetHandleByPciBusId_v2", address.c_str(), &device);
     if (code == kSuccess) code = Call("nvmlDeviceGetMemoryInfo", device, &memory);
-    if (device == nullptr || (code != kSuccess && code != kNotSupported && code != kFunctionNotFound)) {
+    if (device == nullptr || (code != kSuccess && code != kNvmlNotSupported && code != kNvmlFunctionNotFound)) {
       gpu.error = Error{Error::Kind::kUnavailable, Explain(code)};
       return gpu;
     }
@@ -120,18 +92,6 @@ class Nvml {
   }
 
  private:
-  // Older drivers lack newer functions.
-  template <class... Arguments>
-  static int CallIn(void* library, const char* name, Arguments... arguments) {
-    auto* function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name));
-    return function == nullptr ? kFunctionNotFound : function(arguments...);
-  }
-
-  template <class... Arguments>
-  int Call(const char* name, Arguments... arguments) const {
-    return CallIn(library_, name, arguments...);
-  }
-
   std::optional<uint64_t> CudaMemory(const std::string& address) const {
     int device = 0;
     size_t bytes = 0;
@@ -168,12 +128,6 @@ class Nvml {
     return Call(name, device, &number) == kSuccess ? std::optional(static_cast<int>(number)) : std::nullopt;
   }
 
-  std::string Explain(int code) const {
-    auto* explain = reinterpret_cast<const char* (*)(int)>(dlsym(library_, "nvmlErrorString"));
-    const char* text = explain == nullptr ? nullptr : explain(code);
-    return fmt::format("{} (error {})", text == nullptr ? "failed" : text, code);
-  }
-
   std::vector<NvmlMig> MigDevices(Device parent) const {
     std::vector<NvmlMig> migs;
     const auto count = static_cast<unsigned>(Number("nvmlDeviceGetMaxMigDeviceCount", parent).value_or(0));
@@ -194,19 +148,16 @@ class Nvml {
     }
     return migs;
   }
-
-  void* library_ = nullptr;
-  void* cuda_ = nullptr;
 };
 
 // A thread for each GPU, so that one that hangs holds up no other.
 void Answer(const std::string& library, std::span<char*> addresses) {
-  const Result<Nvml> nvml = Nvml::Start(library);
+  const Result<NvmlLibrary> nvml = NvmlLibrary::Open(library);
   Mutex output;
   std::vector<std::jthread> threads;
   for (const char* address : addresses) {
     threads.emplace_back([&nvml, &output, address] {
-      const NvmlGpu gpu = nvml ? nvml->Describe(address) : NvmlGpu{address, nvml.error()};
+      const NvmlGpu gpu = nvml ? Nvml(*nvml).Describe(address) : NvmlGpu{address, nvml.error()};
       const MutexLock lock(output);
       std::ignore = WriteAll(STDOUT_FILENO, "\n" + ToJsonLine(gpu), "standard output");
     });

@@ -98,6 +98,8 @@ Value CpuList() {
 
 Value RescanInterval() { return Duration(Milliseconds(100), kYear, true); }
 Value GracePeriod() { return Duration(Milliseconds(1), kYear, true); }
+Value HealthPeriod() { return Duration(Milliseconds(100), minutes(60), false); }
+Value Xids() { return ListOf(Integer(1, kMaxXid)); }
 Value NvmlTimeout() { return Duration(Milliseconds(1), minutes(10), false); }
 Value RuntimeTimeout() { return Duration(Milliseconds(1), minutes(1), false); }
 

@@ -21,6 +21,8 @@ Value CoreOfferForm();
 
 Value RescanInterval();
 Value GracePeriod();
+Value HealthPeriod();
+Value Xids();
 Value NvmlTimeout();
 Value RuntimeTimeout();
 

@@ -49,13 +49,6 @@ VolumeSource ParseVolume(const Value& volume) {
   return VolumeSource::kOther;
 }
 
-Toleration ParseToleration(const Value& toleration) {
-  return {.key = toleration["key"].text(),
-          .op = ParseEnum<TolerationOperator>(toleration["operator"], {"Equal", "Exists", "Gt", "Lt"}),
-          .value = toleration["value"].text(),
-          .effect = toleration["effect"].text()};
-}
-
 PodAffinityTerm ParsePodAffinityTerm(const Value& term) {
   return {ParseOptional(term["labelSelector"], ParseLabelSelector), term["namespaces"].ToStrings(),
           ParseOptional(term["namespaceSelector"], ParseLabelSelector)};
@@ -141,6 +134,13 @@ PodStatus ParsePodStatus(const Value& status) {
 }
 
 }  // namespace
+
+Toleration ParseToleration(const Value& toleration) {
+  return {.key = toleration["key"].text(),
+          .op = ParseEnum<TolerationOperator>(toleration["operator"], {"Equal", "Exists", "Gt", "Lt"}),
+          .value = toleration["value"].text(),
+          .effect = toleration["effect"].text()};
+}
 
 bool Toleration::Tolerates(const Taint& taint) const {
   if (!key.empty() && key != taint.key) return false;

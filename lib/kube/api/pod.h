@@ -78,6 +78,7 @@ struct Toleration {
 
   bool Tolerates(const Taint& taint) const;
 };
+Toleration ParseToleration(const Value& toleration);
 
 struct PodAffinityTerm {
   std::optional<LabelSelector> label_selector;

@@ -1,15 +1,19 @@
 #include "lib/kube/api/resource_claim.h"
 
+#include <algorithm>
+
 namespace assay::kube {
 namespace {
 
 DeviceSubRequest ParseSubRequest(const Value& request) {
-  return {request["name"].text(), request["deviceClassName"].text()};
+  return {request["name"].text(), request["deviceClassName"].text(),
+          ParseEach(request["tolerations"], ParseToleration)};
 }
 
 DeviceRequest ParseDeviceRequest(const Value& request) {
   return {request["name"].text(), request["exactly"]["deviceClassName"].text(),
-          ParseEach(request["firstAvailable"], ParseSubRequest)};
+          ParseEach(request["firstAvailable"], ParseSubRequest),
+          ParseEach(request["exactly"]["tolerations"], ParseToleration)};
 }
 
 DeviceAllocationResult ParseAllocationResult(const Value& result) {
@@ -29,9 +33,21 @@ DeviceAllocationConfiguration ParseAllocationConfiguration(const Value& config) 
           .parameters = config["opaque"]["parameters"]};
 }
 
+// The scheduler names the node of local devices by a field of the selector's one term.
+std::string AllocatedNodeName(const Value& selector) {
+  for (const Value& term : selector["nodeSelectorTerms"].items()) {
+    for (const Value& field : term["matchFields"].items()) {
+      const std::vector<Value>& names = field["values"].items();
+      if (field["operator"].text() == "In" && names.size() == 1) return names[0].text();
+    }
+  }
+  return "";
+}
+
 DeviceAllocation ParseAllocation(const Value& allocation) {
   return {ParseEach(allocation["devices"]["results"], ParseAllocationResult),
-          ParseEach(allocation["devices"]["config"], ParseAllocationConfiguration)};
+          ParseEach(allocation["devices"]["config"], ParseAllocationConfiguration),
+          AllocatedNodeName(allocation["nodeSelector"])};
 }
 
 ResourceClaimConsumer ParseConsumer(const Value& consumer) {
@@ -39,6 +55,17 @@ ResourceClaimConsumer ParseConsumer(const Value& consumer) {
 }
 
 }  // namespace
+
+bool ResourceClaim::Tolerates(const DeviceAllocationResult& result, const Taint& taint) const {
+  const auto tolerates = [&taint](const Toleration& toleration) { return toleration.Tolerates(taint); };
+  for (const DeviceRequest& request : requests) {
+    if (request.name == result.request) return std::ranges::any_of(request.tolerations, tolerates);
+    for (const DeviceSubRequest& choice : request.first_available) {
+      if (request.name + "/" + choice.name == result.request) return std::ranges::any_of(choice.tolerations, tolerates);
+    }
+  }
+  return false;
+}
 
 ResourceClaim ParseResourceClaim(const Value& object) {
   return {ParseObjectMeta(object), ParseEach(object["spec"]["devices"]["requests"], ParseDeviceRequest),

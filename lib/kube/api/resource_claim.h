@@ -1,12 +1,13 @@
 #pragma once
 
-#include "lib/kube/api/meta.h"
+#include "lib/kube/api/pod.h"
 
 namespace assay::kube {
 
 struct DeviceSubRequest {
   std::string name;
   std::string device_class_name;
+  std::vector<Toleration> tolerations;
 };
 
 struct DeviceRequest {
@@ -14,6 +15,8 @@ struct DeviceRequest {
   // exactly.deviceClassName; empty if the request has alternatives.
   std::string device_class_name;
   std::vector<DeviceSubRequest> first_available;
+  // exactly.tolerations
+  std::vector<Toleration> tolerations;
 };
 
 struct DeviceAllocationResult {
@@ -39,10 +42,12 @@ struct DeviceAllocationConfiguration {
   Value parameters;
 };
 
-// status.allocation.devices
+// status.allocation
 struct DeviceAllocation {
   std::vector<DeviceAllocationResult> results;
   std::vector<DeviceAllocationConfiguration> config;
+  // Empty unless its nodeSelector names one node.
+  std::string node_name;
 };
 
 struct ResourceClaimConsumer {
@@ -56,6 +61,9 @@ struct ResourceClaim : ObjectMeta {
   std::vector<DeviceRequest> requests;
   std::optional<DeviceAllocation> allocation;
   std::vector<ResourceClaimConsumer> reserved_for;
+
+  // Whether the request behind a result does.
+  bool Tolerates(const DeviceAllocationResult& result, const Taint& taint) const;
 };
 
 ResourceClaim ParseResourceClaim(const Value& object);

@@ -16,6 +16,9 @@ Device ParseDevice(const Value& value) {
   Device device{.name = value["name"].text(), .shared = value["allowMultipleAllocations"].is_true()};
   for (const auto& [name, each] : value["attributes"].members()) device.attributes[name] = ParseAttribute(each);
   for (const auto& [name, each] : value["capacity"].members()) device.capacities[name] = each["value"].text();
+  for (const Value& taint : value["taints"].items()) {
+    device.taints.push_back({taint["key"].text(), taint["value"].text(), taint["effect"].text()});
+  }
   return device;
 }
 
@@ -42,6 +45,9 @@ Value DeviceValue(const Device& device) {
     Value& capacity = value.At("capacity").At(name);
     capacity.At("value") = quantity;
     if (device.shared) capacity.At("requestPolicy") = WholeUnitsPolicy(quantity);
+  }
+  for (const Taint& taint : device.taints) {
+    value.At("taints").Append(Value::Map({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}}));
   }
   return value;
 }

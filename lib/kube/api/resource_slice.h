@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include "lib/kube/api/meta.h"
+#include "lib/kube/api/node.h"
 
 namespace assay::kube {
 
@@ -22,6 +22,8 @@ struct Device {
   ResourceList capacities;
   // allowMultipleAllocations: claims share the device, each taking whole units of its capacity.
   bool shared = false;
+  // Without time_added, which the API server fills in.
+  std::vector<Taint> taints;
 
   bool operator==(const Device&) const = default;
 };
