@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <list>
+#include <optional>
 #include <ranges>
 
 #include "lib/base/text.h"
@@ -24,7 +25,8 @@ ino_t InodeOf(const std::string& path) {
   return lstat(path.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
-void Answer(const GrpcMethods& methods, Http2Connection& connection, Http2Connection::Arrival call) {
+void Answer(const GrpcMethods& methods, const std::string& broadcast, Http2Connection& connection,
+            Http2Connection::Arrival call) {
   Http2Headers headers = {{":status", "200"}, {"content-type", "application/grpc"}};
   const auto refuse = [&](GrpcCode code, std::string_view why) {
     headers.emplace_back("grpc-status", std::to_string(static_cast<int>(code)));
@@ -36,7 +38,8 @@ void Answer(const GrpcMethods& methods, Http2Connection& connection, Http2Connec
   } else if (const auto method = methods.find(call.path); method == methods.end()) {
     refuse(GrpcCode::kUnimplemented, "there is no method " + Quoted(call.path));
   } else if (!method->second) {
-    return;
+    connection.OpenStream(call.stream, headers);
+    connection.SendOnStream(call.stream, broadcast);
   } else if (const auto response = UnframeGrpcMessage(std::move(call.body)).and_then(method->second)) {
     connection.Respond(call.stream, headers, FrameGrpcMessage(*response), {{"grpc-status", "0"}});
   } else {
@@ -45,12 +48,12 @@ void Answer(const GrpcMethods& methods, Http2Connection& connection, Http2Connec
 }
 
 // Whether the connection stays.
-bool ServeConnection(const GrpcMethods& methods, Http2Connection& connection) {
+bool ServeConnection(const GrpcMethods& methods, const std::string& broadcast, Http2Connection& connection) {
   while (connection.Pump()) {
     auto calls = connection.TakeArrivals();
     if (calls.empty()) return true;
     for (auto& call : calls) {
-      if (!call.reset) Answer(methods, connection, std::move(call));
+      if (!call.reset) Answer(methods, broadcast, connection, std::move(call));
     }
   }
   return false;
@@ -77,21 +80,37 @@ GrpcServer::~GrpcServer() {
   }
 }
 
-void GrpcServer::Serve() const {
+void GrpcServer::Broadcast(const std::string& message, Milliseconds period) {
+  const MutexLock lock(mutex_);
+  broadcast_ = message.empty() ? "" : FrameGrpcMessage(message);
+  period_ = period;
+  broadcast_changed_.Raise();
+}
+
+void GrpcServer::Serve() {
   std::list<Http2Connection> connections;
   std::vector<pollfd> wanted;
+  std::string broadcast;
+  std::optional<SteadyClock::time_point> repeat_at;
   while (!stop_.raised()) {
+    if (broadcast_changed_.Take() || (repeat_at && SteadyClock::now() >= *repeat_at)) {
+      const MutexLock lock(mutex_);
+      broadcast = broadcast_;
+      repeat_at = broadcast.empty() ? std::nullopt : std::optional(SteadyClock::now() + period_);
+      for (Http2Connection& connection : connections) connection.SendOnStreams(broadcast);
+    }
     wanted.clear();
     for (const Http2Connection& connection : connections) wanted.push_back({connection.fd(), connection.events()});
     for (const Listener& listener : listeners_) {
       wanted.push_back({connections.size() < kMaxConnections ? listener.socket.get() : -1, POLLIN});
     }
     wanted.push_back({stop_.fd(), POLLIN});
-    if (poll(wanted.data(), wanted.size(), -1) < 0) continue;
+    wanted.push_back({broadcast_changed_.fd(), POLLIN});
+    if (poll(wanted.data(), wanted.size(), PollTimeout(repeat_at)) < 0) continue;
 
     auto ready = wanted.begin();
     for (auto connection = connections.begin(); connection != connections.end(); ++ready) {
-      const bool stays = ready->revents == 0 || ServeConnection(methods_, *connection);
+      const bool stays = ready->revents == 0 || ServeConnection(methods_, broadcast, *connection);
       connection = stays ? std::next(connection) : connections.erase(connection);
     }
     for (const Listener& listener : listeners_) {

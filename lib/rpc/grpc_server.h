@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lib/base/file.h"
+#include "lib/base/mutex.h"
 #include "lib/base/result.h"
 #include "lib/base/wakeup.h"
 
@@ -17,7 +18,7 @@ namespace assay::rpc {
 
 // From a request's bytes to the response's. An error becomes the call's status.
 using GrpcMethod = std::function<Result<std::string>(const std::string&)>;
-// By path: "/package.Service/Method". A call to an empty one stays open, as a stream with nothing to say.
+// By path: "/package.Service/Method". A call to an empty one stays open, as a stream for Broadcast.
 using GrpcMethods = std::map<std::string, GrpcMethod, std::less<>>;
 
 // `handle` takes a Request and gives the Result of a message.
@@ -42,6 +43,10 @@ class GrpcServer {
   // Waits for a running method. Removes the sockets, except any that a successor has replaced.
   ~GrpcServer();
 
+  // Sends a message on every stream: now, to each that opens later, and again after each `period`. An empty message
+  // ends that, and is not sent.
+  void Broadcast(const std::string& message, Milliseconds period) ASSAY_EXCLUDES(mutex_);
+
  private:
   struct Listener {
     std::string path;
@@ -50,10 +55,14 @@ class GrpcServer {
   };
 
   explicit GrpcServer(GrpcMethods methods) : methods_(std::move(methods)) {}
-  void Serve() const;
+  void Serve() ASSAY_EXCLUDES(mutex_);
 
   GrpcMethods methods_;
   std::vector<Listener> listeners_;
+  Mutex mutex_;
+  std::string broadcast_ ASSAY_GUARDED_BY(mutex_);
+  Milliseconds period_ ASSAY_GUARDED_BY(mutex_){};
+  Wakeup broadcast_changed_;
   Wakeup stop_;
   std::thread thread_;
 };

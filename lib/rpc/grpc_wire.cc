@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <map>
 #include <new>
+#include <optional>
 
 #include "lib/base/text.h"
 
@@ -101,6 +102,8 @@ struct Http2Connection::State {
     std::string body;
     size_t sent = 0;
     Http2Headers trailers;
+    // For a response that never ends, what follows `body`.
+    std::optional<std::string> next;
   };
 
   int fd = -1;
@@ -180,9 +183,14 @@ struct Http2Connection::State {
   static ssize_t ReadBody(nghttp2_session* session, int32_t id, uint8_t* buffer, size_t room, uint32_t* flags,
                           nghttp2_data_source* /*source*/, void* state) {
     Stream& stream = Of(state).streams[id];
+    if (stream.next && stream.sent == stream.body.size()) {
+      if (stream.next->empty()) return NGHTTP2_ERR_DEFERRED;
+      stream.body = std::exchange(*stream.next, {});
+      stream.sent = 0;
+    }
     const size_t size = stream.body.copy(reinterpret_cast<char*>(buffer), room, stream.sent);
     stream.sent += size;
-    if (stream.sent < stream.body.size()) return static_cast<ssize_t>(size);
+    if (stream.next || stream.sent < stream.body.size()) return static_cast<ssize_t>(size);
     *flags |= NGHTTP2_DATA_FLAG_EOF;
     if (!stream.trailers.empty()) {
       *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
@@ -255,6 +263,26 @@ void Http2Connection::Respond(int32_t stream, const Http2Headers& headers, std::
   nghttp2_submit_response(session_, stream, fields.data(), fields.size(), trailers.empty() ? nullptr : &provider);
   found->second.body = std::move(body);
   found->second.trailers = std::move(trailers);
+}
+
+void Http2Connection::OpenStream(int32_t stream, const Http2Headers& headers) {
+  const auto found = state_->streams.find(stream);
+  if (found == state_->streams.end()) return;
+  found->second.next.emplace();
+  const auto fields = FieldsOf(headers);
+  const nghttp2_data_provider provider{.read_callback = State::ReadBody};
+  nghttp2_submit_response(session_, stream, fields.data(), fields.size(), &provider);
+}
+
+void Http2Connection::SendOnStream(int32_t stream, const std::string& bytes) {
+  const auto found = state_->streams.find(stream);
+  if (found == state_->streams.end() || !found->second.next) return;
+  found->second.next = bytes;
+  nghttp2_session_resume_data(session_, stream);
+}
+
+void Http2Connection::SendOnStreams(const std::string& bytes) {
+  for (const auto& [id, stream] : state_->streams) SendOnStream(id, bytes);
 }
 
 }  // namespace assay::rpc

@@ -76,6 +76,12 @@ class Http2Connection {
   bool Request(const Http2Headers& headers, std::string body);
   // Without trailers there is no body, and the headers end the stream.
   void Respond(int32_t stream, const Http2Headers& headers, std::string body = {}, Http2Headers trailers = {});
+  // Begins a response that never ends.
+  void OpenStream(int32_t stream, const Http2Headers& headers);
+  // Adds to each such response. For a peer that lags, it replaces the bytes that have not begun to go out.
+  void SendOnStreams(const std::string& bytes);
+  // The same for one of them.
+  void SendOnStream(int32_t stream, const std::string& bytes);
 
  private:
   struct State;

@@ -8,6 +8,7 @@
 #include "lib/rpc/grpc_server.h"
 #include "lib/rpc/grpc_wire.h"
 #include "lib/rpc/unix_socket.h"
+#include "tests/support/grpc_stream.h"
 #include "tests/support/run.h"
 #include "tests/support/tree.h"
 
@@ -38,6 +39,20 @@ class Grpc : public testing::Test {
   std::unique_ptr<GrpcServer> server_ = Serve({socket_});
   GrpcClient client_{socket_};
 };
+
+TEST_F(Grpc, AStreamGetsTheLastBroadcastThenEachNewOneAndItsRepetitions) {
+  constexpr std::chrono::hours kNever(1);
+  server_->Broadcast("first", kNever);
+  test::GrpcStream stream(socket_, "/t.T/Stream");
+  EXPECT_EQ(stream.Next(), "first");
+  const std::string several_frames(40 * kKiB, 'x');
+  server_->Broadcast(several_frames, kNever);
+  EXPECT_EQ(stream.Next(), several_frames);
+  server_->Broadcast("", kNever);
+  EXPECT_EQ(client_.CallBytes("/t.T/Echo", "a", kPatience), "a");
+  server_->Broadcast("again", Milliseconds(5));
+  for (int time = 0; time < 3; ++time) EXPECT_EQ(stream.Next(), "again");
+}
 
 TEST_F(Grpc, CarriesMessagesFromEmptyToTheLimit) {
   for (const size_t size : {size_t{0}, size_t{1}, 16 * kKiB - 5, 64 * kKiB, kMaxGrpcMessageBytes}) {
