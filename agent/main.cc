@@ -74,6 +74,8 @@ Status RunOnce(Setup setup) {
 Status RunUntilStopped(Setup setup) {
   // Otherwise each thread gets a heap of its own, and keeps its high-water mark.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no thread has started.
+  // With a fixed threshold, a large message such as one with a latch goes back to the kernel when it is freed.
+  mallopt(M_MMAP_THRESHOLD, 128 * kKiB);  // NOLINT(concurrency-mt-unsafe)
   static const Signals kSignals;
   handled_signals = &kSignals;
   struct sigaction action{};

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "agent/host_directory.h"
+#include "allocator/cores/latch.h"
 #include "lib/base/json.h"
 
 namespace assay::agent {
@@ -17,6 +18,8 @@ constexpr std::string_view kReleasedSuffix = ".released";
 constexpr std::string_view kConfinementStem = "cpusets";
 constexpr std::string_view kConfinementSuffix = ".confined";
 constexpr std::string_view kGrantAnnotation = "assay.node/grant";
+// A claim has up to 32 devices, and one that stands for cores has a latch.
+constexpr size_t kMaxCdiFileBytes = kMiB + 32 * LatchBytes(kMaxPageBytes);
 
 std::string ClaimFilePath(std::string_view directory, std::string_view uid, std::string_view suffix) {
   return fmt::format("{}/{}{}{}", directory, kCdiFilePrefix, uid, suffix);
@@ -60,7 +63,7 @@ Value ToCdiDevice(const ContainerEdits& edits) {
 
 Status RecoverFromFile(const HostFs& host, const std::string& uid, Ledger& ledger) {
   const std::string path = CdiPath(uid);
-  ASSAY_ASSIGN(const std::string text, host.Read(path));
+  ASSAY_ASSIGN(const std::string text, host.Read(path, kMaxCdiFileBytes));
   ASSAY_ASSIGN(const Value spec, ParseJson(text, path));
   ASSAY_ASSIGN(const Value copy, ParseJson(spec["annotations"][kGrantAnnotation].text(), path));
   if (copy["v"].integer() != 1 || copy["bootId"].text() != ledger.boot_id || copy["uid"].text() != uid) return {};
@@ -88,7 +91,7 @@ Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant
   copy.At("bootId") = BootId(host);
   spec.At("annotations").At(kGrantAnnotation) = ToJson(copy);
   const std::string text = ToPrettyJson(spec);
-  if (host.Read(CdiPath(uid)).value_or("") == text) return {};
+  if (host.Read(CdiPath(uid), kMaxCdiFileBytes).value_or("") == text) return {};
   return WriteClaimFile(host, uid, kCdiSuffix, text);
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "allocator/cores/cpuset_manager.h"
+#include "allocator/cores/latch.h"
 #include "names/keys.h"
 #include "probes/devices/device_nodes.h"
 
@@ -65,7 +65,11 @@ Result<ContainerEdits> EditsFor(const HostFs& host, const std::vector<Device>& c
                                 const ClaimGrant& claim, const DeviceGrant& grant) {
   ContainerEdits edits{.name = fmt::format("{}_{}_{}", uid, grant.request, grant.device),
                        .variables = VariablesOf(catalog, claim, grant)};
-  if (grant.device.starts_with(kCoresDevicePrefix)) return edits;
+  if (grant.device.starts_with(kCoresDevicePrefix)) {
+    // The kubelet prepares a claim once, so only this holds back a container that restarts while assay is away.
+    edits.variables.push_back(fmt::format("{}={}", kClaimLatchVariable, ClaimLatch()));
+    return edits;
+  }
   const Device* device = FindDevice(catalog, grant.device);
   if (device == nullptr) {
     return Unavailable("this node has no device {} that works; `assay topology` there shows what it has", grant.device);

@@ -71,6 +71,7 @@ CoreOffer MakeOffer(const CoreOfferInputs& inputs, const kube::Node& node, Stead
   } else if (inputs.nri.connected() && report && !report->unavailable && inputs.offer_as) {
     offer.report = report;
     offer.report->devices = inputs.devices;
+    offer.report->sandboxed_handlers = inputs.sandboxed_handlers;
     offer.desired.annotations[std::string(kCoresAnnotation)] = {FormatCoreReport(*offer.report), origin};
     const bool as_claims = inputs.offer_as == CoresOfferedAs::kClaims;
     if (!as_claims && inputs.published.empty() && inputs.summary.claimed == 0) amount = inputs.reservable;

@@ -53,6 +53,7 @@ struct CoreOfferInputs {
   CoreSummary summary;
   // As in CoreReport.
   std::map<std::string, CpuSet, std::less<>> devices;
+  std::vector<std::string> sandboxed_handlers;
   // Nothing while it is unknown whether claims, which the settings ask for, would work.
   std::optional<CoresOfferedAs> offer_as = CoresOfferedAs::kResource;
   // The cores that are in the node's slices now.

@@ -42,7 +42,7 @@ CoreService::CoreService(const ServiceContext& context)
                  .on_unknown_pod = [this] { pods_.FetchMissing(); },
                  .on_change = [this] { context_.changed.Raise(); },
                  .record = [this](kube::Event event) { context_.events.Record(std::move(event)); }}),
-      pods_(context.client, context.node_name, enforcer_.store()) {}
+      pods_(context.client, context.node_name, enforcer_.store(), enforcer_.latch_events()) {}
 
 void CoreService::SetDriverFailing(bool failing) {
   if (failing != driver_failing_) context_.changed.Raise();

@@ -5,6 +5,7 @@
 #include "agent/plan/cpu_topology.h"
 #include "lib/base/log.h"
 #include "probes/kubelet_config.h"
+#include "probes/runtimes/handlers.h"
 
 namespace assay::agent {
 namespace {
@@ -51,6 +52,24 @@ std::map<std::string, CpuSet, std::less<>> NumaNodesOfDevices(const Inventory& i
   return nodes;
 }
 
+HandlerSandboxes HandlersOf(const Inventory& inventory) {
+  const std::optional<Runtime>& runtime = inventory.runtimes.value;
+  HandlerSandboxes handlers{.probed = runtime || !inventory.runtimes.pending()};
+  if (!runtime) return handlers;
+  for (const RuntimeHandler& handler : runtime->handlers) {
+    const auto kind = runtimes::SandboxKindOf(handler.spec);
+    if (!kind) continue;
+    handlers.found[handler.name] = *kind;
+    if (handler.name == runtime->default_handler) handlers.found[""] = *kind;
+  }
+  return handlers;
+}
+
+std::vector<std::string> SandboxedHandlers(const HandlerSandboxes& handlers, const kube::Node& node) {
+  if (handlers.probed) return handlers.Sandboxed();
+  return ParseCoreReport(kube::ValueOf(node.annotations, kCoresAnnotation)).value_or(CoreReport()).sandboxed_handlers;
+}
+
 }  // namespace
 
 CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks hooks, ReconcileIntervals intervals)
@@ -60,6 +79,7 @@ CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks h
       store_(
           host_, registry, [this](const CoreEvent& event) { EmitEvent(event); }, [this] { reconciler_.Enqueue(); }),
       device_guard_(host_, store_, hooks_.record),
+      latch_events_(host_, store_, hooks_.record),
       reconciler_(host_, store_, registry, hooks_.on_change, intervals) {
   InitCoreMetrics(registry_);
 }
@@ -98,7 +118,7 @@ CorePolicy CpusetEnforcer::PolicyOf(const CoreInputs& inputs) const {
   return policy;
 }
 
-// Knowing the pods lets the reply to Synchronize put everything right. Containers start unpinned meanwhile.
+// Knowing the pods lets the reply to Synchronize put everything right. Containers start without assay meanwhile.
 void CpusetEnforcer::AwaitPods() {
   constexpr Milliseconds kPodListWait(200);
   if (!store_.Read([](const CpusetManager& manager) { return manager.allocator().policy().expects_required; })) return;
@@ -126,9 +146,20 @@ void CpusetEnforcer::Connect(const CoreInputs& inputs) {
                                            .labels = labels});
 }
 
+std::optional<std::string> CpusetEnforcer::WhyDisconnected() const {
+  if (!connection_) return "cores.enabled is false";
+  NriStatus status = connection_->status();
+  if (status.state != NriStatus::State::kDisconnected) return std::nullopt;
+  return std::move(status.reason);
+}
+
 CoreOffer CpusetEnforcer::Update(const CoreInputs& inputs) {
   const CorePolicy policy = PolicyOf(inputs);
-  store_.Update([&](CpusetManager& manager) { manager.SetPolicy(policy); });
+  const HandlerSandboxes handlers = HandlersOf(inputs.inventory);
+  store_.Update([&](CpusetManager& manager) {
+    manager.SetHandlers(handlers);
+    manager.SetPolicy(policy);
+  });
   if (inputs.devices) device_guard_.SetCatalog(inputs.devices);
   if (inputs.cri_socket) reconciler_.SetCriSocket(*inputs.cri_socket);
   {
@@ -136,6 +167,7 @@ CoreOffer CpusetEnforcer::Update(const CoreInputs& inputs) {
     labels_ = ShareLabels(inputs.node ? inputs.node->labels : StringMap(), inputs.nri.node_labels);
   }
   Connect(inputs);
+  latch_events_.SetObstacle(WhyDisconnected());
   if (inputs.node == nullptr) return {};
 
   CoreOfferInputs facts{.enabled = inputs.cores.enabled,
@@ -144,6 +176,7 @@ CoreOffer CpusetEnforcer::Update(const CoreInputs& inputs) {
                         .nri = connection_ ? connection_->status() : NriStatus(),
                         .summary = reconciler_.summary(),
                         .devices = NumaNodesOfDevices(inputs.inventory, *inputs.node),
+                        .sandboxed_handlers = SandboxedHandlers(handlers, *inputs.node),
                         .offer_as = inputs.offer_as,
                         .published = inputs.published};
   if ((facts.nri.connected() && !facts.unavailable) || inputs.node->status.capacity.contains(kReservedCoresResource)) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/nri/cpuset_reconciler.h"
+#include "agent/nri/latch_events.h"
 #include "agent/nri/nri_connection.h"
 #include "lib/kube/api/small_kinds.h"
 #include "probes/inventory.h"
@@ -53,10 +54,12 @@ class CpusetEnforcer {
   // Closes the NRI connection until the next Update.
   void Disconnect() { connection_.reset(); }
   AllocationStore& store() { return store_; }
+  const LatchEvents& latch_events() const { return latch_events_; }
 
  private:
   CorePolicy PolicyOf(const CoreInputs& inputs) const;
   void Connect(const CoreInputs& inputs);
+  std::optional<std::string> WhyDisconnected() const;
   void AwaitPods();
   void EmitEvent(const CoreEvent& event);
 
@@ -65,6 +68,7 @@ class CpusetEnforcer {
   const Hooks hooks_;
   AllocationStore store_;
   DeviceGuard device_guard_;
+  LatchEvents latch_events_;
   CpusetReconciler reconciler_;
   std::optional<std::string> logged_withdrawal_;
   Mutex mutex_;

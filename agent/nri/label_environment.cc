@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "allocator/cores/cpuset_manager.h"
+#include "allocator/cores/latch.h"
 #include "lib/base/wildcard_list.h"
 
 namespace assay::agent {

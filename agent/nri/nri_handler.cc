@@ -1,8 +1,10 @@
 #include "agent/nri/nri_handler.h"
 
 #include <algorithm>
+#include <array>
 
 #include "agent/nri/core_metrics.h"
+#include "allocator/cores/latch.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 
@@ -11,6 +13,8 @@ namespace {
 
 // On a container, in the runtime alone: it asked at best effort and was created shared.
 constexpr std::string_view kFellBackAnnotation = "assay.node/cores-shared";
+
+constexpr std::array kLatchNames = {kReservedCpusVariable, kClaimLatchVariable};
 
 // Records how long a call from the runtime takes.
 class Stopwatch {
@@ -30,7 +34,8 @@ class Stopwatch {
 };
 
 RuntimeSandbox ToSandbox(const nri::PodSandbox& pod) {
-  RuntimeSandbox sandbox{.id = pod.id(), .pod = {pod.uid(), pod.in_namespace(), pod.name()}};
+  RuntimeSandbox sandbox{
+      .id = pod.id(), .pod = {pod.uid(), pod.in_namespace(), pod.name()}, .handler = pod.runtime_handler()};
   // The kubelet did not make one without a UID, so no API server knows it either.
   if (pod.uid().empty()) sandbox.pod.uid = pod.id();
   sandbox.is_static = pod.uid().empty();
@@ -46,11 +51,46 @@ CpusetLimits ToCpusetLimits(const nri::LinuxResources& resources) {
           CpuSet::Parse(resources.cpu().mems()).value_or(CpuSet())};
 }
 
-std::optional<std::string_view> Variable(const nri::Container& container, std::string_view name) {
+// CDI appends to the environment, so a name can be there twice. The last value is the one that counts.
+std::vector<std::string_view> EnvValues(const nri::Container& container, std::string_view name) {
+  std::vector<std::string_view> values;
   for (const std::string_view variable : container.env()) {
-    if (const auto parts = Cut(variable, '='); parts && parts->first == name) return parts->second;
+    if (const auto parts = Cut(variable, '='); parts && parts->first == name) values.push_back(parts->second);
   }
-  return std::nullopt;
+  return values;
+}
+
+std::optional<std::string_view> Variable(const nri::Container& container, std::string_view name) {
+  const std::vector<std::string_view> values = EnvValues(container, name);
+  return values.empty() ? std::nullopt : std::optional(values.back());
+}
+
+bool HasLatch(const nri::Container& container, std::string_view name) {
+  return IsLatch(name, Variable(container, name).value_or(""));
+}
+
+LatchState LatchOf(const nri::Container& container) {
+  LatchState state = LatchState::kNone;
+  for (const std::string_view name : kLatchNames) {
+    if (!HasLatch(container, name)) continue;
+    if (Variable(container, name).value_or("").size() >= LocalLatchBytes()) return LatchState::kClosed;
+    state = LatchState::kIneffective;
+  }
+  return state;
+}
+
+// A reply replaces only the first value of a name.
+Status CheckReleasable(const nri::Container& container) {
+  for (const std::string_view name : kLatchNames) {
+    if (!HasLatch(container, name) || EnvValues(container, name).size() == 1) continue;
+    return Invalid("container {} or its image sets {}, which is assay's; remove that", container.name(), name);
+  }
+  return {};
+}
+
+CpuSet CpusInEnvironment(const nri::Container& container) {
+  if (HasLatch(container, kReservedCpusVariable)) return {};
+  return CpuSet::Parse(Variable(container, kReservedCpusVariable).value_or("")).value_or(CpuSet());
 }
 
 // The kubelet gives 1,024 shares for each CPU requested, rounded down. Its most stands for any request from 256 CPUs
@@ -67,10 +107,12 @@ RuntimeContainer ToContainer(const nri::Container& container) {
           .name = container.name(),
           .cpuset = ToCpusetLimits(container.os().resources()),
           .cpu_millis = CpuMillis(container.os().resources()),
-          .env_cpus = CpuSet::Parse(Variable(container, kReservedCpusVariable).value_or("")).value_or(CpuSet()),
+          .env_cpus = CpusInEnvironment(container),
           .fell_back = std::ranges::any_of(container.annotations(),
                                            [](const nri::KeyValue& it) { return it.key() == kFellBackAnnotation; }),
-          .cgroup = container.os().cgroups_path()};
+          .cgroup = container.os().cgroups_path(),
+          .has_cpu_limit = container.os().resources().cpu().quota().value() > 0,
+          .latch = LatchOf(container)};
 }
 
 void Write(const CpusetLimits& cpuset, nri::LinuxResources& resources) {
@@ -81,6 +123,18 @@ void Write(const CpusetLimits& cpuset, nri::LinuxResources& resources) {
 void Write(std::string_view key, std::string value, nri::KeyValue& pair) {
   pair.set_key(std::string(key));
   pair.set_value(std::move(value));
+}
+
+// Tells the container its CPUs, and releases its latch. Variables are emptied, since NRI 0.6 ignores removals.
+void WriteCpusAndRelease(const nri::Container& container, const CpusetManager::Creation& creation,
+                         nri::ContainerAdjustment& adjust) {
+  if (creation.reserved || HasLatch(container, kReservedCpusVariable)) {
+    Write(kReservedCpusVariable, creation.reserved ? creation.cpuset.cpus.ToString() : "", *adjust.add_env());
+  }
+  if (HasLatch(container, kClaimLatchVariable)) Write(kClaimLatchVariable, "", *adjust.add_env());
+  for (const std::string_view helper : {kLatchTextVariable, kLatchBlockVariable}) {
+    if (Variable(container, helper)) Write(helper, "", *adjust.add_env());
+  }
 }
 
 template <class Response>
@@ -117,15 +171,10 @@ nri::Updates NriHandler::Synchronize(const nri::SynchronizeRequest& part) {
   return WithMoves<nri::Updates>(moves);
 }
 
-// Only its spec says whether a container requires cores or has a claim, and the kubelet can be quicker than our watch.
-void NriHandler::AwaitPod(const RuntimeSandbox& sandbox, const std::string& container) {
+// The kubelet can be quicker than our watch.
+void NriHandler::AwaitPod(const RuntimeSandbox& sandbox, const RuntimeContainer& container) {
   const std::string& uid = sandbox.pod.uid;
-  if (sandbox.is_static) return;
-  const auto enough_known = [&](const CpusetManager& manager) {
-    const NodeAllocator& allocator = manager.allocator();
-    const bool spec_matters = allocator.policy().expects_required || !allocator.ledger().claims.empty();
-    return !spec_matters || manager.HasSpec(uid) || manager.IsDeleted(uid) || allocator.Find({uid, container});
-  };
+  const auto enough_known = [&](const CpusetManager& manager) { return !manager.NeedsSpec(sandbox, container); };
   const Milliseconds timeout = timed_out_pods_.contains(uid) ? Milliseconds(0) : timeout_;
   if (store_.Await(enough_known, timeout / 4)) return;
   store_.Update([&](CpusetManager& manager) { manager.RequestFetch(sandbox); });
@@ -151,15 +200,16 @@ void NriHandler::AddNodeLabels(const RuntimeSandbox& sandbox, const nri::Contain
 Result<nri::CreateContainerResponse> NriHandler::CreateContainer(const nri::Subject& subject) {
   const Stopwatch stopwatch(registry_, "CreateContainer");
   const RuntimeSandbox sandbox = ToSandbox(subject.pod());
-  AwaitPod(sandbox, subject.container().name());
+  const RuntimeContainer container = ToContainer(subject.container());
+  ASSAY_TRY(CheckReleasable(subject.container()));
+  AwaitPod(sandbox, container);
   ASSAY_TRY(devices_.Admit(sandbox.pod, subject.container()));
-  ASSAY_ASSIGN(const CpusetManager::Creation creation, store_.Update([&](CpusetManager& manager) {
-    return manager.AddContainer(sandbox, ToContainer(subject.container()));
-  }));
+  ASSAY_ASSIGN(const CpusetManager::Creation creation,
+               store_.Update([&](CpusetManager& manager) { return manager.AddContainer(sandbox, container); }));
   auto response = WithMoves<nri::CreateContainerResponse>(creation.moves);
   nri::ContainerAdjustment& adjust = *response.mutable_adjust();
   if (!creation.cpuset.empty()) Write(creation.cpuset, *adjust.mutable_os()->mutable_resources());
-  if (creation.reserved) Write(kReservedCpusVariable, creation.cpuset.cpus.ToString(), *adjust.add_env());
+  WriteCpusAndRelease(subject.container(), creation, adjust);
   if (creation.fell_back) Write(kFellBackAnnotation, "true", *adjust.add_annotations());
   AddNodeLabels(sandbox, subject.container(), adjust);
   return response;

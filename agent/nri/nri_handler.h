@@ -32,7 +32,7 @@ class NriHandler : public rpc::NriPlugin {
   void Notify(nri::Event event, const nri::PodSandbox& pod, const nri::Container& container) override;
 
  private:
-  void AwaitPod(const RuntimeSandbox& sandbox, const std::string& container);
+  void AwaitPod(const RuntimeSandbox& sandbox, const RuntimeContainer& container);
   void AddNodeLabels(const RuntimeSandbox& sandbox, const nri::Container& container, nri::ContainerAdjustment& adjust);
 
   AllocationStore& store_;

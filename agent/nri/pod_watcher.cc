@@ -1,5 +1,6 @@
 #include "agent/nri/pod_watcher.h"
 
+#include "allocator/cores/latch.h"
 #include "lib/base/log.h"
 
 namespace assay::agent {
@@ -13,6 +14,7 @@ ApiPod ToApiPod(const kube::Pod& pod) {
   for (const auto* containers : {&pod.spec.init_containers, &pod.spec.containers, &pod.spec.ephemeral_containers}) {
     for (const kube::Container& container : *containers) {
       if (container.privileged) kept.privileged_containers.insert(container.name);
+      if (LatchBytesIn(container) >= LocalLatchBytes()) kept.latched.insert(container.name);
     }
   }
   for (const auto* statuses : {&pod.status.init_container_statuses, &pod.status.container_statuses}) {
@@ -34,6 +36,7 @@ void PodWatcher::Start() {
 }
 
 void PodWatcher::Upsert(const kube::Pod& pod, bool in_list) {
+  latch_events_.Review(pod);
   ApiPod kept = ToApiPod(pod);
   if (in_list) {
     listed_.emplace(pod.uid, std::move(kept));

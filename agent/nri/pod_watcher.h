@@ -4,6 +4,7 @@
 #include <string>
 
 #include "agent/nri/allocation_store.h"
+#include "agent/nri/latch_events.h"
 #include "lib/base/work_queue.h"
 #include "lib/kube/store.h"
 
@@ -13,8 +14,12 @@ namespace assay::agent {
 // kept, and end here. For any thread.
 class PodWatcher : private kube::Store<kube::Pod> {
  public:
-  PodWatcher(kube::Client& client, std::string node_name, AllocationStore& store)
-      : Store(kube::ParsePod), client_(client), node_name_(std::move(node_name)), store_(store) {}
+  PodWatcher(kube::Client& client, std::string node_name, AllocationStore& store, const LatchEvents& latch_events)
+      : Store(kube::ParsePod),
+        client_(client),
+        node_name_(std::move(node_name)),
+        store_(store),
+        latch_events_(latch_events) {}
 
   // Starts the watch, unless it runs. Most nodes without NRI never need one.
   void Start() ASSAY_EXCLUDES(mutex_);
@@ -32,6 +37,7 @@ class PodWatcher : private kube::Store<kube::Pod> {
   kube::Client& client_;
   const std::string node_name_;
   AllocationStore& store_;
+  const LatchEvents& latch_events_;
   // The reflector's own, and the queue's own.
   ApiPods listed_;
   std::optional<Error> logged_error_;

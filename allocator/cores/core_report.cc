@@ -125,6 +125,7 @@ std::string FormatCoreReport(const CoreReport& report) {
   if (!report.map.memoryless_nodes.empty()) document.At("memorylessNodes") = report.map.memoryless_nodes.ToString();
   if (!report.namespaces.empty()) document.At("namespaces") = report.namespaces;
   for (const auto& [kind, nodes] : report.devices) document.At("devices").At(kind) = nodes.ToString();
+  if (!report.sandboxed_handlers.empty()) document.At("sandboxedHandlers") = report.sandboxed_handlers;
   if (!report.map.distances.empty()) {
     document.At("numaNodes") = report.map.numa_nodes;
     document.At("distances") = report.map.distances;
@@ -146,6 +147,7 @@ Result<CoreReport> ParseCoreReport(std::string_view text) {
   ASSAY_TRY(ReadDistances(document, report.map));
   ASSAY_TRY(ReadPods(document["pods"], report));
   report.namespaces = document["namespaces"].ToStrings();
+  report.sandboxed_handlers = document["sandboxedHandlers"].ToStrings();
   for (const auto& [kind, list] : document["devices"].members()) {
     auto nodes = CpuSet::Parse(list.text());
     if (!nodes) return Malformed("devices");

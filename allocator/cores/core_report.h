@@ -45,6 +45,8 @@ struct CoreReport {
   std::vector<std::string> namespaces;
   // For each kind of device ("gpu", "rdma"), the NUMA nodes that have one.
   std::map<std::string, CpuSet, std::less<>> devices;
+  // The runtime handlers under which a pod gets no cores. The empty name stands for the default one.
+  std::vector<std::string> sandboxed_handlers;
 
   // Frees the pod's cores, as if it had ended.
   void Release(std::string_view uid);

@@ -54,6 +54,7 @@ CpusetManager::Pod& CpusetManager::UpsertPod(const RuntimeSandbox& sandbox) {
   pod.name = sandbox.pod;
   pod.annotations = sandbox.annotations;
   pod.is_static = sandbox.is_static;
+  pod.handler = sandbox.handler;
   return pod;
 }
 
@@ -138,11 +139,20 @@ PodRequest CpusetManager::RequestOf(const Pod& pod, const RuntimeContainer& cont
   return ReadPodRequest(annotations, {{.name = container.name, .cpu_millis = container.cpu_millis}});
 }
 
+bool CpusetManager::HasRequiredGrant(const Owner& owner) const {
+  const CoreGrant* grant = allocator_.Find(owner);
+  return grant != nullptr && grant->required;
+}
+
+// Whether the node's settings or the pod's handler have yet to be read.
+bool CpusetManager::IsProvisional(const Pod& pod) const {
+  return allocator_.policy().provisional || !handlers_.KindOf(pod.handler);
+}
+
 // Without its pod's spec, a container that has no grant or one that can be revoked may yet turn out to require cores.
 bool CpusetManager::IsFinal(const Container& container) const {
-  if (allocator_.policy().provisional) return false;
-  const CoreGrant* grant = allocator_.Find(container.owner());
-  return (grant != nullptr && grant->required) || !AwaitsSpec(pods_.at(container.pod_uid));
+  const Pod& pod = pods_.at(container.pod_uid);
+  return !IsProvisional(pod) && (HasRequiredGrant(container.owner()) || !AwaitsSpec(pod));
 }
 
 void CpusetManager::EmitEvent(Pod& pod, Kind kind, std::string message) {
@@ -166,7 +176,8 @@ void CpusetManager::WarnIfIsolated(Pod& pod, const std::string& container, const
 }
 
 bool CpusetManager::IsRunning(const Owner& owner) const {
-  return std::ranges::any_of(containers_, [&](const auto& entry) { return entry.second.owner() == owner; });
+  return std::ranges::any_of(
+      containers_, [&](const auto& entry) { return entry.second.owner() == owner && !entry.second.blocked(); });
 }
 
 // The caller emits the event for an error, since only it knows what becomes of the container.
@@ -176,7 +187,8 @@ Status CpusetManager::Allocate(Pod& pod, const PodRequest& request, const Contai
   for (const ContainerRequest& container : request.containers) {
     if (const CoreGrant* grant = allocator_.Find({pod.name.uid, container.name})) before[container.name] = grant->cpus;
   }
-  Status reserved = allocator_.Reserve(pod.name, request, requested, PossiblyReservedCpus(), events_);
+  Status reserved = CheckHandlerPins(pod, requested.name);
+  if (reserved) reserved = allocator_.Reserve(pod.name, request, requested, PossiblyReservedCpus(), events_);
   if (reserved || !requested.required) pod.decided = true;
   if (!reserved) return reserved;
   for (const ContainerRequest& container : request.containers) {
@@ -190,13 +202,13 @@ Status CpusetManager::Allocate(Pod& pod, const PodRequest& request, const Contai
   return {};
 }
 
-// A grant makes way for a new answer if its CPUs are all offline, if it may no longer be enforced, or if the pod's spec
-// has ceased to pay for it.
+// A grant makes way for a new answer if its CPUs are all offline, if it may no longer be enforced or a sandbox would
+// ignore it, or if the pod's spec has ceased to pay for it.
 Status CpusetManager::DropIfUnusable(const Container& created, bool can_be_served) {
   const CoreGrant* grant = allocator_.Find(created.owner());
   if (grant == nullptr) return {};
   const bool still_asked_for = can_be_served || grant->required || !HasSpec(created.pod_uid);
-  if (still_asked_for && IsCoveredBySpec(created.owner(), *grant) &&
+  if (still_asked_for && IsCoveredBySpec(created.owner(), *grant) && !IsSandboxed(pods_.at(created.pod_uid)) &&
       DesiredCpuset(created).cpus.Intersects(grant->cpus)) {
     return {};
   }
@@ -228,14 +240,27 @@ void CpusetManager::DropInitGrantsBefore(const Container& later) {
   for (auto name = order.begin(); name != position; ++name) DropIfFinishedInit({later.pod_uid, *name});
 }
 
+bool CpusetManager::NeedsSpec(const RuntimeSandbox& sandbox, const RuntimeContainer& container) const {
+  const Owner owner{sandbox.pod.uid, container.name};
+  if (sandbox.is_static || HasSpec(owner.uid) || IsDeleted(owner.uid)) return false;
+  if (container.latch != LatchState::kNone) return !HasRequiredGrant(owner);
+  const bool spec_matters = allocator_.policy().expects_required || !allocator_.ledger().claims.empty();
+  return spec_matters && allocator_.Find(owner) == nullptr;
+}
+
 Result<CpusetManager::Creation> CpusetManager::AddContainer(const RuntimeSandbox& sandbox, RuntimeContainer container) {
-  // The runtime does not always say that it gave up an earlier attempt.
+  // The runtime does not always say that it gave up an earlier attempt, or that one failed at the latch.
   const auto abandoned = std::ranges::find_if(containers_, [&](const auto& entry) {
-    return !entry.second.started() && entry.second.owner() == Owner{sandbox.pod.uid, container.name};
+    const Container& earlier = entry.second;
+    return (!earlier.started() || earlier.blocked()) && earlier.owner() == Owner{sandbox.pod.uid, container.name};
   });
   if (abandoned != containers_.end()) RemoveContainer(std::string(abandoned->first));
   SandboxStarted(sandbox);
   Pod& pod = pods_[sandbox.pod.uid];
+  if (container.latch != LatchState::kNone && AwaitsSpec(pod) && !HasRequiredGrant({pod.name.uid, container.name})) {
+    return Unavailable("container {} requires cores, and the API server has yet to tell assay of its pod",
+                       container.name);
+  }
   const PodRequest request = RequestOf(pod, container);
   for (const std::string& message : request.ignored) EmitEvent(pod, Kind::kIgnored, message);
 
@@ -251,14 +276,14 @@ Result<CpusetManager::Creation> CpusetManager::AddContainer(const RuntimeSandbox
     if (requested->required) return Failure(served.error());
   }
   Creation creation{.reserved = HoldsCores(created)};
-  creation.fell_back =
-      requested != nullptr && allocator_.Find(created.owner()) == nullptr && !allocator_.policy().provisional;
+  creation.fell_back = requested != nullptr && allocator_.Find(created.owner()) == nullptr && !IsProvisional(pod);
   if (!creation.reserved && allocator_.policy().expects_required && AwaitsSpec(pod) &&
       SeemsRequired(pod.annotations, created.runtime)) {
     return Unavailable("container {} seems to require cores, and the API server has yet to tell assay of its pod",
                        created.runtime.name);
   }
   created.runtime.env_cpus = {};
+  created.runtime.latch = LatchState::kNone;
   created.runtime.fell_back = creation.fell_back;
   created.settled = IsFinal(created);
   creation.moves = TakeMoves();
@@ -326,6 +351,7 @@ void CpusetManager::AdoptIfPinned(Container& container) {
 
 void CpusetManager::AllocateLate(Container& container, bool required) {
   Pod& pod = pods_.at(container.pod_uid);
+  if (IsProvisional(pod)) return;
   const PodRequest request = RequestOf(pod, container.runtime);
   const ContainerRequest* requested = request.Find(container.runtime.name);
   if (requested != nullptr && requested->required != required) return;
@@ -353,7 +379,7 @@ void CpusetManager::Reconcile() {
   if (!policy.kubelet_sets_cpus && !policy.layout.online().empty()) {
     const auto for_unsettled = [this](const auto& act) {
       for (auto& [id, container] : containers_) {
-        if (!container.settled) act(container);
+        if (!container.settled && !container.blocked()) act(container);
       }
     };
     DropSupersededGrants();
@@ -361,10 +387,8 @@ void CpusetManager::Reconcile() {
     // What runs on cores keeps them, and what requires cores comes before what would like some.
     for_unsettled([this](Container& container) { AdoptIfPinned(container); });
     CheckCpuRequests();
-    if (!policy.provisional) {
-      for_unsettled([this](Container& container) { AllocateLate(container, true); });
-      for_unsettled([this](Container& container) { AllocateLate(container, false); });
-    }
+    for_unsettled([this](Container& container) { AllocateLate(container, true); });
+    for_unsettled([this](Container& container) { AllocateLate(container, false); });
   }
   // A failure shows at the next Flush.
   std::ignore = allocator_.Flush();

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "allocator/cores/latch.h"
+#include "allocator/cores/handler_sandboxes.h"
 #include "allocator/cores/node_allocator.h"
 #include "allocator/devices/claim_grant.h"
 
@@ -34,6 +34,17 @@ struct RuntimeSandbox {
   StringMap annotations;
   // From a file on the node, so the API server does not know it by this UID.
   bool is_static = false;
+  // The runtime handler's name; empty for the default one.
+  std::string handler;
+};
+
+// What a container's environment holds of the latch; see latch.h.
+enum class LatchState : uint8_t {
+  kNone,
+  // The latch does not stop the container, as when it was sized for smaller pages.
+  kIneffective,
+  // The container's program cannot be executed.
+  kClosed,
 };
 
 // A container, as the runtime reports it.
@@ -48,6 +59,8 @@ struct RuntimeContainer {
   // The container asked at best effort, and was created on the shared CPUs.
   bool fell_back = false;
   std::string cgroup;
+  bool has_cpu_limit = false;
+  LatchState latch = LatchState::kNone;
 };
 
 // The part of a Pod object that bears on cores and devices.
@@ -61,6 +74,8 @@ struct ApiPod {
   StringSet running_required;
   PodName name;
   StringSet privileged_containers;
+  // The containers whose spec has a latch that holds on this node.
+  StringSet latched;
 
   bool operator==(const ApiPod&) const = default;
 };
@@ -98,6 +113,7 @@ class CpusetManager {
   // Comes before the first Synchronize.
   void Restore(Ledger ledger);
   void SetPolicy(CorePolicy policy);
+  void SetHandlers(HandlerSandboxes handlers);
   // All of the node's pods, by UID.
   void SetPods(ApiPods pods);
   // After SetPods: one has come or changed, or with nothing, has gone.
@@ -122,7 +138,9 @@ class CpusetManager {
   void Disconnected() { synchronized_ = false; }
   void SandboxStarted(const RuntimeSandbox& sandbox);
   void SandboxStopped(const RuntimeSandbox& sandbox);
-  // An error means that the container must not start.
+  // Whether AddContainer would wait for the pod's spec, if it could: only that says who requires or claims cores.
+  bool NeedsSpec(const RuntimeSandbox& sandbox, const RuntimeContainer& container) const;
+  // An error means that the container must not start. Otherwise the caller must release its latch.
   Result<Creation> AddContainer(const RuntimeSandbox& sandbox, RuntimeContainer container);
   void ContainerStarted(const RuntimeSandbox& sandbox, RuntimeContainer container);
   // Someone is changing the container's resources. Gives what to put in place of the `requested` cpuset.
@@ -174,6 +192,7 @@ class CpusetManager {
     PodName name;
     StringMap annotations;
     bool is_static = false;
+    std::string handler;
     StringSet live_sandboxes;
     // Listed at Synchronize with no running container: they may have stopped.
     StringSet doubtful_sandboxes;
@@ -216,6 +235,8 @@ class CpusetManager {
 
     Owner owner() const { return {pod_uid, runtime.name}; }
     bool started() const { return phase == Phase::kStarted; }
+    // The runtime created it without assay. It counts as running for a moment, but its program never runs.
+    bool blocked() const { return runtime.latch == LatchState::kClosed; }
     void DistrustCpuset() {
       if (cpuset_state == CpusetState::kApplied) cpuset_state = CpusetState::kUnknown;
     }
@@ -224,6 +245,8 @@ class CpusetManager {
   Pod& UpsertPod(const RuntimeSandbox& sandbox);
   PodRequest RequestOf(const Pod& pod, const RuntimeContainer& container) const;
   bool AwaitsSpec(const Pod& pod) const { return !pod.is_static && !HasSpec(pod.name.uid); }
+  bool HasRequiredGrant(const Owner& owner) const;
+  bool IsProvisional(const Pod& pod) const;
   bool IsFinal(const Container& container) const;
   bool IsActive(const Pod& pod) const;
   void EmitEvent(Pod& pod, CoreEvent::Kind kind, std::string message);
@@ -239,6 +262,11 @@ class CpusetManager {
   void RevokeUncovered(const Owner& owner);
   void CheckCpuRequests();
 
+  bool IsSandboxed(const Pod& pod) const;
+  Status CheckHandlerPins(const Pod& pod, std::string_view container) const;
+  CpuSet WithoutInflating(const Container& container, CpuSet shared) const;
+
+  void FindIneffectiveLatches();
   bool IsUnpinned(const Container& container) const;
   bool IsBeingPinned(const Owner& owner) const;
   std::string WhyUnpinned(const Owner& owner) const;
@@ -261,6 +289,7 @@ class CpusetManager {
   static void RecordCpuset(Container& container, const CpusetLimits& change);
 
   NodeAllocator allocator_;
+  HandlerSandboxes handlers_;
   std::optional<ApiPods> api_pods_;
   bool restored_ = false;
   bool synchronized_ = false;

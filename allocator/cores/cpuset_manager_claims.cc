@@ -73,15 +73,24 @@ Status CpusetManager::CheckClaimedCores(const Container& created) {
                        runtime.name);
   }
   const CpuSet cpus = CpusOfClaims(created);
-  if (CoversClaims(created)) {
-    WarnIfIsolated(pod, runtime.name, cpus);
-    return {};
+  if (cpus.empty()) return {};
+  Status usable = CheckHandlerPins(pod, runtime.name);
+  if (usable && !CoversClaims(created)) {
+    usable =
+        Invalid("container {} claims CPUs {}, which needs a cpu request of {}, one for each thread, and it requests {}",
+                runtime.name, cpus.ToString(), cpus.size(), static_cast<double>(runtime.cpu_millis) / 1000);
   }
-  const std::string message = fmt::format(
-      "container {} claims CPUs {}, which needs a cpu request of {}, one for each thread, and it requests {}",
-      runtime.name, cpus.ToString(), cpus.size(), static_cast<double>(runtime.cpu_millis) / 1000);
-  EmitEvent(pod, CoreEvent::Kind::kRefused, message);
-  return Invalid("{}", message);
+  if (usable && !DesiredCpuset(created).cpus.Intersects(cpus)) {
+    usable = Unavailable("container {} claims CPUs {}, and {}", runtime.name, cpus.ToString(),
+                         allocator_.policy().kubelet_sets_cpus ? "the kubelet's static CPU policy sets cpusets itself"
+                                                               : "they are offline");
+  }
+  if (usable) {
+    WarnIfIsolated(pod, runtime.name, cpus);
+  } else {
+    EmitEvent(pod, CoreEvent::Kind::kRefused, usable.error().message);
+  }
+  return usable;
 }
 
 bool CpusetManager::HoldsCores(const Container& container) const {

@@ -26,10 +26,13 @@ CpusetLimits CpusetManager::DesiredCpuset(const Container& container) const {
   if (policy.provisional && wanted.cpus.empty() && !current.empty() && (current & allocator_.reserved()).empty()) {
     return {};
   }
-  if (wanted.cpus.empty() && policy.settings.confine_others && !allocator_.reserved().empty()) {
-    wanted.cpus = layout.shared() - allocator_.reserved();
+  if (wanted.cpus.empty()) {
+    CpuSet shared;
+    if (policy.settings.confine_others && !allocator_.reserved().empty())
+      shared = layout.shared() - allocator_.reserved();
+    if (shared.empty() && (container.was_pinned || allocator_.ledger().confined)) shared = layout.shared();
+    wanted.cpus = WithoutInflating(container, std::move(shared));
   }
-  if (wanted.cpus.empty() && (container.was_pinned || allocator_.ledger().confined)) wanted.cpus = layout.shared();
   if (wanted.memory_nodes.empty() && container.was_pinned && !container.runtime.cpuset.memory_nodes.empty()) {
     wanted.memory_nodes = layout.memory_nodes();
   }

@@ -22,6 +22,17 @@ CoreEvent StaticPodEvent(const PodName& mirror, std::string_view container) {
 
 }  // namespace
 
+// A runtime that does not start a program with execve, as gVisor and WebAssembly shims do not, runs it in spite of the
+// latch. Then the kubelet comes to report it as running.
+void CpusetManager::FindIneffectiveLatches() {
+  for (auto& [id, container] : containers_) {
+    const ApiPod* spec = container.blocked() ? SpecOf(container.pod_uid) : nullptr;
+    if (spec != nullptr && spec->running_required.contains(container.runtime.name)) {
+      container.runtime.latch = LatchState::kIneffective;
+    }
+  }
+}
+
 bool CpusetManager::IsUnpinned(const Container& container) const {
   const CoreGrant* grant = allocator_.Find(container.owner());
   const ApiPod* spec = SpecOf(container.pod_uid);
@@ -31,7 +42,8 @@ bool CpusetManager::IsUnpinned(const Container& container) const {
       !own.empty() || (grant != nullptr && grant->required) || (requested != nullptr && requested->required);
   if (grant != nullptr) own |= grant->cpus;
   const CpuSet& cpus = container.runtime.cpuset.cpus;
-  return required && container.started() && (cpus.empty() || !own.Contains(cpus));
+  if (!required || !container.started() || container.blocked()) return false;
+  return cpus.empty() || !own.Contains(cpus) || IsSandboxed(pods_.at(container.pod_uid));
 }
 
 std::set<Owner> CpusetManager::Unpinned() const {
@@ -47,6 +59,7 @@ std::set<Owner> CpusetManager::Unpinned() const {
     const bool is_mirror = !pod.mirror_of.empty();
     if (synchronized_ && !is_mirror) continue;
     for (const std::string& container : pod.running_required) {
+      if (!is_mirror && pod.latched.contains(container)) continue;
       if (allocator_.Find({is_mirror ? pod.mirror_of : uid, container}) == nullptr) owners.insert({uid, container});
     }
   }
@@ -56,6 +69,9 @@ std::set<Owner> CpusetManager::Unpinned() const {
 std::string CpusetManager::WhyUnpinned(const Owner& owner) const {
   if (!synchronized_) return "the container runtime is not connected to assay over NRI";
   if (const auto& reason = allocator_.policy().unavailable) return *reason;
+  if (const auto pod = pods_.find(owner.uid); pod != pods_.end()) {
+    if (const Status pins = CheckHandlerPins(pod->second, owner.container); !pins) return pins.error().message;
+  }
   const bool uncovered = std::ranges::any_of(
       containers_, [&](const auto& entry) { return entry.second.owner() == owner && !CoversClaims(entry.second); });
   if (uncovered) return "its cpu request does not cover the threads that it claims";
@@ -76,6 +92,7 @@ bool CpusetManager::IsBeingPinned(const Owner& owner) const {
 }
 
 void CpusetManager::RetryUnpinned() {
+  FindIneffectiveLatches();
   // Cores can come free with no event of the runtime: a claim is released, or a full disk is cleared.
   if (!Unpinned().empty()) Reconcile();
   const std::set<Owner> unpinned = Unpinned();

@@ -1,6 +1,7 @@
 #include "allocator/cores/latch.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -32,6 +33,8 @@ size_t CountReferences(std::string_view value, std::string_view variable) {
 
 }  // namespace
 
+size_t LocalLatchBytes() { return LatchBytes(static_cast<size_t>(sysconf(_SC_PAGESIZE))); }
+
 std::vector<kube::EnvVar> LatchVariables(size_t page_bytes) {
   // A daemon of the first release leaves the block in the container, so the block is kept far below the limit.
   constexpr size_t kMaxBlockBytes = 16384;
@@ -55,7 +58,7 @@ size_t LatchBytesIn(const kube::Container& container) {
   return latch;
 }
 
-std::string ClaimLatch(size_t page_bytes) { return Copies(kLatchText, LatchBytes(page_bytes) / kLatchText.size()); }
+std::string ClaimLatch() { return Copies(kLatchText, LocalLatchBytes() / kLatchText.size()); }
 
 bool IsLatch(std::string_view name, std::string_view value) {
   return (name == kReservedCpusVariable || name == kClaimLatchVariable) && value.size() >= LatchBytes(kMinPageBytes);

@@ -47,6 +47,7 @@ FilterResult FilterRuntimeHandler(const CycleState& state, const NodeProfile& no
 constexpr FailureReason kNoReport = {"no_report", kCheckDaemonAdvice};
 constexpr FailureReason kUnreadableReport = {"unreadable_report", "run the same release of assay everywhere"};
 constexpr FailureReason kCoresUnavailable = {"cores_unavailable", "mend that on the node"};
+constexpr FailureReason kSandboxedHandler = {"sandboxed", "use a RuntimeClass that is no sandbox, or require no cores"};
 constexpr FailureReason kMalformedRequest = {"malformed", "correct the annotation"};
 constexpr FailureReason kNamespaceNotAllowed = {"namespace", "add the namespace to cores.namespaces"};
 constexpr FailureReason kCpuRequestTooLow = {"cpu_request", "raise the container's cpu request"};
@@ -78,6 +79,9 @@ FilterResult FilterReservedCores(const CycleState& state, const NodeProfile& nod
   }
   if (node.report_state == NodeProfile::ReportState::kUnreadable) {
     return FilterFailure(kUnreadableReport, "node(s) had a report of cores that is corrupt or from a later assay");
+  }
+  if (std::ranges::count(node.vacant.sandboxed_handlers, state.handler.value_or("")) > 0) {
+    return FilterFailure(kSandboxedHandler, "node(s) would run the pod in a sandbox that ignores cpusets");
   }
   const PodProfile& pod = *state.pod.profile;
   const auto plan = PlanPod(node.vacant, pod.in_namespace, pod.request);

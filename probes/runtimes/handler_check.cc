@@ -221,6 +221,18 @@ class HandlerChecker {
 
 }  // namespace
 
+std::optional<SandboxKind> SandboxKindOf(const HandlerSpec& spec) {
+  const auto shim = ShimOf(spec);
+  if (!shim) return std::nullopt;
+  const Family family = FamilyOf(spec, *shim);
+  const std::string_view binary = BaseName(spec.binary);
+  if (family == Family::kGvisor || binary.starts_with("runsc")) return SandboxKind::kUserSpaceKernel;
+  if (family == Family::kKata || family == Family::kFirecracker || binary == "kata-runtime" || spec.type == "vm") {
+    return SandboxKind::kVirtualMachine;
+  }
+  return SandboxKind::kNone;
+}
+
 Status CheckHandler(const HandlerEnvironment& environment, const std::vector<std::string>& needs,
                     RuntimeHandler& handler) {
   return HandlerChecker(environment, handler).Check(needs);

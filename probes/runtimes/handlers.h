@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/sandbox_kind.h"
 #include "probes/runtimes/containerd_plugins.h"
 #include "probes/runtimes/cri_answer.h"
 #include "probes/runtimes/runtime.h"
@@ -28,6 +29,9 @@ struct HandlerEnvironment {
 // the handler cannot run a pod, and kUnavailable if that could not be found out.
 Status CheckHandler(const HandlerEnvironment& environment, const std::vector<std::string>& needs,
                     RuntimeHandler& handler);
+
+// Nothing if the spec does not say how the handler is started.
+std::optional<SandboxKind> SandboxKindOf(const HandlerSpec& spec);
 
 // Joins the files, the running runtime's answer and the admin's overrides, and checks each handler. Sorted by name.
 std::vector<RuntimeHandler> ResolveHandlers(const HandlerEnvironment& environment, const RuntimeConfig& files,

@@ -103,6 +103,16 @@ TEST_F(Filtering, APodNeedsItsClasssHandlerNotItsClasssName) {
   EXPECT_TRUE(Fits(pod, "m"));
 }
 
+TEST_F(Filtering, RequiredCoresAreRefusedUnderAHandlerThatTheNodeCallsASandbox) {
+  PutClass("safe", "secure");
+  CoreReport report = VacantReport({4});
+  report.sandboxed_handlers = {"secure"};
+  PutNode({.name = "n", .report = report, .handlers = {"secure"}});
+  EXPECT_THAT(FilterResult(PodObject({.name = "p", .cores = 1, .runtime_class = "safe"})), StartsWith("sandboxed"));
+  EXPECT_TRUE(Fits(PodObject({.name = "p", .best_effort = 1, .runtime_class = "safe"})));
+  EXPECT_TRUE(Fits(PodObject({"p", 1})));
+}
+
 TEST_F(Filtering, BestEffortCoresAreThereForARequiredPod) {
   PutNode({"n", WithHolder(VacantReport({4}), "modest", {3}, false)});
   EXPECT_THAT(Bind(PodObject({"p", 4})), ElementsAre(Pair(0, 4)));

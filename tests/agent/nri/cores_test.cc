@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "agent/dra/container_edits.h"
 #include "agent/nri/cpuset_enforcer.h"
 #include "agent/nri/cpuset_reconciler.h"
+#include "allocator/cores/latch.h"
 #include "tests/agent/nri/fake_runtime.h"
 
 namespace assay::test {
@@ -120,6 +122,90 @@ TEST_F(CoresOverNri, PinsAndShrinksInOneReplyAndWidensUnasked) {
   runtime.StopPod("db");
   EXPECT_TRUE(Reaches("web", "0-15"));
   EXPECT_TRUE(Reaches("next", "0-15"));
+}
+
+nri::Container WithEnvironment(const std::vector<std::string>& variables) {
+  nri::Container container;
+  for (const std::string& variable : variables) container.add_env(variable);
+  return container;
+}
+
+TEST_F(CoresOverNri, ReleasesALatchInTheReplyThatPinsAndOnlyOnceThePodIsKnown) {
+  Start();
+  const nri::Container latched =
+      WithEnvironment({"ASSAY_LATCH=text", "ASSAY_LATCH_BLOCK=texttext",
+                       "ASSAY_RESERVED_CPUS=" + std::string(LatchBytes(kMaxPageBytes), 'x')});
+  EXPECT_THAT(ErrorOf(runtime.Create(FakeRuntime::Pod("db"), latched)), HasSubstr("yet to tell assay of its pod"));
+  AddPod("db", 1);
+  EXPECT_THAT(Variables(Must(runtime.Create(FakeRuntime::Pod("db"), latched))),
+              ElementsAre(Pair("ASSAY_LATCH", ""), Pair("ASSAY_LATCH_BLOCK", ""), Pair("ASSAY_RESERVED_CPUS", "1,9")));
+  EXPECT_EQ(runtime.Cpus("db"), "1,9");
+  AddPod("forger", 0);
+  EXPECT_THAT(Variables(Must(runtime.Create(FakeRuntime::Pod("forger"), latched))),
+              Contains(Pair("ASSAY_RESERVED_CPUS", "")));
+  EXPECT_EQ(runtime.Cpus("forger"), "0,2-8,10-15");
+}
+
+TEST_F(CoresOverNri, ReleasesTheLatchOfAClaimUnlessThePodSetsThatVariableToo) {
+  Start();
+  const ClaimGrant claim{"default", "cores", {{.request = "r", .device = "cores-numa-1", .cpus = {4, 12}}}};
+  const std::vector<std::string> edits =
+      Must(agent::EditsFor(root.Host(), {}, "uid", claim, claim.devices[0])).variables;
+  AddPod("a", 0);
+  EXPECT_THAT(Variables(Must(runtime.Create(FakeRuntime::Pod("a"), WithEnvironment(edits)))),
+              ElementsAre(Pair("ASSAY_CLAIM_LATCH", "")));
+  nri::Container twice = WithEnvironment({"ASSAY_CLAIM_LATCH=mine"});
+  for (const std::string& variable : edits) twice.add_env(variable);
+  EXPECT_THAT(ErrorOf(runtime.Create(FakeRuntime::Pod("a"), twice)), HasSubstr("sets ASSAY_CLAIM_LATCH"));
+}
+
+TEST_F(CoresOverNri, SaysWhyAContainerFailedAtTheLatchAndNothingOfOtherFailures) {
+  root.Remove("var/run/nri");
+  Launch();
+  kube::Pod pod;
+  pod.in_namespace = "default";
+  pod.name = pod.uid = "db";
+  pod.spec.containers = {{.name = "app", .env = LatchVariables(kMinPageBytes)}, {.name = "plain"}};
+  pod.status.container_statuses = {{.name = "app", .failed = true}, {.name = "plain", .failed = true}};
+  const std::string logs = "var/log/pods/default_db_db";
+  constexpr std::string_view kRefusal = "2025-01-02T03:04:05Z stderr F exec /bin/sh: argument list too long\n";
+  root.Write(logs + "/plain/0.log", kRefusal);
+  root.Write(logs + "/app/0.log", "2025-01-02T03:04:05Z stderr F out of cheese\n");
+  enforcer->latch_events().Review(pod);
+  EXPECT_THAT(Events(), IsEmpty());
+
+  pod.status.container_statuses[0].restart_count = 1;
+  const std::string log = root.Write(logs + "/app/1.log", kRefusal);
+  enforcer->latch_events().Review(pod);
+  std::filesystem::last_write_time(log, std::filesystem::last_write_time(log) - std::chrono::hours(1));
+  enforcer->latch_events().Review(pod);
+  EXPECT_THAT(Events(), ElementsAre(testing::AllOf(HasSubstr("CoresLatched: container app did not start"),
+                                                   HasSubstr("turn NRI on in it; the kubelet tries again"))));
+}
+
+TEST_F(CoresOverNri, KnowsASandboxByItsShimOrBinaryWhateverItsName) {
+  Runtime& found = inventory.runtimes.value.emplace();
+  found.default_handler = "plain";
+  found.handlers = {{.name = "crio-vm", .spec = {.type = "vm", .shim = "/opt/containerd-shim-other-v2"}},
+                    {.name = "kata-in-name", .spec = {.type = "io.containerd.runc.v2", .binary = "crun"}},
+                    {.name = "plain", .spec = {.type = "io.containerd.runc.v2"}},
+                    {.name = "safe", .spec = {.type = "oci", .binary = "/usr/bin/runsc"}},
+                    {.name = "vm", .spec = {.type = "io.containerd.kata-qemu.v2"}}};
+  Start();
+  nri::PodSandbox pod = FakeRuntime::Pod("db");
+  pod.set_runtime_handler("safe");
+  AddPod("db", 1);
+  EXPECT_THAT(ErrorOf(runtime.Create(pod)), HasSubstr("a sandbox that ignores cpusets"));
+  Must(Run("holder", 1));
+  pod = FakeRuntime::Pod("vm");
+  pod.set_runtime_handler("vm");
+  AddPod("vm", 0);
+  EXPECT_FALSE(Must(runtime.Create(pod)).adjust().has_os());
+  nri::Container limited;
+  limited.mutable_os()->mutable_resources()->mutable_cpu()->mutable_quota()->set_value(100'000);
+  EXPECT_TRUE(Must(runtime.Create(pod, limited)).adjust().has_os());
+  ASSERT_TRUE(Eventually([&] { return Offer().report.has_value(); }));
+  EXPECT_THAT(Offer().report.value_or(CoreReport()).sandboxed_handlers, ElementsAre("crio-vm", "safe", "vm"));
 }
 
 TEST_F(CoresOverNri, WidensInALaterReplyWhileCriFails) {

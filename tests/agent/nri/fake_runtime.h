@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -107,7 +108,7 @@ class FakeRuntime {
       last_creation_ = SteadyClock::now() - asked;
       Apply(response);
       Cpu(subject).MergeFrom(response.adjust().os().resources().cpu());
-      for (const auto& added : response.adjust().env()) container.add_env(added.key() + "=" + added.value());
+      for (const auto& added : response.adjust().env()) SetVariable(added, container);
       container.mutable_annotations()->MergeFrom(response.adjust().annotations());
       Must(Call<nri::Updates>("PostStartContainer", subject));
     }
@@ -177,6 +178,13 @@ class FakeRuntime {
   static SteadyClock::time_point ReplyDeadline() { return SteadyClock::now() + std::chrono::minutes(1); }
   static nri::LinuxCpu& Cpu(nri::Subject& subject) {
     return *subject.mutable_container()->mutable_os()->mutable_resources()->mutable_cpu();
+  }
+
+  static void SetVariable(const nri::KeyValue& variable, nri::Container& container) {
+    const std::string prefix = variable.key() + "=";
+    auto& env = *container.mutable_env();
+    const auto first = std::find_if(env.begin(), env.end(), [&](const auto& it) { return it.starts_with(prefix); });
+    (first == env.end() ? *container.add_env() : *first) = prefix + variable.value();
   }
 
   template <class Response, class Request>
