@@ -19,7 +19,7 @@ std::vector<Flag> ExtenderFlags() {
           {"require-client-cert", "", "refuse every call without such a certificate"},
           {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
-          {"scheduler-name", "NAME", "expect calls only for the pods of this scheduler"},
+          {"scheduler-name", "NAME", "the scheduler that is to call; default-scheduler by default"},
           {"only-required-cores", "", "expect calls only for pods that require cores"},
           {"image-config", "FILE", "with --gate: keep pods to the platforms of their images"},
           {"gate", "", "be the admission webhook in place of an extender; see --gate --help"}};
@@ -77,7 +77,9 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
   ServiceOptions& service = options.service;
   service.listen = arguments.Get("listen").value_or(service.listen);
   service.metrics_listen = arguments.Get("metrics-listen").value_or(service.metrics_listen);
-  service.managed_pods = {arguments.Get("scheduler-name").value_or(""), arguments.Has("only-required-cores")};
+  ManagedPods& managed = service.managed_pods;
+  managed.scheduler_name = arguments.Get("scheduler-name").value_or(managed.scheduler_name);
+  managed.only_required_cores = arguments.Has("only-required-cores");
   ASSAY_ASSIGN(service.lease, ParseLeaseName("lease", arguments.Get("lease").value_or("assay-extender")));
   if (const auto followed = arguments.Get("follow-lease")) {
     ASSAY_ASSIGN(service.followed_lease, ParseLeaseName("follow-lease", *followed));

@@ -2,6 +2,7 @@
 #include "cli/cluster.h"
 #include "cli/doctor/check.h"
 #include "extender/core/call_record.h"
+#include "extender/core/managed_resources.h"
 #include "lib/kube/api/pod.h"
 #include "lib/kube/api/small_kinds.h"
 
@@ -21,6 +22,34 @@ Result<std::vector<std::string>> PodsBoundWithoutExtender(kube::Client& client, 
   return names;
 }
 
+// Pods that wait because the scheduler's call of the extender fails.
+Result<std::vector<std::string>> PodsWithFailedCalls(kube::Client& client) {
+  std::vector<std::string> names;
+  ASSAY_TRY(client.ForEach(kube::Pods().OnNode(""), kube::ParsePod, [&names](const kube::Pod& pod) {
+    const kube::Condition* scheduled = kube::FindCondition(pod.status.conditions, "PodScheduled");
+    const bool call_failed = scheduled != nullptr && scheduled->reason == "SchedulerError" &&
+                             scheduled->message.find("/v1/filter") != std::string::npos;
+    if (call_failed && extender::NamesResource(pod, kReservedCoresResource)) names.push_back(pod.key());
+  }));
+  return names;
+}
+
+std::optional<Finding> CheckCallRecord(const kube::Lease& lease) {
+  const std::string& state = kube::ValueOf(lease.annotations, extender::kCallRecordAnnotation);
+  if (state == NameOf(extender::CallState::kMissing)) {
+    return Finding{Severity::kError,
+                   fmt::format("pods that need the extender are being scheduled, and it gets no filter call (Lease {})",
+                               lease.key()),
+                   "give the scheduler the configuration in the extender's ConfigMap, and see in its log whether "
+                   "it can reach the extender; if that extender was removed, delete the Lease"};
+  }
+  if (state != NameOf(extender::CallState::kForEveryPod)) return std::nullopt;
+  return Finding{
+      Severity::kWarning,
+      fmt::format("the scheduler calls the extender for every pod, which slows it (Lease {})", lease.key()),
+      "replace its extenders with those in the extender's ConfigMap, and remove percentageOfNodesToScore: 100"};
+}
+
 }  // namespace
 
 Result<Findings> CheckExtender(const Cluster& cluster) {
@@ -34,18 +63,23 @@ Result<Findings> CheckExtender(const Cluster& cluster) {
                         fmt::format("see kubectl -n {} logs deployment/{}", deployment.in_namespace, deployment.name)});
   }
 
+  if (deployments.empty()) {
+    ASSAY_ASSIGN(const auto waiting, PodsWithFailedCalls(cluster.client));
+    if (!waiting.empty()) {
+      findings.push_back(
+          {Severity::kError,
+           fmt::format("the scheduler calls an extender that is gone, which holds up {}", SomeOf(waiting)),
+           "take assay's entries out of the extenders in the scheduler's configuration and restart it, "
+           "or install the extender again"});
+    }
+  }
+
   const kube::Collection call_records = kube::Leases().WithLabels(AssayComponents(extender::kCallRecordComponent));
   ASSAY_ASSIGN(const auto leases, cluster.client.ListAll(call_records, kube::ParseLease));
   std::string installed_at;
   for (const kube::Lease& lease : leases) {
     installed_at = std::max(installed_at, lease.creation_timestamp);
-    if (kube::ValueOf(lease.annotations, extender::kCallRecordAnnotation) != NameOf(extender::CallState::kMissing))
-      continue;
-    findings.push_back(
-        {Severity::kError,
-         fmt::format("pods are being scheduled, and the extender gets no filter call (Lease {})", lease.key()),
-         "give the scheduler the configuration in the extender's ConfigMap, and see in its log whether "
-         "it can reach the extender; if that extender was removed, delete the Lease"});
+    if (const auto finding = CheckCallRecord(lease)) findings.push_back(*finding);
   }
   if (installed_at.empty()) return findings;
 

@@ -111,12 +111,12 @@ Explanation::Explanation(const kube::Pod& pod, std::shared_ptr<const images::Pod
 void Explanation::Add(const kube::Node& node) {
   // Images go first, since they say more than the affinity that the webhook has written for them.
   std::optional<FitReason> failure = platforms_ ? CheckPlatform(*platforms_, node) : std::nullopt;
-  if (!failure) failure = RunSchedulerFilters(pod_.spec, node);
+  if (!failure) failure = extender::RunSchedulerFilters(pod_.spec, node);
   if (failure) {
     ruled_out_[*failure].push_back(node.name);
     return;
   }
-  cache_.UpsertNode(std::make_shared<extender::NodeReport>(extender::ToNodeReport(node, node_profiles_)));
+  cache_.UpsertNode(std::make_shared<extender::NodeReport>(extender::ToNodeReport(node, node_interners_)));
   resource_fit_.AddNode(node);
   offered_.push_back(node.name);
   offered_ids_.push_back(cache_.FindNode(node.name));

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "cli/explain/resource_fit.h"
-#include "cli/explain/scheduler_filters.h"
 #include "extender/core/cache.h"
 #include "extender/core/images/pod_platforms.h"
 
@@ -50,7 +49,7 @@ class Explanation {
   const kube::Pod pod_;
   const extender::PodInfo info_;
   const std::shared_ptr<const images::PodPlatforms> platforms_;
-  extender::Interner<extender::NodeProfile> node_profiles_;
+  extender::NodeInterners node_interners_;
   extender::Cache cache_;
   ResourceFit resource_fit_;
   StringSet unchecked_;

@@ -4,16 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "cli/explain/scheduler_filters.h"
+#include "extender/core/in_tree/pod_requests.h"
+#include "extender/core/in_tree/scheduler_filters.h"
 #include "lib/kube/api/small_kinds.h"
 
 namespace assay::cli {
 
-// Amounts in thousandths, by resource name. One beyond the range of the type counts as its largest value.
-using MilliResources = std::map<std::string, int64_t, std::less<>>;
-
-// What kube-scheduler counts for the pod, with its one of the node's `pods`.
-MilliResources PodRequests(const kube::Pod& pod);
+using extender::FitReason;
+using extender::MilliResources;
+using extender::PodRequests;
 
 // kube-scheduler's NodeResourcesFit, for one pod: what each node can allocate, less what other pods request there.
 class ResourceFit {

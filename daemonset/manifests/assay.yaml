@@ -424,6 +424,23 @@ spec:
       (variables.newConditions.filter(condition, !(condition in variables.oldConditions)) +
        variables.oldConditions.filter(condition, !(condition in variables.newConditions))
       ).map(condition, condition.type).filter(name, name != 'AssayReady' && !name.startsWith('AssayReady.'))
+  # By what may change, so that a field of a later Kubernetes is refused too.
+  - name: newSpec
+    expression: dyn(object).?spec.orValue({})
+  - name: oldSpec
+    expression: dyn(oldObject).?spec.orValue({})
+  - name: changedSpec
+    expression: |-
+      variables.newSpec.filter(key, variables.oldSpec[?key] != variables.newSpec[?key]) +
+      variables.oldSpec.filter(key, !(key in variables.newSpec))
+  - name: newStatus
+    expression: dyn(object).?status.orValue({})
+  - name: oldStatus
+    expression: dyn(oldObject).?status.orValue({})
+  - name: changedStatus
+    expression: |-
+      variables.newStatus.filter(key, variables.oldStatus[?key] != variables.newStatus[?key]) +
+      variables.oldStatus.filter(key, !(key in variables.newStatus))
   matchConstraints:
     resourceRules:
     - apiGroups: [""]
@@ -454,23 +471,8 @@ spec:
   - expression: |-
       dyn(object.metadata).?ownerReferences == dyn(oldObject.metadata).?ownerReferences &&
       dyn(object.metadata).?finalizers == dyn(oldObject.metadata).?finalizers &&
-      dyn(object.spec).?unschedulable == dyn(oldObject.spec).?unschedulable &&
-      dyn(object.spec).?podCIDR == dyn(oldObject.spec).?podCIDR &&
-      dyn(object.spec).?podCIDRs == dyn(oldObject.spec).?podCIDRs &&
-      dyn(object.spec).?providerID == dyn(oldObject.spec).?providerID &&
-      dyn(object.spec).?configSource == dyn(oldObject.spec).?configSource &&
-      dyn(object.spec).?externalID == dyn(oldObject.spec).?externalID &&
-      dyn(object.status).?addresses == dyn(oldObject.status).?addresses &&
-      dyn(object.status).?phase == dyn(oldObject.status).?phase &&
-      dyn(object.status).?daemonEndpoints == dyn(oldObject.status).?daemonEndpoints &&
-      dyn(object.status).?nodeInfo == dyn(oldObject.status).?nodeInfo &&
-      dyn(object.status).?images == dyn(oldObject.status).?images &&
-      dyn(object.status).?volumesInUse == dyn(oldObject.status).?volumesInUse &&
-      dyn(object.status).?volumesAttached == dyn(oldObject.status).?volumesAttached &&
-      dyn(object.status).?config == dyn(oldObject.status).?config &&
-      dyn(object.status).?runtimeHandlers == dyn(oldObject.status).?runtimeHandlers &&
-      dyn(object.status).?features == dyn(oldObject.status).?features &&
-      dyn(object.status).?declaredFeatures == dyn(oldObject.status).?declaredFeatures
+      variables.changedSpec.all(field, field == 'taints') &&
+      variables.changedStatus.all(field, field in ['capacity', 'allocatable', 'conditions'])
     reason: Forbidden
     message: the daemon may change only labels, annotations, taints, extended resources and its own condition
 ---

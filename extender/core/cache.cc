@@ -86,7 +86,9 @@ void Cache::UpsertNode(std::shared_ptr<const NodeReport> report) {
   const NodeId id = FindOrAddNode(report->name);
   NodeInfo& info = nodes_[id];
   const bool changed = *report != *info.last_report;
-  if (report->profile != info.last_report->profile) improved_nodes_.insert(id);
+  if (report->profile != info.last_report->profile || report->traits != info.last_report->traits) {
+    improved_nodes_.insert(id);
+  }
   // Even an equal report is taken, so that the informer's copy is the only one.
   info.last_report = std::move(report);
   if (!changed) return;
@@ -169,6 +171,7 @@ void Cache::UpsertPod(const PodInfo& pod) {
 void Cache::RemovePod(const PodInfo& pod) {
   MarkEnded(FindNode(pod.node), pod.key);
   ErasePod(pod.key);
+  requests_.RemovePod(pod.key);
 }
 
 void Cache::ErasePod(PodKey pod) {
@@ -180,7 +183,13 @@ void Cache::ErasePod(PodKey pod) {
   expiries_.erase(pod);
 }
 
+void Cache::BeginPodList() {
+  ++pod_list_;
+  requests_.BeginPodList();
+}
+
 void Cache::EndPodList() {
+  requests_.EndPodList();
   std::vector<PodKey> gone;
   for (const auto& [pod, entry] : pods_) {
     if (entry.pod_list != pod_list_) gone.push_back(pod);
@@ -202,7 +211,7 @@ NodeId Cache::AssignedNode(PodKey pod) const {
   return found->second.node;
 }
 
-void Cache::ExpectPod(const PodInfo& pod, std::string_view node, Time expiry) {
+void Cache::ExpectPod(const PodInfo& pod, std::string_view node, Time expiry, std::string placement) {
   // Anyone who may call the extender can make pods up.
   constexpr size_t kMaxInFlight = 10'000;
   if (expiries_.size() >= kMaxInFlight || AssignedNode(pod.key) != kUnknownNode || FindNode(node) == kUnknownNode)
@@ -211,7 +220,7 @@ void Cache::ExpectPod(const PodInfo& pod, std::string_view node, Time expiry) {
   entry.pod_list = pod_list_;
   entry.state = PodState::kExpected;
   expiries_[pod.key] = expiry;
-  AddToNode(node, pod, NodePod::State::kExpected, "");
+  AddToNode(node, pod, NodePod::State::kExpected, std::move(placement));
 }
 
 void Cache::AssumePod(const PodInfo& pod, std::string_view node, std::string placement, Time expiry) {
@@ -247,7 +256,11 @@ void Cache::ExpirePods(Time now) {
   for (const auto& [pod, expiry] : expiries_) {
     if (expiry <= now) expired.push_back(pod);
   }
-  for (const PodKey pod : expired) ReturnToPending(pod, pods_.at(pod).state);
+  for (const PodKey pod : expired) {
+    // An expected pod takes no claimable cores, but may have kept out a pod of its gang.
+    improved_nodes_.insert(pods_.at(pod).node);
+    ReturnToPending(pod, pods_.at(pod).state);
+  }
 }
 
 void Cache::UpsertDisruptionBudget(const std::shared_ptr<const kube::PodDisruptionBudget>& budget) {

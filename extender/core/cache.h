@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "extender/core/filters.h"
+#include "extender/core/in_tree/node_requests.h"
 #include "extender/core/node_info.h"
 #include "lib/base/timestamp.h"
 #include "lib/kube/api/small_kinds.h"
@@ -22,8 +23,8 @@ constexpr NodeId kUnknownNode = 0;
 enum class SyncedResource : uint8_t { kNodes, kPods, kRuntimeClasses };
 
 // The counterpart of kube-scheduler's cache: each node, the pods with cores that are bound, assumed, expected or
-// nominated there, and the objects that pods refer to. Nothing is kept of a pod without cores. For one thread at a
-// time.
+// nominated there, and the objects that pods refer to. Of a pod without cores, only its requests are kept. For one
+// thread at a time.
 class Cache {
  public:
   using Time = SteadyClock::time_point;
@@ -51,22 +52,27 @@ class Cache {
     for (size_t offset = 0; offset < sizeof(NodeInfo); offset += kCacheLineBytes) __builtin_prefetch(bytes + offset);
   }
   size_t node_count() const;
+  // Every id is below this. An unused one reads as kUnknownNode does.
+  size_t id_limit() const { return nodes_.size(); }
   // The nodes that may now take a pod that they refused before the last call.
   std::set<NodeId> TakeImprovedNodes();
 
   // Pods, as the API server has them. EndPodList removes those that were not upserted since BeginPodList.
   void UpsertPod(const PodInfo& pod);
   void RemovePod(const PodInfo& pod);
-  void BeginPodList() { ++pod_list_; }
+  void BeginPodList();
   void EndPodList();
   size_t pod_count() const { return pods_.size(); }
   // Null unless the pod is known to be unbound.
   const PodInfo* FindPendingPod(PodKey pod) const;
   // Where the pod is bound or assumed.
   NodeId AssignedNode(PodKey pod) const;
+  // UpsertPod leaves these to the caller, since a PodInfo lacks them.
+  NodeRequests& requests() { return requests_; }
+  const NodeRequests& requests() const { return requests_; }
 
   // Expected and assumed pods are counted on a node until the API server says where they are, or until `expiry`.
-  void ExpectPod(const PodInfo& pod, std::string_view node, Time expiry);
+  void ExpectPod(const PodInfo& pod, std::string_view node, Time expiry, std::string placement = "");
   void ForgetExpectedPod(PodKey pod) { ReturnToPending(pod, PodState::kExpected); }
   void AssumePod(const PodInfo& pod, std::string_view node, std::string placement, Time expiry);
   void FinishBinding(PodKey pod);
@@ -123,6 +129,7 @@ class Cache {
   // Of the expected and assumed pods.
   std::unordered_map<PodKey, Time> expiries_;
   uint32_t pod_list_ = 0;
+  NodeRequests requests_;
 
   StringMap handlers_;
   std::map<std::string, DeviceKinds> claims_;

@@ -17,10 +17,12 @@ enum class CallState : uint8_t {
   kArrive,
   // Pods are scheduled without a call.
   kMissing,
+  // They arrive even for pods that ask for nothing, so an entry of the configuration has no managedResources.
+  kForEveryPod,
 };
 
 constexpr std::string_view NameOf(CallState state) {
-  return std::array{"awaited", "arrive", "missing"}.at(static_cast<size_t>(state));
+  return std::array{"awaited", "arrive", "missing", "every-pod"}.at(static_cast<size_t>(state));
 }
 
 }  // namespace assay::extender

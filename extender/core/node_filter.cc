@@ -8,6 +8,7 @@ NodeFilter::NodeFilter(const Cache& cache, const CycleState& state)
     : cache_(cache),
       state_(state),
       assigned_node_(cache.AssignedNode(state.pod.key)),
+      respects_expected_pods_(state.pod.gang() != 0),
       required_(state.pod.profile ? state.pod.profile->request.Select(true) : std::vector<const ContainerRequest*>()) {
   if (!required_.empty()) no_room_ = std::make_shared<FilterFailure>(NoRoomFailure(state.pod.profile->request));
 }
@@ -26,7 +27,8 @@ NodeFilter::ProfileResult& NodeFilter::ResultFor(const NodeProfile& profile) {
 
 NodeStatus NodeFilter::Filter(NodeId id) {
   const NodeInfo& node = cache_.node(id);
-  if (node.has_nominated_pods || id == assigned_node_) return FilterExactly(node);
+  const bool room_depends_on_pod = node.has_nominated_pods || (node.has_expected_pods && respects_expected_pods_);
+  if (room_depends_on_pod || id == assigned_node_) return FilterExactly(node);
   ProfileResult& result = ResultFor(*node.profile);
   if (result.failure || required_.empty()) return result.failure;
   return required_.Fits(node.claimable, node.profile->vacant.map, result.fit) ? nullptr : no_room_;
@@ -46,9 +48,14 @@ NodeStatus NodeFilter::FilterExactly(const NodeInfo& node) {
   NodeStatus failure = FilterVacant(node);
   if (failure || required_.empty()) return failure;
   const PodProfile& pod = *state_.pod.profile;
+  return PlanPod(RoomOn(node), pod.in_namespace, pod.request) ? nullptr : no_room_;
+}
+
+CoreReport NodeFilter::RoomOn(const NodeInfo& node) const {
   CoreReport report = node.ProjectedReport();
-  node.AdjustReportFor(state_.pod.key, pod.priority, report);
-  return PlanPod(report, pod.in_namespace, pod.request) ? nullptr : no_room_;
+  if (respects_expected_pods_) node.AddExpectedPods(state_.pod.gang(), report);
+  node.AdjustReportFor(state_.pod.key, state_.pod.profile->priority, report);
+  return report;
 }
 
 }  // namespace assay::extender

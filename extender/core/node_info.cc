@@ -70,9 +70,12 @@ void NodeInfo::Recount() {
   CoreReport report = ProjectedReport();
   claimable = FreeCores(report.map, ClaimableCores(report));
   has_nominated_pods = false;
+  has_expected_pods = false;
   for (const NodePod& pod : pods) {
-    if (pod.state == NodePod::State::kExpected) AddToReport(pod, report);
     if (pod.state == NodePod::State::kNominated) has_nominated_pods = true;
+    if (pod.state != NodePod::State::kExpected) continue;
+    has_expected_pods = true;
+    AddToReport(pod, report);
   }
   all_claimable_idle = report.free == claimable.counts();
   idle = all_claimable_idle ? claimable : FreeCores(report.map, report.free);
@@ -102,6 +105,12 @@ CoreReport NodeInfo::ProjectedReport() const {
     if (pod.state == NodePod::State::kAssigned && pod.placement.empty()) AddToReport(pod, report);
   }
   return report;
+}
+
+void NodeInfo::AddExpectedPods(size_t gang, CoreReport& report) const {
+  for (const NodePod& pod : pods) {
+    if (pod.state == NodePod::State::kExpected && pod.profile->gang == gang) AddToReport(pod, report);
+  }
 }
 
 void NodeInfo::AdjustReportFor(PodKey pod, int priority, CoreReport& report) const {

@@ -15,9 +15,10 @@ struct NodePod {
   enum class State : uint8_t {
     // Bound, or assumed while its binding is written.
     kAssigned,
-    // The scheduler will probably choose this node. The pod lowers the node's score, and fails no filter.
+    // The scheduler will probably choose this node. The pod lowers the node's score. It fails the filter only for
+    // the other pods of its gang.
     kExpected,
-    // The scheduler has preempted for the pod, so pods that do not outrank it must leave it room.
+    // Its status names this node, so pods that do not outrank it must leave it room.
     kNominated,
   };
 
@@ -48,12 +49,15 @@ struct NodeInfo {
   bool all_claimable_idle = true;
   // With nominated pods, the room depends on who asks: see AdjustReportFor.
   bool has_nominated_pods = false;
+  bool has_expected_pods = false;
   // For each device kind, the most idle cores on one NUMA node that has such a device.
   std::array<int16_t, DeviceKinds().size()> idle_near_device{};
 
   void Recount();
   // The report as it will be once the node has caught up with its assigned pods. Its pods go by NameInReport.
   CoreReport ProjectedReport() const;
+  // Counts the expected pods of this gang in the report, or with 0 those of no gang.
+  void AddExpectedPods(size_t gang, CoreReport& report) const;
   // Leaves in the report the room that is open to this pod: with the pod's own cores, and without the cores of the
   // nominated pods that it must respect.
   void AdjustReportFor(PodKey pod, int priority, CoreReport& report) const;

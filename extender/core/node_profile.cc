@@ -36,8 +36,11 @@ bool NodeReport::Lists(PodKey pod) const {
   return std::ranges::find(allocated, pod, &ReportedCores::pod) != allocated.end();
 }
 
-NodeReport ToNodeReport(const kube::Node& node, Interner<NodeProfile>& profiles) {
-  NodeReport report{.name = node.name};
+NodeReport ToNodeReport(const kube::Node& node, NodeInterners& interners) {
+  NodeReport report{.name = node.name,
+                    .traits = {.labels = {node.labels, interners.map_entries},
+                               .allocatable = {node.status.allocatable, interners.map_entries},
+                               .spec = node.spec}};
   NodeProfile profile;
   for (const auto& [key, value] : node.labels) {
     if (AnyFilterReadsLabel(key)) profile.labels.emplace(key, value);
@@ -51,7 +54,7 @@ NodeReport ToNodeReport(const kube::Node& node, Interner<NodeProfile>& profiles)
     profile.report_state = NodeProfile::ReportState::kRead;
     profile.vacant = *std::move(cores);
   }
-  report.profile = profiles.Intern(profile);
+  report.profile = interners.profiles.Intern(profile);
   return report;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "allocator/cores/core_report.h"
+#include "extender/core/in_tree/node_traits.h"
 #include "extender/core/interner.h"
 #include "extender/core/pod_info.h"
 #include "lib/kube/api/node.h"
@@ -44,12 +45,19 @@ struct NodeReport {
   std::shared_ptr<const NodeProfile> profile;
   CoreCounts free;
   std::vector<ReportedCores> allocated;
+  NodeTraits traits;
 
   bool Lists(PodKey pod) const;
   bool operator==(const NodeReport&) const = default;
 };
 
-NodeReport ToNodeReport(const kube::Node& node, Interner<NodeProfile>& profiles);
+// What the reports of different nodes share.
+struct NodeInterners {
+  Interner<NodeProfile> profiles;
+  Interner<SharedStringMap::Entry> map_entries;
+};
+
+NodeReport ToNodeReport(const kube::Node& node, NodeInterners& interners);
 
 // The NUMA nodes that have a device of any of these kinds.
 CpuSet NumaNodesWith(DeviceKinds kinds, const CoreReport& report);

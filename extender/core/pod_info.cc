@@ -5,6 +5,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/quantity.h"
+#include "names/keys.h"
 
 namespace assay::extender {
 namespace {
@@ -32,6 +33,7 @@ void AddContainer(const kube::Container& container, bool long_running, PodProfil
     profile.memory_bytes += CappedRequest(container, "memory") / 1000;
   }
   for (const auto& [resource, quantity] : container.resources.requests) {
+    if (resource == kPlacementResource) continue;
     devices |= KindOfResource(resource);
     const bool counted = resource == "cpu" || resource == "memory" || resource == kReservedCoresResource;
     if (!long_running || !counted) profile.has_other_constraints = true;
@@ -51,6 +53,11 @@ bool HasPodLevelConstraints(const kube::PodSpec& spec) {
          std::ranges::any_of(spec.volumes, attaches);
 }
 
+size_t GangOf(const kube::Pod& pod) {
+  if (pod.spec.scheduling_group.empty()) return 0;
+  return std::hash<std::string>()(pod.in_namespace + "/" + pod.spec.scheduling_group) | 1U;
+}
+
 }  // namespace
 
 DeviceKinds KindsOfClaim(const kube::ResourceClaim& claim) {
@@ -65,7 +72,7 @@ DeviceKinds KindsOfClaim(const kube::ResourceClaim& claim) {
 
 size_t PodProfile::Hash() const {
   const std::hash<std::string> hash_of;
-  size_t hash = hash_of(in_namespace) + priority + cpu_millis;
+  size_t hash = hash_of(in_namespace) + priority + gang + cpu_millis;
   for (const auto& [key, value] : labels) hash = hash * 31 + hash_of(value);
   for (const ContainerRequest& container : request.containers) {
     hash = hash * 31 + hash_of(container.name) + container.core_request.cores;
@@ -88,6 +95,7 @@ PodInfo ToPodInfo(const kube::Pod& pod) {
   PodProfile profile{.in_namespace = pod.in_namespace,
                      .request = std::move(request),
                      .priority = static_cast<int>(std::clamp<int64_t>(pod.spec.priority, INT_MIN, INT_MAX)),
+                     .gang = GangOf(pod),
                      .labels = pod.labels,
                      .has_other_constraints = HasPodLevelConstraints(pod.spec)};
   for (const kube::Container& container : pod.spec.init_containers) {

@@ -30,6 +30,8 @@ struct PodProfile {
   // Without a placement hint.
   PodRequest request;
   int priority = 0;
+  // A hash of its scheduling group, whose pods the scheduler binds only when it has placed them all. 0 for none.
+  size_t gang = 0;
   // For disruption budgets.
   StringMap labels;
   // The requests of the app containers and sidecars.
@@ -62,6 +64,7 @@ struct PodInfo : PodName {
   std::vector<std::string> claims;
 
   bool requires_cores() const { return profile && profile->request.RequiredCores() > 0; }
+  size_t gang() const { return profile ? profile->gang : 0; }
 };
 
 PodInfo ToPodInfo(const kube::Pod& pod);

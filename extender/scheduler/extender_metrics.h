@@ -17,14 +17,19 @@ constexpr metrics::Metric kRefusedRequests = {"assay_extender_refused_requests_t
                                               "Requests that broke a limit, had no route or were not authenticated."};
 constexpr metrics::Metric kRequeues = {"assay_extender_wakes_total", metrics::Type::kCounter, "result",
                                        "Attempts to have the scheduler try a pod again: ok, gone or error."};
-constexpr metrics::Metric kMissedPods = {"assay_extender_missed_pods", metrics::Type::kGauge, "",
-                                         "Pods that were scheduled without a filter call since the last one."};
+constexpr metrics::Metric kNominationWrites = {
+    "assay_extender_nominations_total", metrics::Type::kCounter, "result",
+    "Writes that send a pod to a node beyond the scheduler's sample, or take that back: set, cleared or error."};
+constexpr metrics::Metric kMissedPods = {
+    "assay_extender_missed_pods", metrics::Type::kGauge, "",
+    "Pods that needed a filter call and were scheduled without one, since the last call."};
 constexpr metrics::Metric kServing = {"assay_extender_serving", metrics::Type::kGauge, "",
                                       "1 in the replica that may hand out cores."};
 constexpr metrics::Metric kKnownObjects = {"assay_extender_objects", metrics::Type::kGauge, "kind",
                                            "What is kept in memory: nodes, pods_with_cores and waiting_pods."};
 
-inline constexpr std::array kExtenderMetrics = {kCalls,    kCallDuration, kRejections, kRefusedRequests,
-                                                kRequeues, kMissedPods,   kServing,    kKnownObjects};
+inline constexpr std::array kExtenderMetrics = {kCalls,           kCallDuration, kRejections,
+                                                kRefusedRequests, kRequeues,     kNominationWrites,
+                                                kMissedPods,      kServing,      kKnownObjects};
 
 }  // namespace assay::extender

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "extender/core/call_record.h"
+#include "extender/scheduler/nominator.h"
 #include "extender/view/cluster_view.h"
 #include "lib/kube/store.h"
 
@@ -10,13 +11,13 @@ namespace assay::extender {
 
 // The pods that the scheduler is configured to call the extender for.
 struct ManagedPods {
-  // Empty for any.
-  std::string scheduler_name;
+  std::string scheduler_name = "default-scheduler";
+  // Whether the configuration lacks the entry for marked pods.
   bool only_required_cores = false;
 };
 
 // Keeps the view's pods current; a cluster has too many for an Informer's cache. It follows each pending pod until the
-// pod is bound, to notice a scheduler that does not call.
+// pod is bound, to notice a scheduler that does not call, or that calls for every pod.
 class PodWatch final : private kube::Store<kube::Pod> {
  public:
   // What an earlier leader may have left unfinished.
@@ -27,8 +28,8 @@ class PodWatch final : private kube::Store<kube::Pod> {
     std::vector<PodName> unschedulable;
   };
 
-  PodWatch(kube::Client& client, ClusterView& view, ManagedPods managed)
-      : Store(kube::ParsePod), client_(client), view_(view), managed_(std::move(managed)) {}
+  PodWatch(kube::Client& client, ClusterView& view, Nominator& nominator, ManagedPods managed)
+      : Store(kube::ParsePod), client_(client), view_(view), nominator_(nominator), managed_(std::move(managed)) {}
 
   // Begins with a fresh list, since only that is sure to show the last leader's bindings. For one thread; the rest is
   // usable from any.
@@ -36,7 +37,7 @@ class PodWatch final : private kube::Store<kube::Pod> {
   // Nothing until a list has ended since Restart.
   std::optional<Handover> handover() const;
 
-  void RecordFilterCall();
+  void RecordFilterCall(const kube::Pod& pod);
   // Forgets the calls that were missed while another replica led.
   void ResetMissedCalls() { missed_calls_ = 0; }
   int missed_calls() const { return missed_calls_; }
@@ -48,6 +49,7 @@ class PodWatch final : private kube::Store<kube::Pod> {
     uint32_t pod_list = 0;
     // A pod from a list may have been filtered before this process began.
     bool expects_call = false;
+    bool expects_no_call = false;
   };
 
   void BeginList() override;
@@ -55,9 +57,11 @@ class PodWatch final : private kube::Store<kube::Pod> {
   void Delete(const kube::Pod& object) override;
   void EndList() override;
   void UpsertPending(const kube::Pod& object, const PodInfo& pod, bool in_list);
+  void NoteBound(const PendingPod& pod);
 
   kube::Client& client_;
   ClusterView& view_;
+  Nominator& nominator_;
   const ManagedPods managed_;
   // Only the reflector's thread uses these three. The pods are by UID.
   std::unordered_map<std::string, PendingPod> pending_;
@@ -66,6 +70,8 @@ class PodWatch final : private kube::Store<kube::Pod> {
   std::atomic<int> missed_calls_ = 0;
   mutable Mutex mutex_;
   std::optional<SteadyClock::time_point> last_call_ ASSAY_GUARDED_BY(mutex_);
+  // The last for a pod that names no managed resource. Reset when such a pod is bound without one.
+  std::optional<SteadyClock::time_point> last_needless_call_ ASSAY_GUARDED_BY(mutex_);
   std::optional<Handover> handover_ ASSAY_GUARDED_BY(mutex_);
   std::optional<kube::Reflector> reflector_;
 };

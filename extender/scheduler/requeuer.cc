@@ -12,7 +12,6 @@ void Requeuer::Requeue(const PodName& pod) {
 }
 
 WorkQueue::Outcome Requeuer::Annotate(const PodName& pod, const Wakeup& stop) {
-  constexpr std::string_view kRequeuedAtAnnotation = "assay.node/woken";
   Value patch;
   // A pod of the same name that has taken this pod's place refuses the UID.
   patch.At("metadata").At("uid") = pod.uid;

@@ -7,6 +7,8 @@
 
 namespace assay::extender {
 
+constexpr std::string_view kRequeuedAtAnnotation = "assay.node/woken";
+
 // Has the scheduler try unschedulable pods again. Any change to a pending pod does that, so it sets an annotation.
 class Requeuer {
  public:

@@ -99,9 +99,14 @@ Result<PodInfo> SchedulerRoutes::PreparePod(const kube::Pod& object) const {
 
 Result<SchedulerRoutes::Outcome> SchedulerRoutes::Filter(const std::string& body) {
   ASSAY_ASSIGN(const ExtenderArgs args, ParseExtenderArgs(body));
-  options_.on_filter();
+  options_.on_filter(args.pod);
   ASSAY_ASSIGN(const PodInfo pod, PreparePod(args.pod));
-  const std::vector<NodeStatus> statuses = view_.Filter(pod, args.node_names, SteadyClock::now());
+  const auto now = SteadyClock::now();
+  std::vector<NodeStatus> statuses = view_.Filter(pod, args.node_names, now);
+  if (options_.check_serving()) {
+    view_.LookBeyondSample(pod, args.pod, args.node_names, statuses, now);
+    nominator_.SyncChanged();
+  }
   std::map<const FailureReason*, int> rejections;
   for (const NodeStatus& failure : statuses) {
     if (failure) ++rejections[&failure->reason()];
@@ -124,12 +129,13 @@ Result<SchedulerRoutes::Outcome> SchedulerRoutes::Prioritize(const std::string& 
 Result<SchedulerRoutes::Outcome> SchedulerRoutes::Preempt(const std::string& body) {
   ASSAY_ASSIGN(ExtenderPreemptionArgs args, ParseExtenderPreemptionArgs(body));
   ASSAY_ASSIGN(const PodInfo pod, PreparePod(args.pod));
-  const auto victims = view_.Preempt(pod, args.node_names, std::move(args.victims));
+  const auto victims = view_.Preempt(pod, args.node_names, std::move(args.victims), SteadyClock::now());
   CallResult call_result = CallResult::kRefused;
   ExtenderPreemptionResult result;
   for (size_t i = 0; i < victims.size(); ++i) {
     if (!victims[i]) continue;
     call_result = CallResult::kOk;
+    // The scheduler fails the whole call if a node comes back without victims.
     if (!victims[i]->uids.empty()) result.node_name_to_victims.emplace_back(args.node_names[i], *victims[i]);
   }
   return Outcome{call_result, {.body = FormatResult(result)}};

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "extender/scheduler/binder.h"
+#include "extender/scheduler/nominator.h"
 #include "lib/http/server/server.h"
 
 namespace assay::extender {
@@ -25,11 +26,13 @@ class SchedulerRoutes {
     std::function<Status()> check_serving;
     // An error says why this caller may not bind.
     std::function<Status(const http::Peer&)> authorize_bind;
-    std::function<void()> on_filter;
+    std::function<void(const kube::Pod&)> on_filter;
   };
 
-  SchedulerRoutes(kube::Client& client, ClusterView& view, metrics::Registry& metrics, Options options)
+  SchedulerRoutes(kube::Client& client, ClusterView& view, Nominator& nominator, metrics::Registry& metrics,
+                  Options options)
       : view_(view),
+        nominator_(nominator),
         metrics_(metrics),
         options_(std::move(options)),
         binder_(client, view, metrics, options_.check_serving) {}
@@ -55,6 +58,7 @@ class SchedulerRoutes {
   Result<Outcome> Bind(const http::Request& request);
 
   ClusterView& view_;
+  Nominator& nominator_;
   metrics::Registry& metrics_;
   const Options options_;
   Binder binder_;

@@ -14,12 +14,13 @@ Service::Service(kube::Client& client, ServiceOptions options)
       options_(std::move(options)),
       requeuer_(client, metrics_),
       view_(options_.policy),
-      pod_watch_(client, view_, options_.managed_pods),
+      nominator_(client, view_, metrics_, [this] { return started_ && leadership_.leading(); }),
+      pod_watch_(client, view_, nominator_, options_.managed_pods),
       call_recorder_(client, {options_.lease.in_namespace, options_.lease.name + "-calls"}),
-      routes_(client, view_, metrics_,
+      routes_(client, view_, nominator_, metrics_,
               {.check_serving = [this] { return CheckServing(); },
                .authorize_bind = [this](const http::Peer& peer) { return AuthorizeBind(peer); },
-               .on_filter = [this] { pod_watch_.RecordFilterCall(); }}) {}
+               .on_filter = [this](const kube::Pod& pod) { pod_watch_.RecordFilterCall(pod); }}) {}
 
 Status Service::CheckServing() const {
   if (!started_ || !view_.synced()) return Unavailable("assay-extender is still reading the cluster");
@@ -117,6 +118,7 @@ Status Service::Run(const Wakeup& stop) {
     leadership_.changed().Take();
     const int poll_milliseconds = SyncTerm() ? 250 : 20;
     for (const PodName& pod : view_.TakePodsToRequeue(SteadyClock::now())) requeuer_.Requeue(pod);
+    nominator_.SyncChanged();
     if (CheckServing()) call_recorder_.Record(pod_watch_.call_state());
     poll(sources.data(), sources.size(), poll_milliseconds);
   }

@@ -47,11 +47,12 @@ class Service {
   metrics::Registry metrics_;
   Requeuer requeuer_;
   ClusterView view_;
+  Leadership leadership_;
+  // Until it is set, other threads must not read `leadership_`.
+  std::atomic<bool> started_ = false;
+  Nominator nominator_;
   PodWatch pod_watch_;
   CallRecorder call_recorder_;
-  Leadership leadership_;
-  // Until it is set, the servers' threads must not read `leadership_`.
-  std::atomic<bool> started_ = false;
   std::atomic<bool> loopback_ = false;
   // The term in which `pod_watch_` was last started, and the last term whose handover is done.
   std::optional<uint64_t> watch_term_;

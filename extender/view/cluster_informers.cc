@@ -11,7 +11,7 @@ ClusterInformers::ClusterInformers(kube::Client& client, ClusterView& view)
 
 kube::InformerOptions<NodeReport> ClusterInformers::NodeHandlers() {
   kube::InformerOptions<NodeReport> options;
-  options.transform = [this](const Value& object) { return ToNodeReport(kube::ParseNode(object), node_profiles_); };
+  options.transform = [this](const Value& object) { return ToNodeReport(kube::ParseNode(object), node_interners_); };
   options.on_upsert = [this](const auto& node) { view_.UpdateCache([&](Cache& cache) { cache.UpsertNode(node); }); };
   options.on_delete = [this](const auto& node) {
     view_.UpdateCache([&](Cache& cache) { cache.RemoveNode(node->name); });

@@ -24,7 +24,7 @@ class ClusterInformers {
 
   ClusterView& view_;
   // Only the node informer's thread uses it.
-  Interner<NodeProfile> node_profiles_;
+  NodeInterners node_interners_;
   kube::Informer<NodeReport> nodes_;
   kube::Informer<kube::RuntimeClass> runtime_classes_;
   kube::Informer<DeviceClaim> claims_;

@@ -1,6 +1,7 @@
 #include "extender/view/cluster_view.h"
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include "allocator/cores/pod_plan.h"
@@ -12,6 +13,12 @@ namespace {
 constexpr std::chrono::seconds kExpectedPodLifetime(30);
 // The API server gives up any request by then.
 constexpr std::chrono::seconds kAssumedPodLifetime(60);
+// The scheduler has a pod wait so long for the rest of its gang.
+constexpr std::chrono::minutes kGangPodLifetime(5);
+// The scheduler stops at a sample only once so many nodes have passed its own filters.
+constexpr size_t kSmallestSample = 100;
+
+constexpr FailureReason kNotChosen = {"not_chosen", "nothing: the pod is on its way to another node"};
 
 // Callers can make pods up, so a pod that is kept on their word alone must be small.
 bool SmallEnoughToKeep(const PodInfo& pod) {
@@ -19,11 +26,9 @@ bool SmallEnoughToKeep(const PodInfo& pod) {
   return !pod.profile || pod.profile->request.containers.size() <= kMaxContainers;
 }
 
-// The text of kPlacementAnnotation, for a pod that has passed FilterExactly. The daemon follows the placement, so the
+// The text of kPlacementAnnotation, or nothing if the pod does not fit. The daemon follows the placement, so the
 // placement must already be near the devices.
-std::string PlanPlacement(const PodInfo& pod, const NodeInfo& node, const DeviceNumaNodes& devices) {
-  CoreReport report = node.ProjectedReport();
-  node.AdjustReportFor(pod.key, pod.profile->priority, report);
+std::string PlanPlacement(const PodInfo& pod, const CoreReport& report, const DeviceNumaNodes& devices) {
   PodRequest near_devices = pod.profile->request;
   for (ContainerRequest& container : near_devices.containers) {
     const auto allocated = devices.find(container.name);
@@ -32,12 +37,24 @@ std::string PlanPlacement(const PodInfo& pod, const NodeInfo& node, const Device
   auto plan = PlanPod(report, pod.in_namespace, near_devices);
   // The search is bounded, and the devices change its order.
   if (!plan) plan = PlanPod(report, pod.in_namespace, pod.profile->request);
-  return FormatPlacementHint(ToPlacementHint(*plan, report.map, pod.profile->request));
+  return plan ? FormatPlacementHint(ToPlacementHint(*plan, report.map, pod.profile->request)) : "";
 }
 
 bool AnyIsUnbound(const Victims& victims, const Cache& cache) {
   return std::ranges::any_of(
       victims.uids, [&cache](const std::string& uid) { return cache.FindPendingPod(PodKeyOf(uid)) != nullptr; });
+}
+
+std::vector<NodeId> FeasibleNodes(std::span<const NodeId> ids, const std::vector<NodeStatus>& statuses) {
+  std::vector<NodeId> feasible;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!statuses[i]) feasible.push_back(ids[i]);
+  }
+  return feasible;
+}
+
+void FailFeasibleNodes(std::vector<NodeStatus>& statuses, std::string_view message) {
+  std::ranges::replace(statuses, NodeStatus(), NodeStatus(std::make_shared<FilterFailure>(kNotChosen, message)));
 }
 
 }  // namespace
@@ -47,16 +64,20 @@ void ClusterView::UpdateCache(const std::function<void(Cache&)>& update) {
   update(cache_);
 }
 
-void ClusterView::UpsertPod(const PodInfo& pod) {
+void ClusterView::UpsertPod(const PodInfo& pod, const MilliResources& requests) {
   const MutexLock lock(mutex_);
   cache_.UpsertPod(pod);
-  if (!pod.node.empty() || pod.finished) unschedulable_.Remove(pod.key);
+  if (!pod.finished) cache_.requests().UpsertPod(pod.key, pod.node, requests);
+  if (pod.node.empty() && !pod.finished) return;
+  unschedulable_.Remove(pod.key);
+  nominations_.Remove(pod.key, cache_);
 }
 
 void ClusterView::RemovePod(const PodInfo& pod) {
   const MutexLock lock(mutex_);
   cache_.RemovePod(pod);
   unschedulable_.Remove(pod.key);
+  nominations_.Remove(pod.key, cache_);
 }
 
 void ClusterView::UpsertRuntimeClass(const kube::RuntimeClass& runtime_class) {
@@ -102,13 +123,58 @@ std::vector<NodeStatus> ClusterView::Filter(const PodInfo& pod, NodeNames nodes,
   }
   if (nodes.empty() || !SmallEnoughToKeep(pod)) return statuses;
   const auto feasible = std::count(statuses.begin(), statuses.end(), nullptr);
-  if (feasible == 0) unschedulable_.Add(std::move(state), ids, now);
-  if (feasible == 1 && pod.profile) {
+  if (feasible == 0) {
+    unschedulable_.Add(std::move(state), ids, now);
+  } else if (pod.gang() != 0 && pod.requires_cores()) {
+    // The scheduler binds a gang when it has placed all of it, and does not say where. The next pod's verdict depends
+    // on that, so this pod is left no choice, and its very cores are held: the binds come in any order.
+    const size_t best = KeepBestNode(state, ids, statuses);
+    const CoreReport room = NodeFilter(cache_, state).RoomOn(cache_.node(ids[best]));
+    cache_.ExpectPod(pod, nodes[best], now + kGangPodLifetime, PlanPlacement(state.pod, room, {}));
+  } else if (feasible == 1 && pod.profile) {
     // With a single node, the scheduler asks for no scores.
     const size_t only = std::find(statuses.begin(), statuses.end(), nullptr) - statuses.begin();
     cache_.ExpectPod(pod, nodes[only], now + kExpectedPodLifetime);
   }
   return statuses;
+}
+
+size_t ClusterView::KeepBestNode(const CycleState& state, std::span<const NodeId> ids,
+                                 std::vector<NodeStatus>& statuses) const {
+  const std::vector<NodeId> feasible = FeasibleNodes(ids, statuses);
+  const NodeScores scores = NormalizeScores(CollectScoreInputs(cache_, state, feasible), strategy_);
+  const size_t best = std::ranges::find(ids, feasible[scores.best.value_or(0)]) - ids.begin();
+  FailFeasibleNodes(statuses, "node(s) were not chosen for this pod of its group");
+  statuses[best] = nullptr;
+  return best;
+}
+
+void ClusterView::LookBeyondSample(const PodInfo& pod, const kube::Pod& object, NodeNames nodes,
+                                   std::vector<NodeStatus>& statuses, Time now) {
+  const bool any_feasible = std::find(statuses.begin(), statuses.end(), nullptr) != statuses.end();
+  const bool best_effort = pod.profile && !pod.requires_cores();
+  if (nodes.size() < kSmallestSample || (any_feasible && !best_effort) || !SmallEnoughToKeep(pod)) return;
+  const std::string own_nomination = OwnNominationOf(object);
+  const bool nominated_by_scheduler = own_nomination != object.status.nominated_node_name;
+  if (nominated_by_scheduler) return;
+
+  const MutexLock lock(mutex_);
+  const CycleState state = cache_.PreFilter(pod);
+  const std::vector<NodeId> ids = cache_.FindNodes(nodes);
+  const auto has_idle_cores = [](const ScoreInputs& node) { return node.idle_share == ScoreInputs::Share::kAll; };
+  if (std::ranges::any_of(CollectScoreInputs(cache_, state, FeasibleNodes(ids, statuses)), has_idle_cores)) return;
+  const auto known = std::ranges::find_if(ids, [](NodeId id) { return id != kUnknownNode; });
+  if (known == ids.end()) return;
+
+  const InTreeFilter in_tree(object, cache_.node(*known).last_report->traits);
+  unschedulable_.SetInTreeFilter(pod.key, in_tree);
+  const NodeSearch search{
+      .state = state, .in_tree = in_tree, .strategy = strategy_, .needs_idle_cores = any_feasible, .offered = ids};
+  // The scheduler takes a sample only when the nominated node has failed.
+  nominations_.Choose(search, cache_.FindNode(own_nomination), cache_, now);
+  if (any_feasible && nominations_.HoldBack(pod.key, now)) {
+    FailFeasibleNodes(statuses, "node(s) had too few free cores, and the pod is being sent to one that has enough");
+  }
 }
 
 std::vector<uint8_t> ClusterView::Score(const PodInfo& pod, NodeNames nodes, Time now) {
@@ -122,11 +188,13 @@ std::vector<uint8_t> ClusterView::Score(const PodInfo& pod, NodeNames nodes, Tim
 }
 
 std::vector<std::optional<Victims>> ClusterView::Preempt(const PodInfo& pod, NodeNames nodes,
-                                                         std::vector<Victims> proposed) const {
+                                                         std::vector<Victims> proposed, Time now) {
   const MutexLock lock(mutex_);
+  std::vector<std::optional<Victims>> amended(nodes.size());
+  // The scheduler preempts as soon as its sample has failed, though the nominated node has room with no eviction.
+  if (nominations_.HoldBack(pod.key, now)) return amended;
   const CycleState state = cache_.PreFilter(pod);
   NodeFilter filter(cache_, state);
-  std::vector<std::optional<Victims>> amended(nodes.size());
   // Each node takes dozens of searches, in the square of the containers. The scheduler offers other nodes next time.
   const int64_t containers = pod.requires_cores() ? std::ssize(pod.profile->request.containers) : 0;
   int64_t budget = 4096;
@@ -137,6 +205,9 @@ std::vector<std::optional<Victims>> ClusterView::Preempt(const PodInfo& pod, Nod
     amended[i] = SelectVictimsOnNode(cache_, node, pod, std::move(proposed[i]));
     // The scheduler does not count an assumed pod whose binding is in doubt, and one unknown victim fails its call.
     if (amended[i] && AnyIsUnbound(*amended[i], cache_)) amended[i].reset();
+  }
+  if (std::ranges::any_of(amended, [](const auto& victims) { return victims && !victims->uids.empty(); })) {
+    nominations_.LeaveToScheduler(pod.key, cache_);
   }
   return amended;
 }
@@ -151,9 +222,10 @@ tl::expected<std::string, FilterFailure> ClusterView::Reserve(const PodInfo& pod
   }
   const CycleState state = cache_.PreFilter(pod);
   const NodeInfo& info = cache_.node(cache_.FindNode(node));
-  if (const NodeStatus failure = NodeFilter(cache_, state).FilterExactly(info)) return tl::unexpected(*failure);
+  NodeFilter filter(cache_, state);
+  if (const NodeStatus failure = filter.FilterExactly(info)) return tl::unexpected(*failure);
   std::string placement;
-  if (pod.requires_cores()) placement = PlanPlacement(state.pod, info, devices);
+  if (pod.requires_cores()) placement = PlanPlacement(state.pod, filter.RoomOn(info), devices);
   if (pod.profile) cache_.AssumePod(pod, node, placement, now + kAssumedPodLifetime);
   return placement;
 }
@@ -183,7 +255,19 @@ std::vector<PodName> ClusterView::TakePodsToRequeue(Time now) {
     next = unschedulable_.FilterNext(*next, cache_, improved);
   }
   const MutexLock lock(mutex_);
-  return unschedulable_.TakeRequeued(cache_);
+  std::vector<PodName> requeued = unschedulable_.TakeRequeued(cache_);
+  std::ranges::move(nominations_.Expire(cache_, now), std::back_inserter(requeued));
+  return requeued;
+}
+
+Nomination ClusterView::FindNomination(PodKey pod) const {
+  const MutexLock lock(mutex_);
+  return nominations_.Find(pod);
+}
+
+std::vector<PodName> ClusterView::TakeChangedNominations() {
+  const MutexLock lock(mutex_);
+  return nominations_.TakeChanged();
 }
 
 }  // namespace assay::extender

@@ -27,6 +27,14 @@ void UnschedulablePods::Add(CycleState state, std::span<const NodeId> offered, S
   pods_[key] = {std::move(state), std::move(bitmap), now};
 }
 
+void UnschedulablePods::SetInTreeFilter(PodKey pod, const InTreeFilter& filter) {
+  // The caller chose its size. The scheduler retries a pod with larger constraints when it sees the change itself.
+  constexpr size_t kMaxFilterBytes = 2048;
+  const auto found = pods_.find(pod);
+  if (found == pods_.end() || filter.bytes() > kMaxFilterBytes) return;
+  found->second.in_tree = std::make_unique<InTreeFilter>(filter);
+}
+
 void UnschedulablePods::Expire(SteadyClock::time_point now) {
   std::erase_if(pods_, [now](const auto& entry) { return now - entry.second.since > kUnschedulableLifetime; });
 }
@@ -58,7 +66,8 @@ std::optional<PodKey> UnschedulablePods::FilterNext(PodKey from, const Cache& ca
   for (const NodeId id : nodes) {
     // A node that was offered before the cache knew it could be any node.
     const bool offered = entry.offered[kUnknownNode] || (id < entry.offered.size() && entry.offered[id]);
-    if (offered && filter.Filter(id) == nullptr) feasible.push_back(id);
+    if ((!offered && !entry.in_tree) || filter.Filter(id) != nullptr) continue;
+    if (offered || entry.in_tree->Passes(*cache.node(id).last_report, cache.requests())) feasible.push_back(id);
     if (feasible.size() == kAmpleFeasibleNodes) break;
   }
   if (feasible.size() == kAmpleFeasibleNodes) {

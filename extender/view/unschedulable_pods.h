@@ -1,10 +1,12 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "extender/core/cache.h"
+#include "extender/core/in_tree/in_tree_filter.h"
 
 namespace assay::extender {
 
@@ -15,6 +17,8 @@ class UnschedulablePods {
   size_t size() const { return pods_.size(); }
   // `offered` are the nodes of the filter call. Any other node has failed one of the scheduler's own filters.
   void Add(CycleState state, std::span<const NodeId> offered, SteadyClock::time_point now);
+  // For a pod that was offered only a sample: the other nodes that pass this filter count too.
+  void SetInTreeFilter(PodKey pod, const InTreeFilter& filter);
   void Remove(PodKey pod) { pods_.erase(pod); }
   void Expire(SteadyClock::time_point now);
 
@@ -33,6 +37,7 @@ class UnschedulablePods {
     // By NodeId.
     std::vector<bool> offered;
     SteadyClock::time_point since;
+    std::unique_ptr<const InTreeFilter> in_tree;
   };
   struct Candidate {
     PodKey pod = 0;

@@ -1,8 +1,15 @@
-#include <algorithm>
-#include <future>
+#include <unistd.h>
 
-#include "lib/http/server/server.h"
-#include "lib/kube/api/node.h"
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <future>
+#include <thread>
+
+#include "lib/base/flags.h"
+#include "lib/kube/client.h"
+#include "lib/kube/kubeconfig.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/made_up_cluster.h"
 #include "tests/lab/control_plane.h"
@@ -12,34 +19,91 @@
 namespace assay::bench {
 namespace {
 
-constexpr int kPodsPerRun = 500;
-constexpr int kRuns = 5;
+// More than any other made-up node has in one cache, and fewer than each has in all.
+constexpr int kRareCores = 30;
 
-// The real scheduler, working off a full queue.
-class SchedulerBench {
+kube::Collection BenchPods() { return kube::Pods().InNamespace("default"); }
+
+double CpuSecondsOf(const Process& process) {
+  const std::string stat = test::Must(ReadFile(fmt::format("/proc/{}/stat", process.pid()), kMiB));
+  const auto fields = Words(std::string_view(stat).substr(stat.rfind(')') + 1));
+  const int64_t ticks = ParseInteger<int64_t>(fields.at(11)).value() + ParseInteger<int64_t>(fields.at(12)).value();
+  return static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK));
+}
+
+// Counts the bound pods of one scheduler, which have its name as a label.
+class BindingCounter {
  public:
-  explicit SchedulerBench(int nodes) : client_(test::Must(kube::LoadKubeconfig({cluster_.kubeconfig()}))) {
-    CreateMany(kube::Nodes(), nodes, [](int i) { return test::NodeObject(MadeUpNode(i, 0)); });
+  BindingCounter(kube::Client& client, const std::string& scheduler)
+      : thread_([this, &client, scheduler] { Watch(client, scheduler); }) {}
+  ~BindingCounter() { stop_.Raise(); }
+
+  int64_t count() const { return count_; }
+
+ private:
+  // A busy API server ends a watch that falls behind. The next begins with all that are bound.
+  void Watch(kube::Client& client, const std::string& scheduler) {
+    do {
+      int64_t seen = 0;
+      std::ignore = client.Call({.verb = kube::Verb::kWatch,
+                                 .collection = BenchPods().WithFields("spec.nodeName!=").WithLabels("for=" + scheduler),
+                                 .query = {{"watch", "true"}},
+                                 .timeout = std::chrono::minutes(10),
+                                 .on_data =
+                                     [&](std::string_view bytes) {
+                                       seen += std::ranges::count(bytes, '\n');
+                                       count_ = std::max<int64_t>(count_, seen);
+                                       return true;
+                                     },
+                                 .cancel = &stop_});
+    } while (!stop_.Wait(Milliseconds(10)));
   }
 
-  std::string kubeconfig() const { return cluster_.kubeconfig(); }
+  std::atomic<int64_t> count_ = 0;
+  Wakeup stop_;
+  std::jthread thread_;
+};
 
-  double PodsPerSecond(const std::string& configuration, int cores) {
-    const std::string run = fmt::format("run-{}", ++runs_);
-    CreateMany(pods_, kPodsPerRun, [&](int i) {
-      Value pod = test::PodObject({fmt::format("{}-{}", run, i), cores, cores > 0 ? "numa" : ""});
-      pod.At("metadata").At("uid") = Value();
-      pod.At("metadata").At("labels").At("run") = run;
-      return pod;
+class SchedulerBench {
+ public:
+  explicit SchedulerBench(int nodes) : client_(test::Must(kube::LoadKubeconfig({kubeconfig_}))) {
+    CreateMany(kube::Nodes(), nodes, [nodes](int i) {
+      test::NodeSketch node = MadeUpNode(i, 0);
+      if (i == nodes / 2) node.report = test::VacantReport({kRareCores});
+      return test::NodeObject(node);
     });
-    auto times = std::async(std::launch::async, [&] { return TimesOfBinding(run); });
-    cluster_.StartScheduler(configuration);
-    const std::vector<SteadyClock::time_point> bound = times.get();
-    cluster_.StopScheduler();
-    // The first are slowed by the scheduler's start.
-    const size_t first = bound.size() / 5;
-    return static_cast<double>(bound.size() - 1 - first) /
-           std::chrono::duration<double>(bound.back() - bound[first]).count();
+    extender_.emplace(kubeconfig_);
+    extender_->AwaitServing();
+  }
+
+  kube::Client& client() { return client_; }
+  const test::RunningExtender& extender() const { return *extender_; }
+
+  static Value PodFor(const std::string& scheduler, const test::PodSketch& sketch) {
+    Value pod = test::PodObject(sketch);
+    pod.At("metadata").At("uid") = Value();
+    pod.At("metadata").At("labels").At("for") = scheduler;
+    pod.At("spec").At("schedulerName") = scheduler;
+    return pod;
+  }
+
+  void QueuePods(const std::string& scheduler, int count, int cores) {
+    CreateMany(BenchPods(), count, [&](int i) {
+      return PodFor(scheduler, {fmt::format("{}-{}", scheduler, i), cores, cores > 0 ? "numa" : ""});
+    });
+  }
+
+  // With every default but its name and its limit on requests, which alone would hold it to 50 pods a second.
+  test::Service StartScheduler(const std::string& name, bool with_extender) const {
+    constexpr std::string_view kFormat = R"(apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection: {{leaderElect: false}}
+clientConnection: {{kubeconfig: "{}", qps: 5000, burst: 5000}}
+profiles: [{{schedulerName: {}}}]
+{})";
+    const std::string entries = with_extender ? extender_->SchedulerConfiguration() : "";
+    const std::string file = files_.Write(name + ".yaml", fmt::format(kFormat, kubeconfig_, name, entries));
+    return {{"kube-scheduler", "--secure-port=0", "--config=" + file}, files_.Path(name + ".log")};
   }
 
  private:
@@ -53,67 +117,144 @@ class SchedulerBench {
     for (auto& writer : writers) writer.get();
   }
 
-  std::vector<SteadyClock::time_point> TimesOfBinding(const std::string& run) {
-    std::vector<SteadyClock::time_point> times;
-    const auto deadline = SteadyClock::now() + std::chrono::minutes(10);
-    // A busy API server ends a watch that falls behind. The next begins with all that are bound.
-    while (times.size() < kPodsPerRun) {
-      if (SteadyClock::now() > deadline) throw std::runtime_error("the scheduler does not bind the pods");
-      size_t seen = 0;
-      test::Must(
-          client_.Call({.verb = kube::Verb::kWatch,
-                        .collection = {pods_.api, pods_.resource, pods_.in_namespace, "spec.nodeName!=", "run=" + run},
-                        .query = {{"watch", "true"}},
-                        .timeout = std::chrono::minutes(10),
-                        .on_data = [&](std::string_view bytes) {
-                          seen += std::ranges::count(bytes, '\n');
-                          if (seen > times.size()) times.resize(seen, SteadyClock::now());
-                          return times.size() < kPodsPerRun;
-                        }}));
-    }
-    return times;
-  }
-
-  const kube::Collection pods_{"/api/v1", "pods", "default"};
+  test::Tree files_;
   test::ControlPlane cluster_;
+  // That user's requests are not audited.
+  const std::string kubeconfig_ = cluster_.CertificateKubeconfig("lab");
   kube::Client client_;
-  int runs_ = 0;
+  std::optional<test::RunningExtender> extender_;
 };
 
-// The least that any extender can cost: it passes every node, and gives no scores.
-std::unique_ptr<http::Server> StartIdleExtender() {
-  const auto pass_all = [](const http::Request& request) {
-    return http::Reply{.body = "{" + request.body.substr(request.body.rfind(R"("NodeNames")"))};
+// A real scheduler with a full queue, which is stopped except during its turns.
+class TimedScheduler {
+ public:
+  TimedScheduler(SchedulerBench& bench, const std::string& name, bool with_extender)
+      : counter_(bench.client(), name), service_(bench.StartScheduler(name, with_extender)) {
+    // The first pods are slowed by its start.
+    service_.Await([this] { return counter_.count() >= kWarmUpPods; });
+    service_.process().Signal(SIGSTOP);
+  }
+
+  void BeginMeasuring() {
+    milliseconds_ = 0;
+    bound_before_ = counter_.count();
+    cpu_seconds_before_ = CpuSecondsOf(service_.process());
+  }
+  void TakeTurn() {
+    milliseconds_ += MillisecondsOf([this] {
+      service_.process().Signal(SIGCONT);
+      std::this_thread::sleep_for(kTurn);
+      service_.process().Signal(SIGSTOP);
+    });
+  }
+
+  int64_t bound() const { return counter_.count(); }
+  double PodsPerSecond() const { return 1000 * measured_pods() / milliseconds_; }
+  double CpuMillisecondsPerPod() const {
+    return 1000 * (CpuSecondsOf(service_.process()) - cpu_seconds_before_) / measured_pods();
+  }
+
+ private:
+  static constexpr int kWarmUpPods = 100;
+  static constexpr Milliseconds kTurn{250};
+
+  double measured_pods() const { return static_cast<double>(counter_.count() - bound_before_); }
+
+  BindingCounter counter_;
+  test::Service service_;
+  int64_t bound_before_ = 0;
+  double cpu_seconds_before_ = 0;
+  double milliseconds_ = 0;
+};
+
+struct Comparison {
+  std::string title;
+  int cores = 0;
+  // For each of the two schedulers.
+  int queued_pods = 0;
+  double target_share = 0;
+};
+
+// A stock scheduler and one with the chart's entries take short turns on the same cluster, in the order ABBA. So a
+// drift in the machine's speed, or in the cluster's size, hits both alike.
+void CompareSchedulers(SchedulerBench& bench, const Comparison& comparison, Figures& figures) {
+  const std::string stock_name = fmt::format("stock-{}", comparison.cores);
+  const std::string extended_name = fmt::format("extended-{}", comparison.cores);
+  bench.QueuePods(stock_name, comparison.queued_pods, comparison.cores);
+  bench.QueuePods(extended_name, comparison.queued_pods, comparison.cores);
+  const auto calls = [&bench](std::string_view verb) {
+    return bench.extender().Metric("assay_extender_calls_total", verb);
   };
-  const auto no_scores = [](const http::Request& /*request*/) { return http::Reply{.body = "[]"}; };
-  return test::Must(http::Server::Start(
-      {.address = "127.0.0.1:0", .routes = {{"POST", "/v1/filter", pass_all}, {"POST", "/v1/prioritize", no_scores}}}));
+  const double calls_before = calls("");
+  const double filter_calls_before = calls("filter");
+  TimedScheduler stock(bench, stock_name, false);
+  TimedScheduler extended(bench, extended_name, true);
+  // Until the bindings that are on their way have landed.
+  const auto settle = [] { std::this_thread::sleep_for(std::chrono::seconds(1)); };
+  // Each has yet to catch up with what the other has bound.
+  stock.TakeTurn();
+  extended.TakeTurn();
+  settle();
+  stock.BeginMeasuring();
+  extended.BeginMeasuring();
+
+  // Neither queue may run dry, even in a round that is twice as fast as the fastest so far.
+  const auto deadline = SteadyClock::now() + std::chrono::seconds(60);
+  const auto most_bound = [&] { return std::max(stock.bound(), extended.bound()); };
+  for (int64_t best_round = 0;
+       most_bound() + 2 * best_round < comparison.queued_pods && SteadyClock::now() < deadline;) {
+    const int64_t before = most_bound();
+    for (TimedScheduler* scheduler : {&stock, &extended, &extended, &stock}) scheduler->TakeTurn();
+    best_round = std::max(best_round, most_bound() - before);
+  }
+  settle();
+  if (most_bound() >= comparison.queued_pods)
+    throw std::runtime_error("a scheduler ran out of pods while it was timed");
+
+  const std::string& title = comparison.title;
+  figures.push_back({title + ", stock", stock.PodsPerSecond(), "pods/s"});
+  figures.push_back({title + ", with the extender", extended.PodsPerSecond(), "pods/s"});
+  const double share = 100 * extended.PodsPerSecond() / stock.PodsPerSecond();
+  figures.push_back({title + ", share kept", share, "%", comparison.target_share, true});
+  figures.push_back({title + ", scheduler's CPU time a pod, stock", stock.CpuMillisecondsPerPod(), "ms"});
+  figures.push_back(
+      {title + ", scheduler's CPU time a pod, with the extender", extended.CpuMillisecondsPerPod(), "ms"});
+  if (comparison.cores == 0) {
+    figures.push_back({title + ", calls to the extender", calls("") - calls_before, "calls", 0});
+  } else {
+    const double filter_calls = calls("filter") - filter_calls_before;
+    figures.push_back({title + ", filter calls a pod", filter_calls / static_cast<double>(extended.bound()), "calls"});
+  }
 }
 
-struct Setup {
-  std::string_view name;
-  std::string configuration;
-  std::optional<double> target;
-  std::vector<double> rates;
-};
+// From a pod's creation until a watch shows it bound.
+void MeasureRareNode(SchedulerBench& bench, const std::string& title, Figures& figures) {
+  constexpr int kTrials = 20;
+  const std::string name = "rare";
+  test::Service scheduler = bench.StartScheduler(name, true);
+  const auto place = [&](const test::PodSketch& sketch) {
+    Value pod = SchedulerBench::PodFor(name, sketch);
+    pod.At("spec").At("terminationGracePeriodSeconds") = 0;
+    const double milliseconds = MillisecondsOf([&] {
+      test::Must(bench.client().Create(BenchPods(), pod));
+      test::Must(bench.client().Call({.verb = kube::Verb::kWatch,
+                                      .collection = BenchPods().Named(sketch.name).WithFields("spec.nodeName!="),
+                                      .query = {{"watch", "true"}},
+                                      .timeout = std::chrono::minutes(2),
+                                      .on_data = [](std::string_view /*bytes*/) { return false; }}));
+    });
+    test::Must(bench.client().Call({.verb = kube::Verb::kDelete, .collection = BenchPods(), .name = sketch.name}));
+    return milliseconds / 1000;
+  };
+  place({"warm-up"});
+  std::vector<double> seconds(kTrials);
+  for (int i = 0; i < kTrials; ++i) seconds[i] = place({fmt::format("rare-{}", i), kRareCores, "cache"});
+  figures.push_back({title + ", p50", Percentile(seconds, 0.5), "s"});
+  figures.push_back({fmt::format("{}, slowest of {}", title, kTrials), std::ranges::max(seconds), "s", 5});
+}
 
-// The first setup is the baseline. They take turns, so that a busy moment hits all alike.
-void Compare(SchedulerBench& bench, const std::string& title, int cores, int runs, std::vector<Setup> setups,
-             Figures& figures) {
-  for (int run = 0; run < runs; ++run) {
-    for (Setup& setup : setups) setup.rates.push_back(bench.PodsPerSecond(setup.configuration, cores));
-  }
-  for (const Setup& setup : setups) {
-    const std::string name = fmt::format("{}, {}", title, setup.name);
-    figures.push_back({name, Percentile(setup.rates, 0.5), "pods/s"});
-    if (&setup == &setups.front()) continue;
-    std::vector<double> shares(runs);
-    std::ranges::transform(setup.rates, setups.front().rates, shares.begin(),
-                           [](double with, double alone) { return 100 * with / alone; });
-    figures.push_back({name + ", share kept", Percentile(shares, 0.5), "%", setup.target, true});
-    figures.push_back({name + ", lowest share", std::ranges::min(shares), "%"});
-    figures.push_back({name + ", highest share", std::ranges::max(shares), "%"});
-  }
+int SizeFromEnvironment(const char* variable, int usual) {
+  return ParseInteger<int>(Environment(variable).value_or("")).value_or(usual);
 }
 
 }  // namespace
@@ -122,32 +263,15 @@ Figures MeasureSchedulerThroughput() {
   if (const std::string missing = test::ControlPlane::MissingPrograms(); !missing.empty()) {
     throw std::runtime_error(missing);
   }
-  const int nodes = ParseInteger<int>(Environment("ASSAY_BENCH_NODES").value_or("")).value_or(5000);
+  const int nodes = SizeFromEnvironment("ASSAY_BENCH_NODES", 5000);
+  const int pods = SizeFromEnvironment("ASSAY_BENCH_PODS", 4000);
   SchedulerBench bench(nodes);
-  const test::RunningExtender extender(bench.kubeconfig());
-  extender.AwaitServing();
-  const std::string all_nodes = "percentageOfNodesToScore: 100\n";
-  const std::string shipped = extender.SchedulerConfiguration();
-  if (!shipped.starts_with(all_nodes))
-    throw std::runtime_error("the chart no longer has the scheduler offer every node");
-
-  const auto idle = StartIdleExtender();
   const std::string title = fmt::format("scheduler, {} nodes", nodes);
   Figures figures;
-  Compare(bench, title + ", every node offered", 0, kRuns,
-          {{"alone", all_nodes},
-           {"with the extender", shipped, 90},
-           {"with one that does nothing", test::ShippedSchedulerConfiguration(idle->port())},
-           {"with onlyRequiredCores",
-            test::ShippedSchedulerConfiguration(extender.port(), "extender.onlyRequiredCores=true")}},
-          figures);
-  Compare(bench, title + ", the default sample offered", 0, kRuns,
-          {{"alone", ""}, {"with the extender", shipped.substr(all_nodes.size())}}, figures);
-  Compare(bench, title + ", pods with aligned cores", 2, 3, {{"alone", all_nodes}, {"with the extender", shipped}},
-          figures);
-  if (extender.Metric("assay_extender_calls_total", R"(result="ok",verb="prioritize")") < 2 * kRuns * kPodsPerRun) {
-    throw std::runtime_error("the scheduler went round the extender for some pods");
-  }
+  // First, since the other pods could take that node's cores.
+  MeasureRareNode(bench, title + ", one suitable node", figures);
+  CompareSchedulers(bench, {title + ", aligned cores", 2, pods / 2, 50}, figures);
+  CompareSchedulers(bench, {title + ", ordinary pods", 0, pods, 98}, figures);
   return figures;
 }
 

@@ -129,12 +129,13 @@ TEST(Concurrency, SchedulerRoutesFillEveryNumaNodeAndReserveNoCoreTwice) {
   metrics::Registry metrics;
   ClusterView view({});
   const ClusterInformers informers(api.client(), view);
-  PodWatch pod_watch(api.client(), view, {});
+  Nominator nominator(api.client(), view, metrics, [] { return true; });
+  PodWatch pod_watch(api.client(), view, nominator, {});
   pod_watch.Restart();
-  SchedulerRoutes routes(api.client(), view, metrics,
+  SchedulerRoutes routes(api.client(), view, nominator, metrics,
                          {.check_serving = [] { return Status(); },
                           .authorize_bind = [](const http::Peer& /*peer*/) { return Status(); },
-                          .on_filter = [&pod_watch] { pod_watch.RecordFilterCall(); }});
+                          .on_filter = [&pod_watch](const kube::Pod& pod) { pod_watch.RecordFilterCall(pod); }});
   ASSERT_TRUE(test::Eventually([&view] { return view.synced(); }));
 
   const auto call = [&routes](Verb verb, std::string body) {

@@ -82,7 +82,7 @@ TEST_F(Filtering, AMissingCorruptOrNewerReportRefusesOnlyRequiredCoresAndUnusual
   for (const auto& [name, text] : StringMap{{"corrupt", R"({"v":1,"groups":7)"}, {"newer", "{\"v\":2}"}}) {
     Value node = test::NodeObject({name});
     node.At("metadata").At("annotations").At(kCoresAnnotation) = text;
-    UpsertNode(view_, node, profiles_);
+    UpsertNode(view_, node, interners_);
   }
   for (const std::string_view node : {"missing", "corrupt", "newer", "unheard-of"}) {
     EXPECT_TRUE(Fits(PodObject({"p"}), node));

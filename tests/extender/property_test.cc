@@ -74,10 +74,10 @@ TEST_F(Properties, FilterAgreesWithTheDaemonsPlanner) {
 using LivePods = std::map<std::string, std::pair<Value, CoreCounts>>;
 
 std::unique_ptr<ClusterView> RestartedView(const CoreReport& published, const LivePods& live,
-                                           Interner<NodeProfile>& profiles) {
+                                           NodeInterners& interners) {
   auto view = std::make_unique<ClusterView>(Policy());
-  UpsertNode(*view, test::NodeObject({"n", published}), profiles);
-  for (const auto& [name, pod] : live) view->UpsertPod(InfoOf(pod.first));
+  UpsertNode(*view, test::NodeObject({"n", published}), interners);
+  for (const auto& [name, pod] : live) UpsertPod(*view, pod.first);
   MarkAllSynced(*view);
   return view;
 }
@@ -93,7 +93,7 @@ CoreReport NextReport(std::mt19937& random, CoreReport vacant, const CoreReport&
 // Pods are bound and deleted, and the node's report and the pods' watch catch up at moments of their own.
 TEST(Overbooking, NeverHappensHoweverLateTheNewsOrOftenTheExtenderRestarts) {
   std::mt19937 random(11);
-  Interner<NodeProfile> profiles;
+  NodeInterners interners;
   int binds = 0;
   for (int round = 0; round < 40; ++round) {
     const CoreReport vacant = RandomVacantReport(random);
@@ -104,12 +104,12 @@ TEST(Overbooking, NeverHappensHoweverLateTheNewsOrOftenTheExtenderRestarts) {
       const int action = view ? Between(random, 0, 9) : 0;
       const auto some_pod = std::next(live.begin(), Between(random, 0, static_cast<int>(live.size())));
       if (action == 0) {
-        view = RestartedView(published, live, profiles);
+        view = RestartedView(published, live, interners);
       } else if (action == 1) {
         published = NextReport(random, vacant, published, live);
-        UpsertNode(*view, test::NodeObject({"n", published}), profiles);
+        UpsertNode(*view, test::NodeObject({"n", published}), interners);
       } else if (action == 2 && some_pod != live.end()) {
-        view->UpsertPod(InfoOf(some_pod->second.first));
+        UpsertPod(*view, some_pod->second.first);
       } else if (action < 5 && some_pod != live.end()) {
         view->RemovePod(InfoOf(some_pod->second.first));
         live.erase(some_pod);
@@ -133,7 +133,7 @@ TEST(Overbooking, NeverHappensHoweverLateTheNewsOrOftenTheExtenderRestarts) {
   EXPECT_GT(binds, 200);
 }
 
-TEST_F(Properties, NothingIsKeptOfOrdinaryPodsOrOfWhatHasGone) {
+TEST_F(Properties, OrdinaryPodsAndWhatHasGoneAreNotCountedAmongThePodsWithCores) {
   PutNode({"n", VacantReport({4})});
   PutPod(PodObject({.name = "ordinary", .node = "n"}));
   const Value pod = PodObject({.name = "p", .cores = 1, .node = "n"});

@@ -94,7 +94,7 @@ class Preempting : public ViewTest {
   }
   std::optional<Victims> Amend(std::vector<std::string> uids) {
     const std::string_view node = "n";
-    return view_.Preempt(InfoOf(preemptor_), {&node, 1}, {{std::move(uids)}}).front();
+    return view_.Preempt(InfoOf(preemptor_), {&node, 1}, {{std::move(uids)}}, now_).front();
   }
 
   Value preemptor_ = PodObject({.name = "vip", .cores = 4, .alignment = "numa", .priority = 10});
@@ -107,6 +107,18 @@ TEST_F(Preempting, VictimsThatMakeAlignedRoomAreLeftAsTheyAre) {
 TEST_F(Preempting, VictimsThatLieApartAreExchangedForNeighbours) {
   PutPod(BoundPod("a1", 5));
   EXPECT_THAT(Amend({"a0", "b0", "coreless"})->uids, UnorderedElementsAre("b0", "b1", "coreless"));
+}
+
+// From Kubernetes 1.38, the scheduler also offers the nodes that only the extender has refused.
+TEST_F(Preempting, APodBlockedByAlignmentAloneGetsVictimsThoughTheSchedulerProposesNone) {
+  RemovePod(BoundPod("a0", 0));
+  RemovePod(BoundPod("b0", 0));
+  PutPod(BoundPod("a1", 5));
+  ASSERT_FALSE(Fits(preemptor_));
+  EXPECT_EQ(Amend({}), (Victims{{"b1"}}));
+  PutPod(BoundPod("a1", 10));
+  PutPod(BoundPod("b1", 10));
+  EXPECT_EQ(Amend({}), std::nullopt);
 }
 
 TEST_F(Preempting, AVictimIsNotReprievedIfItMayHaveBeenChosenForSomethingElse) {

@@ -19,9 +19,13 @@ inline void MarkAllSynced(ClusterView& view) {
   for (const SyncedResource resource : {kNodes, kPods, kRuntimeClasses}) view.MarkSynced(resource);
 }
 
-inline void UpsertNode(ClusterView& view, const Value& node, Interner<NodeProfile>& profiles) {
-  const auto report = std::make_shared<NodeReport>(ToNodeReport(kube::ParseNode(node), profiles));
+inline void UpsertNode(ClusterView& view, const Value& node, NodeInterners& interners) {
+  const auto report = std::make_shared<NodeReport>(ToNodeReport(kube::ParseNode(node), interners));
   view.UpdateCache([&report](Cache& cache) { cache.UpsertNode(report); });
+}
+
+inline void UpsertPod(ClusterView& view, const Value& pod) {
+  view.UpsertPod(InfoOf(pod), PodRequests(kube::ParsePod(pod)));
 }
 
 // A synced view, asked as the scheduler would ask, under a clock of the test's own.
@@ -29,8 +33,8 @@ class ViewTest : public testing::Test {
  protected:
   explicit ViewTest(const Policy& policy = {}) : view_(policy) { MarkAllSynced(view_); }
 
-  void PutNode(const test::NodeSketch& node) { UpsertNode(view_, test::NodeObject(node), profiles_); }
-  void PutPod(const Value& pod) { view_.UpsertPod(InfoOf(pod)); }
+  void PutNode(const test::NodeSketch& node) { UpsertNode(view_, test::NodeObject(node), interners_); }
+  void PutPod(const Value& pod) { UpsertPod(view_, pod); }
   void RemovePod(const Value& pod) { view_.RemovePod(InfoOf(pod)); }
   void PutClass(const std::string& name, const std::string& handler) {
     view_.UpsertRuntimeClass({{.name = name}, handler});
@@ -63,7 +67,7 @@ class ViewTest : public testing::Test {
     return names;
   }
 
-  Interner<NodeProfile> profiles_;
+  NodeInterners interners_;
   ClusterView view_;
   SteadyClock::time_point now_;
 };

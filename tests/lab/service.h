@@ -34,6 +34,7 @@ class Service {
   // Throws, with the end of the log, if the server exits or is not ready in time.
   void Await(const std::function<bool()>& ready, Milliseconds timeout = std::chrono::minutes(4));
   std::string LogTail() const;
+  const Process& process() const { return process_; }
 
  private:
   std::string name_;

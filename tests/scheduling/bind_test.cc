@@ -176,6 +176,23 @@ TEST_F(Binding, AfterARestartItRequeuesThePodsThatItMayHaveRefused) {
   EXPECT_FALSE(Pod("ordinary")["metadata"]["annotations"].Has("assay.node/woken"));
 }
 
+TEST_F(Binding, AfterARestartItClearsItsOwnNominationsAndNoneOfTheSchedulers) {
+  for (const std::string name : {"ours", "theirs"}) {
+    AddPod({name, 2});
+    cluster_->MergePatch(fmt::format("/api/v1/namespaces/default/pods/{}/status", name),
+                         Yaml(fmt::format("{{metadata: {{annotations: {{assay.node/nominated-node: ours}}}}, "
+                                          "status: {{nominatedNodeName: {}}}}}",
+                                          name)));
+  }
+  // It does not wait for the extender to serve, which pending pods put off.
+  extender_.emplace(cluster_->kubeconfig(), std::vector{LeaseFlag()});
+  for (const char* name : {"ours", "theirs"}) {
+    EXPECT_TRUE(Eventually([&] { return !Pod(name)["metadata"]["annotations"].Has("assay.node/nominated-node"); }));
+  }
+  EXPECT_EQ(Pod("ours")["status"]["nominatedNodeName"].text(), "");
+  EXPECT_EQ(Pod("theirs")["status"]["nominatedNodeName"].text(), "theirs");
+}
+
 TEST_F(Binding, ItIsNotReadyAndBindsNothingUntilItHasListedThePods) {
   AddNode({"n", VacantReport({2})});
   proxy_.emplace(*cluster_);

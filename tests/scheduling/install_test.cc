@@ -91,6 +91,16 @@ TEST_F(Installed, ASecondSchedulerPlacesAndRequeuesPodsUnderTheChartsAccount) {
         "metadata: {annotations: {assay.node/cores-alignment: null}}", "spec: {activeDeadlineSeconds: 1}"}) {
     EXPECT_THAT(patch(change).body["message"].text(), HasSubstr("may change nothing")) << change;
   }
+
+  // Beside the default scheduler it evicts nobody: that one would put the victim's replacement in the same room.
+  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses", Yaml("{metadata: {name: urgent}, value: 9}"));
+  Value urgent = PodObject({"urgent", 8});
+  urgent.At("spec").At("schedulerName") = "assay";
+  urgent.At("spec").At("priorityClassName") = "urgent";
+  AddPod(urgent);
+  EXPECT_THAT(AwaitRefusal("urgent"), testing::AllOf(HasSubstr("Insufficient"), Not(HasSubstr("preemption"))));
+  EXPECT_EQ(Pod("urgent")["status"]["nominatedNodeName"].text(), "");
+  EXPECT_EQ(NodeOf("p"), "n");
 }
 
 TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsConfigured) {
@@ -110,12 +120,24 @@ TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsCon
   cluster_->StartScheduler();
   // A pod's time of creation is kept to the second.
   Wakeup().Wait(std::chrono::seconds(1));
+  AddPod(PodSketch{"ordinary"});
+  ASSERT_EQ(AwaitNodeOf("ordinary"), "n");
   AddPod({"unaided", 1});
   ASSERT_EQ(AwaitNodeOf("unaided"), "n");
   EXPECT_TRUE(Eventually([this] { return testing::Value(Doctor(), HasSubstr("gets no filter call")); }));
   EXPECT_THAT(Doctor(), HasSubstr("default/unaided required cores, and the extender did not place them"));
   EXPECT_THAT(Doctor(), HasSubstr("no replica of assay-extender is ready"));
-  EXPECT_EQ(extender_->Metric("assay_extender_missed_pods"), 1);
+  EXPECT_EQ(extender_->Metric("assay_extender_missed_pods"), 1) << "the ordinary pod needed no call";
+
+  const auto patch_status = [&](std::string_view change) {
+    return cluster_->Call(
+        {"PATCH", "/api/v1/namespaces/default/pods/ordinary/status?dryRun=All", Yaml(change), "", Token()});
+  };
+  EXPECT_TRUE(
+      patch_status("{metadata: {annotations: {assay.node/nominated-node: a}}, status: {nominatedNodeName: a}}").ok());
+  for (const char* change : {"status: {phase: Failed}", "status: {conditions: null}", "metadata: {labels: {a: b}}"}) {
+    EXPECT_THAT(patch_status(change).body["message"].text(), HasSubstr("may change nothing")) << change;
+  }
 
   cluster_->StopScheduler();
   const Service scheduler = RunScheduler("assay-extender", "https", cluster_->kubeconfig());
@@ -139,17 +161,13 @@ TEST_F(Installed, WithOnlyRequiredCoresOtherPodsCostNoCallAndAreNotMissed) {
     AddPod(pod);
     return AwaitNodeOf(sketch.name);
   };
-  ASSERT_NE(place({"plain"}), "") << scheduler.LogTail();
+  ASSERT_NE(place({.name = "modest", .best_effort = 1}), "") << scheduler.LogTail();
   EXPECT_EQ(extender_->Metric("assay_extender_calls_total"), 0);
   EXPECT_EQ(extender_->Metric("assay_extender_missed_pods"), 0);
+  DeletePod("modest");
+  AwaitKnown(*extender_, "pods_with_cores", 0);
   EXPECT_EQ(place({"aligned", 3, "numa"}), "half") << "it is scored as well as filtered";
   EXPECT_EQ(PlacementOf("aligned").size(), 1);
-}
-
-TEST_F(Installed, TheChartRefusesTwoExtenders) {
-  const ProcessResult result = Must(RunProcess(
-      {{"helm", "template", SourcePath("daemonset/chart"), "--set=extender.enabled=true,scheduler.enabled=true"}}));
-  EXPECT_THAT(result.errors, HasSubstr("not both"));
 }
 
 }  // namespace

@@ -228,22 +228,44 @@ TEST_F(RealScheduler, WithTheExtenderDownOnlyPodsThatRequireCoresWait) {
   EXPECT_EQ(AwaitNodeOf("ordinary"), "n");
   EXPECT_EQ(AwaitNodeOf("modest"), "n");
   EXPECT_EQ(NodeOf("required"), "");
+  // No Deployment has this extender, just as after an uninstall.
+  EXPECT_TRUE(Eventually([this] {
+    return testing::Value(Assay({"doctor"}).output,
+                          HasSubstr("an extender that is gone, which holds up default/required"));
+  }));
   extender->Start();
   ASSERT_EQ(AwaitNodeOf("required"), "n");
   EXPECT_NE(PlacementOf("required"), PlacementOf("before"));
 }
 
-TEST_F(RealScheduler, FindsTheOneSuitableNodeAmongAThousandAtTheFirstAttempt) {
+TEST_F(RealScheduler, AnOrdinaryPodCostsNoCallAndAnyOtherOneFilterCall) {
+  AddNodes({{"a", VacantReport({4, 4}), {"runc"}}, {"b", VacantReport({4, 4}), {"runc"}}});
+  cluster_->Create("/apis/node.k8s.io/v1/runtimeclasses", Yaml("{metadata: {name: plain}, handler: runc}"));
+  const auto calls_for = [this](const PodSketch& pod, std::string_view verb) {
+    const double before = extender->Metric("assay_extender_calls_total", verb);
+    AddPod(pod);
+    EXPECT_NE(AwaitNodeOf(pod.name), "");
+    return extender->Metric("assay_extender_calls_total", verb) - before;
+  };
+  EXPECT_EQ(calls_for({"ordinary"}, ""), 0);
+  EXPECT_EQ(calls_for({"required", 2, "numa"}, "filter"), 1);
+  EXPECT_EQ(calls_for({.name = "modest", .best_effort = 2}, "filter"), 1);
+  EXPECT_EQ(calls_for({.name = "classy", .runtime_class = "plain"}, "filter"), 1);
+  EXPECT_EQ(calls_for({.name = "both", .cores = 1, .runtime_class = "plain"}, "filter"), 1);
+}
+
+TEST_F(RealScheduler, TheFirstReleasesConfigurationStillPlacesPodsAndDoctorAsksForTheNewOne) {
   cluster_->StopScheduler();
-  std::vector<NodeSketch> nodes(1000);
-  for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = {fmt::format("n{:03}", i), VacantReport({2, i == 900 ? 3 : 2})};
-  AddNodes(nodes);
-  cluster_->StartScheduler(extender->SchedulerConfiguration());
-  const double refused = extender->Metric("assay_extender_calls_total", "refused");
-  AddPod({"p", 3, "numa"});
-  EXPECT_EQ(AwaitNodeOf("p"), "n900");
-  EXPECT_EQ(extender->Metric("assay_extender_calls_total", "refused"), refused);
-  cluster_->StopScheduler();
+  AddNodes({{"apart", WithHolder(VacantReport({4, 4}), "other", {2, 2})}, {"whole", VacantReport({3, 3})}});
+  cluster_->StartScheduler(extender->SchedulerConfiguration("tests/released/4da9c69/chart.tgz"));
+  AddPod({"required", 3, "numa"});
+  AddPod({.name = "modest", .alignment = "numa", .best_effort = 3});
+  AddPod(PodSketch{"ordinary"});
+  EXPECT_EQ(AwaitNodeOf("required"), "whole");
+  EXPECT_EQ(PlacementOf("required").size(), 1);
+  EXPECT_EQ(AwaitNodeOf("modest"), "whole");
+  EXPECT_NE(AwaitNodeOf("ordinary"), "");
+  EXPECT_TRUE(Eventually([this] { return testing::Value(Assay({"doctor"}).output, HasSubstr("for every pod")); }));
 }
 
 }  // namespace

@@ -38,14 +38,16 @@ int RunningExtender::Stop(int signal) {
   return process_->Wait(std::chrono::minutes(1)).value_or(-1);
 }
 
-std::string ShippedSchedulerConfiguration(int port, const std::string& values) {
+std::string RunningExtender::SchedulerConfiguration(std::string_view chart) const {
   const std::string rendered =
-      MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--set=scheduler.enabled=true," + values,
+      MustRun({"helm", "template", "assay", SourcePath(chart), "--set=scheduler.enabled=true,scheduler.image.tag=any",
                "--show-only=templates/scheduler.yaml"});
   const Value shipped = Yaml(Must(ParseYaml(rendered, "the chart")).front()["data"]["scheduler.yaml"].text());
-  Value keys = Value::Map({{"percentageOfNodesToScore", shipped["percentageOfNodesToScore"]}});
+  Value keys;
+  if (shipped.Has("percentageOfNodesToScore"))
+    keys.At("percentageOfNodesToScore") = shipped["percentageOfNodesToScore"];
   for (Value entry : shipped["extenders"].items()) {
-    entry.At("urlPrefix") = fmt::format("http://127.0.0.1:{}/v1", port);
+    entry.At("urlPrefix") = fmt::format("http://127.0.0.1:{}/v1", port());
     keys.At("extenders").Append(std::move(entry));
   }
   return ToYaml(keys);

@@ -11,10 +11,6 @@
 
 namespace assay::test {
 
-// The chart's keys of a KubeSchedulerConfiguration, pointed at a loopback port: for ControlPlane::StartScheduler.
-// `values` is as for helm's --set.
-std::string ShippedSchedulerConfiguration(int port, const std::string& values = "");
-
 // The built assay-extender, serving on free loopback ports, until this object goes. A failing test shows its log.
 class RunningExtender {
  public:
@@ -30,7 +26,8 @@ class RunningExtender {
 
   int port() const { return port_.number(); }
   const Process& process() const { return *process_; }
-  std::string SchedulerConfiguration() const { return ShippedSchedulerConfiguration(port()); }
+  // A chart's keys of a KubeSchedulerConfiguration, pointed at this extender: for ControlPlane::StartScheduler.
+  std::string SchedulerConfiguration(std::string_view chart = "daemonset/chart") const;
   // Status 0 if it does not answer.
   http::Response Call(std::string_view verb, const std::string& body) const;
   http::Response Get(std::string_view health_path) const;

@@ -25,33 +25,39 @@ scheduler
 
 {{/* The keys of a KubeSchedulerConfiguration that use the extender. Takes the root context and how to reach it. */}}
 {{- define "assay.extenderEntries" -}}
-{{- $reach := last . -}}
 {{- $values := (first .).Values.extender -}}
-# Otherwise the scheduler offers only a sample of the nodes, which may lack the one that fits.
-percentageOfNodesToScore: 100
+{{- $verbs := dict "filterVerb" "filter" "prioritizeVerb" "prioritize" "preemptVerb" "preempt" -}}
+{{- $shared := merge (dict "weight" $values.weight "nodeCacheCapable" true) $verbs (last .) | toYaml -}}
 extenders:
-# Pods that require cores wait while the extender is away.
-- {{ toYaml $reach | nindent 2 | trim }}
-  filterVerb: filter
-  preemptVerb: preempt
+# Pods that require cores. They wait while the extender is away.
+- managedResources: [{name: assay.node/reserved-cores}]
+  {{- $shared | nindent 2 }}
   bindVerb: bind
-  nodeCacheCapable: true
   httpTimeout: 15s
-  managedResources: [{name: assay.node/reserved-cores}]
-{{- if $values.onlyRequiredCores }}
-  prioritizeVerb: prioritize
-  weight: {{ $values.weight }}
-{{- else }}
-# All other pods are then scheduled without it.
-- {{ toYaml $reach | nindent 2 | trim }}
-  filterVerb: filter
-  prioritizeVerb: prioritize
-  preemptVerb: preempt
-  weight: {{ $values.weight }}
-  nodeCacheCapable: true
+{{- if not $values.onlyRequiredCores }}
+# Pods that the webhook has marked, for their handler or best-effort cores. They are then scheduled without it.
+- managedResources: [{name: assay.node/placement}]
+  {{- $shared | nindent 2 }}
   httpTimeout: 1s
   ignorable: true
 {{- end }}
+{{- end -}}
+
+{{/*
+The cluster's version as vMAJOR.MINOR.PATCH, or nothing if Helm was not told it. With no cluster and no --kube-version,
+`helm template` gives the first release of the Kubernetes that Helm was built with: 1.(N+15) for 3.N, 1.(N+34) for 4.N.
+*/}}
+{{- define "assay.clusterVersion" -}}
+{{- $version := semver .Capabilities.KubeVersion.Version -}}
+{{- $known := .Capabilities.APIVersions.Has "apps/v1/Deployment" -}}
+{{- if not $known -}}
+{{- $helm := semver .Capabilities.HelmVersion.Version -}}
+{{- $builtIn := printf "v1.%d.0" (add $helm.Minor (ternary 15 34 (eq (int $helm.Major) 3))) -}}
+{{- $known = ne .Capabilities.KubeVersion.Version $builtIn -}}
+{{- end -}}
+{{- if $known -}}
+v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
+{{- end -}}
 {{- end -}}
 
 {{- define "assay.unprivileged" -}}

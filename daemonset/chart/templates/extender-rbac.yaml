@@ -20,6 +20,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, patch]
+# A nomination sends a pod to a node beyond the scheduler's sample. Here too the policy allows nothing else.
+- apiGroups: [""]
+  resources: [pods/status]
+  verbs: [patch]
 - apiGroups: [""]
   resources: [pods/binding]
   verbs: [create]
@@ -83,20 +87,25 @@ spec:
   matchConstraints:
     resourceRules:
     - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
+    {{- /* The second scheduler has the same service account, and writes the rest of the status too. */}}
+    {{- if eq (include "assay.extenderHome" .) "extender" }}
+    - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods/status]}
+    {{- end }}
   matchConditions:
   - name: extender
     expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
   variables:
-  - {name: now, expression: "object.metadata.?annotations.orValue({})"}
-  - {name: before, expression: "oldObject.metadata.?annotations.orValue({})"}
+  {{- include "assay.changedKeys" (list "Annotations" "metadata.?annotations") | nindent 2 }}
+  {{- include "assay.changedKeys" (list "Status" "?status") | nindent 2 }}
   validations:
-  - message: the extender may change nothing of a pod but the annotation assay.node/woken
+  - message: >-
+      the extender may change nothing of a pod but status.nominatedNodeName and the annotations
+      assay.node/nominated-node and assay.node/woken
     expression: |-
-      object.spec == oldObject.spec && object.metadata.?labels == oldObject.metadata.?labels &&
-      object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-      object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
-      variables.before.all(key, key in variables.now) &&
-      variables.now.all(key, key == 'assay.node/woken' || variables.before[?key] == variables.now[?key])
+      object.spec == oldObject.spec &&
+      {{- include "assay.unchanged" (list "metadata" "labels" "finalizers" "ownerReferences") | nindent 6 }} &&
+      variables.changedAnnotations.all(key, key in ['assay.node/nominated-node', 'assay.node/woken']) &&
+      variables.changedStatus.all(field, field == 'nominatedNodeName')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

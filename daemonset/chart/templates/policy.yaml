@@ -50,6 +50,9 @@
       (variables.newConditions.filter(condition, !(condition in variables.oldConditions)) +
        variables.oldConditions.filter(condition, !(condition in variables.newConditions))
       ).map(condition, condition.type).filter(name, name != 'AssayReady' && !name.startsWith('AssayReady.'))
+  # By what may change, so that a field of a later Kubernetes is refused too.
+  {{- include "assay.changedKeys" (list "Spec" "?spec") | nindent 2 }}
+  {{- include "assay.changedKeys" (list "Status" "?status") | nindent 2 }}
   matchConstraints:
     resourceRules:
     - apiGroups: [""]
@@ -72,8 +75,8 @@
   {{- end }}
   - expression: |-
       {{- include "assay.unchanged" (list "metadata" "ownerReferences" "finalizers") | nindent 6 }} &&
-      {{- include "assay.unchanged" (list "spec" "unschedulable" "podCIDR" "podCIDRs" "providerID" "configSource" "externalID") | nindent 6 }} &&
-      {{- include "assay.unchanged" (list "status" "addresses" "phase" "daemonEndpoints" "nodeInfo" "images" "volumesInUse" "volumesAttached" "config" "runtimeHandlers" "features" "declaredFeatures") | nindent 6 }}
+      variables.changedSpec.all(field, field == 'taints') &&
+      variables.changedStatus.all(field, field in ['capacity', 'allocatable', 'conditions'])
     reason: Forbidden
     message: the daemon may change only labels, annotations, taints, extended resources and its own condition
 ---

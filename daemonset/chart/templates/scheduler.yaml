@@ -6,7 +6,23 @@
 {{- $_ := set $configuration "kind" "KubeSchedulerConfiguration" -}}
 {{- $_ := set $configuration "profiles" (list (dict "schedulerName" $values.name)) -}}
 {{- $_ := set $configuration "leaderElection" (dict "leaderElect" true "resourceNamespace" .Release.Namespace "resourceName" $name) -}}
-{{- $configuration = mergeOverwrite $configuration ($values.configuration | default dict) | toYaml -}}
+{{- $configuration = mergeOverwrite $configuration ($values.configuration | default dict | deepCopy) -}}
+{{- $schedulesAll := $values.allPods -}}
+{{- range $configuration.profiles -}}
+{{- if eq (.schedulerName | default "default-scheduler") "default-scheduler" }}{{ $schedulesAll = true }}{{ end -}}
+{{- end -}}
+{{- /* Beside the default scheduler, both would give a victim's room away: one to the preemptor, one to the replacement. */ -}}
+{{- if not $schedulesAll -}}
+{{- range $profile := $configuration.profiles -}}
+{{- $disabled := append (dig "plugins" "multiPoint" "disabled" list $profile) (dict "name" "DefaultPreemption") | uniq -}}
+{{- $_ := mergeOverwrite $profile (dict "plugins" (dict "multiPoint" (dict "disabled" $disabled))) -}}
+{{- end -}}
+{{- end -}}
+{{- $configuration = toYaml $configuration -}}
+{{- $tag := $values.image.tag | default (include "assay.clusterVersion" .) -}}
+{{- if not $tag -}}
+{{- fail "the second scheduler must have the cluster's version, which Helm cannot see; set scheduler.image.tag" -}}
+{{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -37,21 +53,21 @@ spec:
       {{- $arguments := list "--listen=127.0.0.1:8888" (printf "--follow-lease=%s/%s" .Release.Namespace $name) (printf "--scheduler-name=%s" $values.name) }}
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
       - name: scheduler
-        {{- /* Vendors add a suffix to their version. */}}
-        image: {{ printf "%s:%s" $values.image.repository ($values.image.tag | default (regexFind "^v[0-9]+\\.[0-9]+\\.[0-9]+" .Capabilities.KubeVersion.Version)) | quote }}
+        image: {{ printf "%s:%s" $values.image.repository $tag | quote }}
         command: [kube-scheduler]
         args:
         - --config=/etc/assay/scheduler.yaml
         {{- range $values.extraArgs }}
         - {{ quote . }}
         {{- end }}
+        # /livez and /readyz came with Kubernetes 1.31.
         livenessProbe:
-          httpGet: {path: /livez, port: 10259, scheme: HTTPS}
+          httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
           periodSeconds: 30
           timeoutSeconds: 10
           failureThreshold: 4
         readinessProbe:
-          httpGet: {path: /readyz, port: 10259, scheme: HTTPS}
+          httpGet: {path: /healthz, port: 10259, scheme: HTTPS}
           timeoutSeconds: 10
         terminationMessagePolicy: FallbackToLogsOnError
         resources:

@@ -4,6 +4,7 @@
 #include "allocator/cores/core_layout.h"
 #include "allocator/cores/pod_request.h"
 #include "lib/base/json.h"
+#include "names/keys.h"
 #include "probes/topology/topology_probe.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
@@ -64,8 +65,12 @@ Value PodObject(const PodSketch& sketch) {
     const CoreGroup group{.numa_node = *node, .cache = *node, .threads = 2};
     annotations.emplace(kPlacementAnnotation, FormatPlacementHint({{"app", {{group, sketch.cores}}}}));
   }
+  Value container = ContainerObject("app", sketch.cores, 2 * (sketch.cores + sketch.best_effort));
+  if (sketch.cores == 0 && sketch.node.empty() && (sketch.best_effort > 0 || !sketch.runtime_class.empty())) {
+    container.At("resources").At("limits").At(kPlacementResource) = "0";
+  }
   Value spec;
-  spec.At("containers").Append(ContainerObject("app", sketch.cores, 2 * (sketch.cores + sketch.best_effort)));
+  spec.At("containers").Append(std::move(container));
   if (sketch.priority != 0) spec.At("priority") = sketch.priority;
   if (!sketch.runtime_class.empty()) spec.At("runtimeClassName") = sketch.runtime_class;
   if (!sketch.node.empty()) spec.At("nodeName") = sketch.node;

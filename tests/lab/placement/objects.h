@@ -38,7 +38,7 @@ struct PodSketch {
   // Which NUMA node of a VacantReport it was promised.
   std::optional<int> promised_numa_node;
 };
-// Its UID is its name, until an API server gives it another.
+// Its UID is its name, until an API server gives it another. It has the marker if the webhook would give it one.
 Value PodObject(const PodSketch& sketch);
 Value ContainerObject(const std::string& name, int required_cores, int cpus);
 

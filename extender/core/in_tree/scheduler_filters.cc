@@ -1,10 +1,10 @@
-#include "cli/explain/scheduler_filters.h"
+#include "extender/core/in_tree/scheduler_filters.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-namespace assay::cli {
+namespace assay::extender {
 namespace {
 
 bool PodTolerates(const kube::PodSpec& pod, const kube::Taint& taint) {
@@ -45,4 +45,4 @@ std::optional<FitReason> RunSchedulerFilters(const kube::PodSpec& pod, const kub
   return FilterNodeAffinity(pod.affinity.node_affinity, node);
 }
 
-}  // namespace assay::cli
+}  // namespace assay::extender

@@ -5,7 +5,7 @@
 
 #include "lib/kube/api/pod.h"
 
-namespace assay::cli {
+namespace assay::extender {
 
 // Why a pod fits on some nodes, or does not.
 struct FitReason {
@@ -20,4 +20,4 @@ struct FitReason {
 // kube-scheduler's filters that need only the pod and the node: NodeUnschedulable, TaintToleration and NodeAffinity.
 std::optional<FitReason> RunSchedulerFilters(const kube::PodSpec& pod, const kube::Node& node);
 
-}  // namespace assay::cli
+}  // namespace assay::extender
