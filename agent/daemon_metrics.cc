@@ -2,6 +2,7 @@
 
 #include "agent/dra/device_metrics.h"
 #include "agent/nri/core_metrics.h"
+#include "agent/nri/noise_monitor.h"
 #include "labels/own_labels.h"
 
 namespace assay::agent {
@@ -66,6 +67,7 @@ std::string MetricReference() {
                              kProbeDuration, kProbeFailures,   kProblems,   kConfigValid, kApiRequests,
                              kPublished,     kPublishFailures, kLastPublish};
   all.insert(all.end(), kCoreMetrics.begin(), kCoreMetrics.end());
+  all.insert(all.end(), kNoiseMetrics.begin(), kNoiseMetrics.end());
   all.insert(all.end(), kDeviceMetrics.begin(), kDeviceMetrics.end());
   for (const auto& [metric, value] : metrics::ProcessFigures()) all.push_back(metric);
   return "# Metrics\n\n`assayd` serves these at `/metrics`. [Monitoring](monitoring.md) has the alerts and the "

@@ -29,7 +29,11 @@ NodeSlices SliceWatcher::Refresh(const Config& config) {
   const auto seen = slices_->Get();
   NodeSlices view{.state = seen.state};
   for (const auto& [name, slice] : seen.objects) {
-    if (slice->driver == kDomain) view.own.push_back(*slice);
+    if (slice->driver == kDomain) {
+      view.own.push_back(*slice);
+    } else {
+      view.others.push_back(slice);
+    }
     AddDriverTraces(*slice, view.other_drivers);
   }
   if (config.cores.offer_as == CoresOfferedAs::kClaims && view.state == kube::SyncState::kSynced) {

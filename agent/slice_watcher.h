@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -16,6 +17,7 @@ enum class FeatureGate : uint8_t { kUnknown, kEnabled, kDisabled };
 struct NodeSlices {
   kube::SyncState state = kube::SyncState::kStarting;
   std::vector<kube::ResourceSlice> own;
+  std::vector<std::shared_ptr<const kube::ResourceSlice>> others;
   PluginTraces other_drivers;
   // DRAConsumableCapacity. It is found out only if cores are to be offered as claims.
   FeatureGate consumable_capacity = FeatureGate::kUnknown;

@@ -81,7 +81,8 @@ void CoreService::Update(const NodeView& view, DesiredState& state) {
                                       .node = view.node,
                                       .offer_as = ChooseOfferForm(view, driver_failing_, state.node.desired),
                                       .published = CoreDevicesIn(view.slices.own),
-                                      .devices = view.devices});
+                                      .devices = view.devices,
+                                      .other_slices = view.slices.others});
   if (state.devices) std::ranges::move(offer.devices, std::back_inserter(*state.devices));
   deadline_ = offer.expires;
   state.node.desired.Merge(std::move(offer.desired));

@@ -33,6 +33,10 @@ const char* ReasonOf(CoreEvent::Kind kind) {
       return "CpusetDrifted";
     case kIsolated:
       return "CoresIsolated";
+    case kDistant:
+      return "CoresDistant";
+    case kMemoryNotBound:
+      return "MemoryNotBound";
     case kAtRisk:
       break;
   }
@@ -77,9 +81,15 @@ CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks h
       registry_(registry),
       hooks_(std::move(hooks)),
       store_(
-          host_, registry, [this](const CoreEvent& event) { EmitEvent(event); }, [this] { reconciler_.Enqueue(); }),
+          host_, registry, [this](const CoreEvent& event) { EmitEvent(event); },
+          [this] {
+            reconciler_.Enqueue();
+            noise_.Enqueue();
+          }),
       device_guard_(host_, store_, hooks_.record),
       latch_events_(host_, store_, hooks_.record),
+      locator_(host_, store_),
+      noise_(host_, store_, registry, intervals.noise),
       reconciler_(host_, store_, registry, hooks_.on_change, intervals) {
   InitCoreMetrics(registry_);
 }
@@ -139,7 +149,7 @@ void CpusetEnforcer::Connect(const CoreInputs& inputs) {
     const MutexLock lock(mutex_);
     return labels_;
   };
-  connection_.emplace(host_, inputs.nri.socket, store_, device_guard_, registry_,
+  connection_.emplace(host_, inputs.nri.socket, store_, device_guard_, locator_, registry_,
                       NriConnection::Hooks{.on_reachable = [this] { AwaitPods(); },
                                            .on_change = hooks_.on_change,
                                            .on_unknown_pod = hooks_.on_unknown_pod,
@@ -155,6 +165,11 @@ std::optional<std::string> CpusetEnforcer::WhyDisconnected() const {
 
 CoreOffer CpusetEnforcer::Update(const CoreInputs& inputs) {
   const CorePolicy policy = PolicyOf(inputs);
+  locator_.SetSources({inputs.kubelet_directory, inputs.devices, inputs.other_slices});
+  if (const auto& topology = inputs.inventory.topology.value) noise_.SetCgroupRoot(topology->kubelet.cgroup_root);
+  const auto pins = [](const CorePolicy& it) { return it.settings.pin_guaranteed && !it.unavailable; };
+  const bool pinned = store_.Read([&](const CpusetManager& manager) { return pins(manager.allocator().policy()); });
+  if (pins(policy) && !pinned) locator_.BeforePinning();
   const HandlerSandboxes handlers = HandlersOf(inputs.inventory);
   store_.Update([&](CpusetManager& manager) {
     manager.SetHandlers(handlers);

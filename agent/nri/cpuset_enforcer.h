@@ -6,6 +6,7 @@
 
 #include "agent/nri/cpuset_reconciler.h"
 #include "agent/nri/latch_events.h"
+#include "agent/nri/noise_monitor.h"
 #include "agent/nri/nri_connection.h"
 #include "lib/kube/api/small_kinds.h"
 #include "probes/inventory.h"
@@ -30,6 +31,8 @@ struct CoreInputs {
   std::vector<kube::Device> published;
   // Null keeps the last catalog.
   std::shared_ptr<const std::vector<Device>> devices;
+  // Of other DRA drivers.
+  SharedSlices other_slices;
 };
 
 // Makes the container runtime follow the CpusetManager: it owns the AllocationStore, the NRI connection and the
@@ -69,6 +72,9 @@ class CpusetEnforcer {
   AllocationStore store_;
   DeviceGuard device_guard_;
   LatchEvents latch_events_;
+  DeviceLocator locator_;
+  // Before the reconciler, whose changes to the store call it.
+  NoiseMonitor noise_;
   CpusetReconciler reconciler_;
   std::optional<std::string> logged_withdrawal_;
   Mutex mutex_;

@@ -31,6 +31,7 @@ struct ReconcileIntervals {
   Milliseconds drift_check = std::chrono::seconds(10);
   // The least time between two summaries, so that a burst of pods comes to few writes.
   Milliseconds summary = std::chrono::seconds(1);
+  Milliseconds noise = std::chrono::minutes(1);
 };
 
 // The counterpart of the kubelet's reconcileState, for the work that no NRI reply can carry: it moves containers

@@ -25,11 +25,12 @@ NriStatus Unreachable(std::string_view socket) {
 }  // namespace
 
 NriConnection::NriConnection(HostFs host, std::string socket, AllocationStore& store, const DeviceGuard& devices,
-                             metrics::Registry& registry, Hooks hooks)
+                             DeviceLocator& locator, metrics::Registry& registry, Hooks hooks)
     : host_(std::move(host)),
       socket_(std::move(socket)),
       store_(store),
       devices_(devices),
+      locator_(locator),
       registry_(registry),
       hooks_(std::move(hooks)),
       // Known at once, so that a node without NRI is published in one write.
@@ -72,7 +73,7 @@ void NriConnection::Attempt() {
     return;
   }
   hooks_.on_reachable();
-  NriHandler plugin(store_, devices_, registry_, hooks_.labels, hooks_.on_unknown_pod,
+  NriHandler plugin(host_, store_, devices_, locator_, registry_, hooks_.labels, hooks_.on_unknown_pod,
                     [this] { SetStatus({NriStatus::State::kConnected}); });
   const Error end = rpc::ServeNri(*std::move(socket), kNriPluginName, kPluginIndex, plugin, stop_);
   store_.Update([](CpusetManager& manager) { manager.Disconnected(); });

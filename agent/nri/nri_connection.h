@@ -7,6 +7,7 @@
 #include "agent/dra/device_guard.h"
 #include "agent/nri/allocation_store.h"
 #include "agent/nri/core_offer.h"
+#include "agent/nri/device_locator.h"
 #include "agent/nri/label_environment.h"
 #include "lib/base/wakeup.h"
 
@@ -29,7 +30,7 @@ class NriConnection {
 
   // `socket` is the host's path.
   NriConnection(HostFs host, std::string socket, AllocationStore& store, const DeviceGuard& devices,
-                metrics::Registry& registry, Hooks hooks);
+                DeviceLocator& locator, metrics::Registry& registry, Hooks hooks);
   NriConnection(const NriConnection&) = delete;
   NriConnection& operator=(const NriConnection&) = delete;
   ~NriConnection();
@@ -47,6 +48,7 @@ class NriConnection {
   const std::string socket_;
   AllocationStore& store_;
   const DeviceGuard& devices_;
+  DeviceLocator& locator_;
   metrics::Registry& registry_;
   const Hooks hooks_;
   mutable Mutex mutex_;

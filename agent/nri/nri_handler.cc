@@ -4,6 +4,7 @@
 #include <array>
 
 #include "agent/nri/core_metrics.h"
+#include "agent/nri/locked_memory.h"
 #include "allocator/cores/latch.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
@@ -98,7 +99,12 @@ CpuSet CpusInEnvironment(const nri::Container& container) {
 int64_t CpuMillis(const nri::LinuxResources& resources) {
   constexpr uint64_t kMaxShares = 262'144;
   const uint64_t shares = resources.cpu().shares().value();
-  return shares >= kMaxShares ? INT32_MAX : static_cast<int64_t>((shares * 1000 + 1023) / 1024);
+  return shares >= kMaxShares ? kUnknownLargeCpuMillis : static_cast<int64_t>((shares * 1000 + 1023) / 1024);
+}
+
+// The kubelet keeps the other QoS classes in cgroups of their own.
+bool IsInGuaranteedPod(std::string_view cgroups_path) {
+  return MatchesWildcard("*kubepods/pod*", cgroups_path) || MatchesWildcard("*kubepods-pod*", cgroups_path);
 }
 
 RuntimeContainer ToContainer(const nri::Container& container) {
@@ -112,7 +118,8 @@ RuntimeContainer ToContainer(const nri::Container& container) {
                                            [](const nri::KeyValue& it) { return it.key() == kFellBackAnnotation; }),
           .cgroup = container.os().cgroups_path(),
           .has_cpu_limit = container.os().resources().cpu().quota().value() > 0,
-          .latch = LatchOf(container)};
+          .latch = LatchOf(container),
+          .guaranteed = IsInGuaranteedPod(container.os().cgroups_path())};
 }
 
 void Write(const CpusetLimits& cpuset, nri::LinuxResources& resources) {
@@ -164,6 +171,7 @@ nri::Updates NriHandler::Synchronize(const nri::SynchronizeRequest& part) {
     if (container.state() != nri::CONTAINER_STOPPED) containers_.push_back(ToContainer(container));
   }
   if (part.more()) return {};
+  locator_.BeforeSynchronize(sandboxes_, containers_);
   const auto moves = store_.Update([this](CpusetManager& manager) {
     return manager.Synchronize(std::exchange(sandboxes_, {}), std::exchange(containers_, {}));
   });
@@ -202,8 +210,12 @@ Result<nri::CreateContainerResponse> NriHandler::CreateContainer(const nri::Subj
   const RuntimeSandbox sandbox = ToSandbox(subject.pod());
   const RuntimeContainer container = ToContainer(subject.container());
   ASSAY_TRY(CheckReleasable(subject.container()));
+  // The waits for the pod and for the kubelet together leave time to write the ledger.
+  const auto last_wait_ends = SteadyClock::now() + timeout_ * 5 / 4;
   AwaitPod(sandbox, container);
   ASSAY_TRY(devices_.Admit(sandbox.pod, subject.container()));
+  locator_.BeforeCreate(sandbox, container, subject.container(),
+                        std::min(SteadyClock::now() + timeout_ / 2, last_wait_ends));
   ASSAY_ASSIGN(const CpusetManager::Creation creation,
                store_.Update([&](CpusetManager& manager) { return manager.AddContainer(sandbox, container); }));
   auto response = WithMoves<nri::CreateContainerResponse>(creation.moves);
@@ -212,6 +224,7 @@ Result<nri::CreateContainerResponse> NriHandler::CreateContainer(const nri::Subj
   WriteCpusAndRelease(subject.container(), creation, adjust);
   if (creation.fell_back) Write(kFellBackAnnotation, "true", *adjust.add_annotations());
   AddNodeLabels(sandbox, subject.container(), adjust);
+  LiftLockedMemoryLimit(host_, store_, sandbox.pod.uid, subject.container(), adjust);
   return response;
 }
 

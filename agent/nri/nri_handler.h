@@ -6,6 +6,7 @@
 
 #include "agent/dra/device_guard.h"
 #include "agent/nri/allocation_store.h"
+#include "agent/nri/device_locator.h"
 #include "agent/nri/label_environment.h"
 #include "lib/rpc/nri_plugin.h"
 
@@ -14,11 +15,13 @@ namespace assay::agent {
 // Answers the runtime's calls on one NRI connection, by translating them to and from the CpusetManager's types.
 class NriHandler : public rpc::NriPlugin {
  public:
-  NriHandler(AllocationStore& store, const DeviceGuard& devices, metrics::Registry& registry,
-             std::function<SharedLabels()> labels, std::function<void()> on_unknown_pod,
+  NriHandler(HostFs host, AllocationStore& store, const DeviceGuard& devices, DeviceLocator& locator,
+             metrics::Registry& registry, std::function<SharedLabels()> labels, std::function<void()> on_unknown_pod,
              std::function<void()> on_synchronized)
-      : store_(store),
+      : host_(std::move(host)),
+        store_(store),
         devices_(devices),
+        locator_(locator),
         registry_(registry),
         labels_(std::move(labels)),
         on_unknown_pod_(std::move(on_unknown_pod)),
@@ -35,8 +38,10 @@ class NriHandler : public rpc::NriPlugin {
   void AwaitPod(const RuntimeSandbox& sandbox, const RuntimeContainer& container);
   void AddNodeLabels(const RuntimeSandbox& sandbox, const nri::Container& container, nri::ContainerAdjustment& adjust);
 
+  const HostFs host_;
   AllocationStore& store_;
   const DeviceGuard& devices_;
+  DeviceLocator& locator_;
   metrics::Registry& registry_;
   const std::function<SharedLabels()> labels_;
   const std::function<void()> on_unknown_pod_;

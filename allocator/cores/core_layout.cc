@@ -28,7 +28,7 @@ void CopyDistances(const std::vector<CpuTopology::NumaNode>& nodes, CoreMap& map
 }
 
 // Where the kernel names no caches, the cores of one package and NUMA node count as sharing one.
-std::tuple<int, int, int> CacheIdentity(const CpuTopology::Core& core) {
+std::tuple<int, int, int> CacheIdentity(const Core& core) {
   if (core.last_cache) return {*core.last_cache, 0, 0};
   return {-1, core.package.value_or(-1), core.numa_node.value_or(kNoNumaNode)};
 }
@@ -42,7 +42,7 @@ CpuSet WithoutIsolated(const CpuSet& allowed, const CpuTopology& topology) {
 CpuSet KeptShared(const CpuTopology& topology, const CpuSet& usable, int count) {
   CpuSet kept;
   for (const bool tickless : {false, true}) {
-    for (const CpuTopology::Core& core : topology.cores) {
+    for (const Core& core : topology.cores) {
       if (count == 0 || !core.cpus.Intersects(usable) || topology.nohz_full.Contains(core.cpus) != tickless) continue;
       kept |= core.cpus;
       --count;
@@ -68,7 +68,7 @@ CpuSet NearestMemory(const std::vector<CpuTopology::NumaNode>& nodes, std::optio
 
 CoreLayout::CoreLayout(const CpuTopology& topology, const CoreSettings& settings)
     : cores_(topology.cores), numa_nodes_(topology.numa_nodes) {
-  for (const CpuTopology::Core& core : cores_) online_ |= core.cpus;
+  for (const Core& core : cores_) online_ |= core.cpus;
   const CpuSet allowed = online_ - topology.disallowed;
   const CpuSet balanced = WithoutIsolated(allowed, topology);
   shared_ = settings.share_isolated ? allowed : balanced;
@@ -83,7 +83,7 @@ CoreLayout::CoreLayout(const CpuTopology& topology, const CoreSettings& settings
 
   std::map<std::tuple<int, int, int>, int> caches;
   std::map<CoreGroup, std::vector<CpuSet>> groups;
-  for (const CpuTopology::Core& core : cores_) {
+  for (const Core& core : cores_) {
     const int cache = caches.try_emplace(CacheIdentity(core), static_cast<int>(caches.size())).first->second;
     const bool isolated = core.cpus.Intersects(topology.isolated);
     // A core with only some threads isolated is of neither sort.
@@ -139,20 +139,19 @@ CpuSet CoreLayout::Pick(const CoreCounts& counts, const CpuSet& taken) const {
 
 CpuSet CoreLayout::WholeCores(const CpuSet& cpus) const {
   CpuSet whole;
-  for (const CpuTopology::Core& core : cores_) {
+  for (const Core& core : cores_) {
     if (core.cpus.Intersects(cpus)) whole |= core.cpus;
   }
   return whole;
 }
 
 int CoreLayout::CoresIn(const CpuSet& cpus) const {
-  return static_cast<int>(
-      std::ranges::count_if(cores_, [&](const CpuTopology::Core& core) { return core.cpus.Intersects(cpus); }));
+  return static_cast<int>(std::ranges::count_if(cores_, [&](const Core& core) { return core.cpus.Intersects(cpus); }));
 }
 
 CpuSet CoreLayout::NumaNodes(const CpuSet& cpus) const {
   CpuSet nodes;
-  for (const CpuTopology::Core& core : cores_) {
+  for (const Core& core : cores_) {
     if (core.numa_node && core.cpus.Intersects(cpus)) nodes.Add(*core.numa_node);
   }
   for (const CpuTopology::NumaNode& node : numa_nodes_) {
@@ -163,7 +162,7 @@ CpuSet CoreLayout::NumaNodes(const CpuSet& cpus) const {
 
 CpuSet CoreLayout::MemoryNodesFor(const CpuSet& cpus) const {
   CpuSet nodes = NumaNodes(cpus) & memory_nodes_;
-  for (const CpuTopology::Core& core : cores_) {
+  for (const Core& core : cores_) {
     const bool lacks_memory = !core.numa_node || map_.memoryless_nodes.Contains(*core.numa_node);
     if (lacks_memory && core.cpus.Intersects(cpus)) nodes |= NearestMemory(numa_nodes_, core.numa_node);
   }

@@ -45,7 +45,7 @@ class CoreLayout {
   CoreMap map_;
   // For each group, its reservable cores in the order of Pick.
   std::vector<std::vector<CpuSet>> members_;
-  std::vector<CpuTopology::Core> cores_;
+  std::vector<Core> cores_;
   std::vector<CpuTopology::NumaNode> numa_nodes_;
   CpuSet online_;
   CpuSet shared_;

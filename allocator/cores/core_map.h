@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "lib/base/core_kind.h"
+#include "lib/base/cpu_core.h"
 #include "lib/base/cpu_set.h"
 
 namespace assay {

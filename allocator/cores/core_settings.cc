@@ -6,13 +6,14 @@ namespace assay {
 
 Status ReadCoreSettings(const Field& section, CoreSettings& settings) {
   ASSAY_TRY(section.AllowKeys({"enabled", "keepShared", "systemCpus", "confineOthers", "namespaces", "offerAs",
-                               "preferIsolated", "shareIsolated"}));
+                               "preferIsolated", "shareIsolated", "pinGuaranteed"}));
   ASSAY_TRY(section["enabled"].Read(settings.enabled));
   ASSAY_TRY(section["keepShared"].Read(settings.keep_shared, 1, kMaxCores));
   ASSAY_TRY(section["systemCpus"].Read(settings.system_cpus));
   ASSAY_TRY(section["confineOthers"].Read(settings.confine_others));
   ASSAY_TRY(section["preferIsolated"].Read(settings.prefer_isolated));
   ASSAY_TRY(section["shareIsolated"].Read(settings.share_isolated));
+  ASSAY_TRY(section["pinGuaranteed"].Read(settings.pin_guaranteed));
   ASSAY_TRY(section["offerAs"].ReadChoice(
       settings.offer_as, {{"resource", CoresOfferedAs::kResource}, {"claims", CoresOfferedAs::kClaims}}));
   return section["namespaces"].Read(settings.namespaces);

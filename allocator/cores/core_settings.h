@@ -27,6 +27,8 @@ struct CoreSettings {
   bool prefer_isolated = false;
   // Whether containers without a reservation may be put on them.
   bool share_isolated = false;
+  // Whether Guaranteed pods get CPUs unasked, as from the kubelet's static policy.
+  bool pin_guaranteed = false;
 
   bool operator==(const CoreSettings&) const = default;
 };

@@ -1,26 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "lib/base/core_kind.h"
+#include "lib/base/cpu_core.h"
 #include "lib/base/cpu_set.h"
 
 namespace assay {
 
 // What the allocator needs to know of a machine, as CPUTopology is for the kubelet's CPU manager.
 struct CpuTopology {
-  struct Core {
-    // The online threads; never empty.
-    CpuSet cpus;
-    std::optional<int> package;
-    // Nothing for a core whose node is offline.
-    std::optional<int> numa_node;
-    std::optional<int> last_cache;
-    CoreKind kind = CoreKind::kPerformance;
-
-    bool operator==(const Core&) const = default;
-  };
   struct NumaNode {
     int id = 0;
     CpuSet cpus;

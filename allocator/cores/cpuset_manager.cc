@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "allocator/cores/near_targets.h"
+
 namespace assay {
 namespace {
 
@@ -21,7 +23,7 @@ bool SeemsRequired(const StringMap& annotations, const RuntimeContainer& contain
   const auto best_effort = [](const auto& annotation) { return annotation.first.starts_with(kBestEffortPrefix); };
   return container.cpu_millis >= 1000 && std::ranges::none_of(annotations, best_effort) &&
          (annotations.contains(kAlignmentAnnotation) || annotations.contains(kKindAnnotation) ||
-          annotations.contains(kBindMemoryAnnotation));
+          annotations.contains(kBindMemoryAnnotation) || annotations.contains(kNearAnnotation));
 }
 
 CoreEvent GrantEvent(Kind kind, const PodName& pod, const std::string& container, const CoreGrant& grant,
@@ -29,7 +31,7 @@ CoreEvent GrantEvent(Kind kind, const PodName& pod, const std::string& container
   const CpuSet nodes = layout.NumaNodes(grant.cpus);
   std::string message = fmt::format("container {} has CPUs {} to itself", container, grant.cpus.ToString());
   if (!nodes.empty()) message += fmt::format(", on NUMA node{} {}", nodes.size() > 1 ? "s" : "", nodes.ToString());
-  if (kind == Kind::kGrantedLate) message += "; it had started without them, so it has no ASSAY_RESERVED_CPUS";
+  if (kind == Kind::kGrantedLate) message += "; it had started without them, so they are not in ASSAY_RESERVED_CPUS";
   Alignment alignment = Alignment::kNone;
   if (nodes.size() == 1) alignment = Alignment::kNuma;
   if (layout.map().Caches(layout.Count(grant.cpus)).size() == 1) alignment = Alignment::kCache;
@@ -122,21 +124,14 @@ bool CpusetManager::IsActive(const Pod& pod) const {
 }
 
 PodRequest CpusetManager::RequestOf(const Pod& pod, const RuntimeContainer& container) const {
-  if (const ApiPod* spec = SpecOf(pod.name.uid)) {
-    PodRequest request = spec->request;
-    for (ContainerRequest& each : request.containers) {
-      for (const DeviceGrant* device : DevicesOf(pod.name.uid, each.name)) {
-        if (device->numa_node) each.core_request.near.Add(*device->numa_node);
-      }
-    }
-    return request;
-  }
+  if (const ApiPod* spec = SpecOf(pod.name.uid)) return spec->request;
   // Without the spec, each container stands alone, and nothing is known of the others' names.
   StringMap annotations = pod.annotations;
   std::erase_if(annotations, [&](const auto& entry) {
     return entry.first.starts_with(kBestEffortPrefix) && entry.first.substr(kBestEffortPrefix.size()) != container.name;
   });
-  return ReadPodRequest(annotations, {{.name = container.name, .cpu_millis = container.cpu_millis}});
+  return ReadPodRequest(
+      annotations, {{.name = container.name, .cpu_millis = container.cpu_millis, .guaranteed = container.guaranteed}});
 }
 
 bool CpusetManager::HasRequiredGrant(const Owner& owner) const {
@@ -187,19 +182,25 @@ Status CpusetManager::Allocate(Pod& pod, const PodRequest& request, const Contai
   for (const ContainerRequest& container : request.containers) {
     if (const CoreGrant* grant = allocator_.Find({pod.name.uid, container.name})) before[container.name] = grant->cpus;
   }
+  const PodRequest local = Localize(pod, request);
   Status reserved = CheckHandlerPins(pod, requested.name);
-  if (reserved) reserved = allocator_.Reserve(pod.name, request, requested, PossiblyReservedCpus(), events_);
+  if (reserved) {
+    reserved = allocator_.Reserve(pod.name, local, *local.Find(requested.name), PossiblyReservedCpus(), events_);
+  }
   if (reserved || !requested.required) pod.decided = true;
   if (!reserved) return reserved;
-  for (const ContainerRequest& container : request.containers) {
-    const Owner owner{pod.name.uid, container.name};
-    const CoreGrant* grant = allocator_.Find(owner);
-    if (grant == nullptr || grant->cpus == before[container.name]) continue;
-    events_.push_back(GrantEvent(IsRunning(owner) ? Kind::kGrantedLate : Kind::kGranted, pod.name, container.name,
-                                 *grant, allocator_.policy().layout));
-    WarnIfIsolated(pod, container.name, grant->cpus);
+  for (const ContainerRequest& container : local.containers) {
+    const CoreGrant* grant = allocator_.Find({pod.name.uid, container.name});
+    if (grant != nullptr && grant->cpus != before[container.name]) AnnounceGrant(pod, container, *grant);
   }
   return {};
+}
+
+void CpusetManager::AnnounceGrant(Pod& pod, const ContainerRequest& container, const CoreGrant& grant) {
+  const Kind kind = IsRunning({pod.name.uid, container.name}) ? Kind::kGrantedLate : Kind::kGranted;
+  events_.push_back(GrantEvent(kind, pod.name, container.name, grant, allocator_.policy().layout));
+  WarnIfIsolated(pod, container.name, grant.cpus);
+  WarnIfDistant(pod, container, grant.cpus);
 }
 
 // A grant makes way for a new answer if its CPUs are all offline, if it may no longer be enforced or a sandbox would
@@ -268,7 +269,8 @@ Result<CpusetManager::Creation> CpusetManager::AddContainer(const RuntimeSandbox
   containers_.erase(created.runtime.id);
   const ContainerRequest* requested = request.Find(created.runtime.name);
   ASSAY_TRY(CheckClaimedCores(created));
-  ASSAY_TRY(DropIfUnusable(created, requested != nullptr));
+  DropOutdatedThreadGrants(&created);
+  ASSAY_TRY(DropIfUnusable(created, requested != nullptr || GuaranteedRequest(pod, created.runtime)));
   DropInitGrantsBefore(created);
   if (const Status served = requested != nullptr ? Allocate(pod, request, *requested) : Status(); !served) {
     EmitEvent(pod, requested->required ? Kind::kRefused : Kind::kFallback,
@@ -282,6 +284,11 @@ Result<CpusetManager::Creation> CpusetManager::AddContainer(const RuntimeSandbox
     return Unavailable("container {} seems to require cores, and the API server has yet to tell assay of its pod",
                        created.runtime.name);
   }
+  PinGuaranteed(created);
+  creation.reserved = HoldsCores(created);
+  // This container may have taken their CPUs, or an init container's may have come free.
+  for (const auto& [id, other] : containers_) PinGuaranteed(other);
+  CheckHugePages(created);
   created.runtime.env_cpus = {};
   created.runtime.latch = LatchState::kNone;
   created.runtime.fell_back = creation.fell_back;
@@ -383,11 +390,14 @@ void CpusetManager::Reconcile() {
       }
     };
     DropSupersededGrants();
+    DropOutdatedThreadGrants();
     for (const auto& [id, container] : containers_) DropInitGrantsBefore(container);
     // What runs on cores keeps them, and what requires cores comes before what would like some.
     for_unsettled([this](Container& container) { AdoptIfPinned(container); });
+    for (auto& [id, container] : containers_) AdoptGuaranteed(container);
     CheckCpuRequests();
     for_unsettled([this](Container& container) { AllocateLate(container, true); });
+    for (const auto& [id, container] : containers_) PinGuaranteed(container);
     for_unsettled([this](Container& container) { AllocateLate(container, false); });
   }
   // A failure shows at the next Flush.

@@ -17,6 +17,9 @@ namespace assay {
 // Whether a cpu request has a whole CPU for each of these threads.
 inline bool CoversThreads(int64_t cpu_millis, const CpuSet& cpus) { return cpu_millis >= int64_t{1000} * cpus.size(); }
 
+// The runtime is told no more of a cpu request than that it is 256 CPUs or above.
+constexpr int64_t kUnknownLargeCpuMillis = INT32_MAX;
+
 // An empty set says nothing: in a container it is no restriction, and in a change it leaves that part alone.
 struct CpusetLimits {
   CpuSet cpus;
@@ -61,6 +64,17 @@ struct RuntimeContainer {
   std::string cgroup;
   bool has_cpu_limit = false;
   LatchState latch = LatchState::kNone;
+  // Its pod's QoS class, by the place of its cgroup.
+  bool guaranteed = false;
+};
+
+// The NUMA nodes that a pod's cores should be near, as far as only the node can tell.
+struct PodNearness {
+  // By its kNearAnnotation, and what in that could not be found.
+  CpuSet named;
+  std::optional<std::string> problem;
+  // By container, those of its devices.
+  std::map<std::string, CpuSet, std::less<>> devices;
 };
 
 // The part of a Pod object that bears on cores and devices.
@@ -160,6 +174,14 @@ class CpusetManager {
   // The devices of the prepared claims that the pod's spec gives to this container.
   std::vector<const DeviceGrant*> DevicesOf(const std::string& pod_uid, std::string_view container) const;
 
+  // Whether the container has no cores and may be given some, so that AddNearness is worth its cost.
+  bool MayGetCores(const RuntimeSandbox& sandbox, const RuntimeContainer& container) const;
+  // These two come before the event at which cores are placed.
+  void AddNearness(const RuntimeSandbox& sandbox, const PodNearness& found);
+  void SetHugePagePools(std::vector<HugePagePool> pools) { huge_page_pools_ = std::move(pools); }
+  // One for each pod, without an id.
+  std::vector<RuntimeSandbox> Sandboxes() const;
+
   // The containers that require cores and run without them.
   std::set<Owner> Unpinned() const;
   // Tries again to pin those containers, and emits one event for each that stays unpinned.
@@ -205,6 +227,9 @@ class CpusetManager {
     Fetch fetch = Fetch::kNotNeeded;
     // Stands in until the watch brings the pod.
     std::optional<ApiPod> fetched;
+    PodNearness nearness;
+    // By container, the NUMA nodes that had its huge pages when it was last created.
+    std::map<std::string, CpuSet, std::less<>> huge_page_nodes;
   };
 
   enum class Phase : uint8_t {
@@ -232,6 +257,8 @@ class CpusetManager {
     bool was_pinned = false;
     // Since the last drift check.
     bool moved_lately = false;
+    // At its creation, its NUMA nodes had the huge pages that it asks for.
+    bool has_huge_pages = false;
 
     Owner owner() const { return {pod_uid, runtime.name}; }
     bool started() const { return phase == Phase::kStarted; }
@@ -253,6 +280,24 @@ class CpusetManager {
   void WarnIfIsolated(Pod& pod, const std::string& container, const CpuSet& cpus);
   bool IsRunning(const Owner& owner) const;
   Status Allocate(Pod& pod, const PodRequest& request, const ContainerRequest& requested);
+  void AnnounceGrant(Pod& pod, const ContainerRequest& container, const CoreGrant& grant);
+
+  PodRequest Localize(const Pod& pod, PodRequest request) const;
+  void AddDeviceNodes(const Pod& pod, PodRequest& request) const;
+  void AddHugePageNodes(const Pod& pod, PodRequest& request) const;
+  void ImproveHint(const Pod& pod, PodRequest& request) const;
+  void WarnIfDistant(Pod& pod, const ContainerRequest& container, const CpuSet& cpus);
+  const HugePages* HugePagesOf(const Owner& owner) const;
+  HugePageRoom HugePageRoomFor(const std::set<Owner>& owners) const;
+  void CheckHugePages(Container& created);
+  bool MayBindMemory(const Container& container) const;
+
+  std::optional<PodRequest> GuaranteedRequest(const Pod& pod, const RuntimeContainer& container) const;
+  bool WantsGuaranteedCpus(const Container& container) const;
+  bool FitsThreadGrant(const Container& container, const CoreGrant& grant) const;
+  void DropOutdatedThreadGrants(const Container* created = nullptr);
+  void AdoptGuaranteed(Container& container);
+  void PinGuaranteed(const Container& container);
 
   Status DropIfUnusable(const Container& created, bool can_be_served);
   void DropIfFinishedInit(const Owner& owner);
@@ -297,6 +342,7 @@ class CpusetManager {
   // By id; only those that have not stopped.
   std::map<std::string, Container, std::less<>> containers_;
   std::vector<CoreEvent> events_;
+  std::vector<HugePagePool> huge_page_pools_;
   // The members of Unpinned() whose pods have had an event.
   std::set<Owner> reported_unpinned_;
 };

@@ -14,7 +14,7 @@ CpusetLimits CpusetManager::DesiredCpuset(const Container& container) const {
     wanted.cpus = layout.online().empty() ? own : own & layout.online();
     const ApiPod* spec = SpecOf(container.pod_uid);
     const bool bind_memory = grant != nullptr ? grant->bind_memory : spec != nullptr && spec->request.bind_memory;
-    if (bind_memory) wanted.memory_nodes = layout.MemoryNodesFor(wanted.cpus);
+    if (bind_memory && MayBindMemory(container)) wanted.memory_nodes = layout.MemoryNodesFor(wanted.cpus);
   } else if (!container.settled && !container.was_pinned && !container.runtime.cpuset.cpus.empty() &&
              AwaitsSpec(pods_.at(container.pod_uid)) &&
              (layout.reservable() - allocator_.reserved()).Contains(container.runtime.cpuset.cpus)) {

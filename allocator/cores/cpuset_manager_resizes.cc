@@ -42,6 +42,10 @@ Status CpusetManager::ResizeContainer(const std::string& container_id, int64_t c
   if (found == containers_.end()) return {};
   Container& container = found->second;
   const CoreGrant* grant = allocator_.Find(container.owner());
+  if (grant != nullptr ? grant->by_thread : WantsGuaranteedCpus(container)) {
+    if (std::exchange(container.runtime.cpu_millis, cpu_millis) != cpu_millis) Reconcile();
+    return {};
+  }
   const CpuSet held = grant != nullptr ? grant->cpus : ClaimedCpus(container);
   // Threads that its own request never covered are covered by the pod's.
   const bool falls_below = CoversThreads(container.runtime.cpu_millis, held) && !CoversThreads(cpu_millis, held);

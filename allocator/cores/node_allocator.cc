@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "allocator/cores/thread_placement.h"
+
 namespace assay {
 namespace {
 
 CpuSet Granted(const Ledger& ledger) {
   CpuSet cpus;
   for (const auto& [owner, grant] : ledger.cores) cpus |= grant.cpus;
+  return cpus;
+}
+
+CpuSet GrantedByThread(const Ledger& ledger) {
+  CpuSet cpus;
+  for (const auto& [owner, grant] : ledger.cores) {
+    if (grant.by_thread) cpus |= grant.cpus;
+  }
   return cpus;
 }
 
@@ -47,14 +57,24 @@ void ConfineToDevice(const DeviceGrant& device, CoreReport& report) {
 
 }  // namespace
 
-void NodeAllocator::Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreEvent>& events) {
+void NodeAllocator::Revoke(const std::vector<std::string>& victims, Ledger& ledger,
+                           std::vector<CoreEvent>& events) const {
+  CpuSet revoked;
+  for (const auto& [owner, grant] : ledger.cores) {
+    if (!grant.required && std::ranges::find(victims, owner.uid) != victims.end()) revoked |= grant.cpus;
+  }
+  // A core that is split between pods is reported as one's, and comes free only when the others leave it too.
+  const CpuSet cores = policy_.layout.WholeCores(revoked);
   std::erase_if(ledger.cores, [&](const auto& entry) {
     const auto& [owner, grant] = entry;
-    if (grant.required || std::ranges::find(victims, owner.uid) == victims.end()) return false;
-    events.push_back(EventFor(CoreEvent::Kind::kRevoked, owner, grant,
-                              fmt::format("container {} gave up CPUs {} to a pod that requires cores, and now runs on "
-                                          "the shared CPUs; request {} to keep cores for good",
-                                          owner.container, grant.cpus.ToString(), kReservedCoresResource)));
+    if (grant.required || !grant.cpus.Intersects(grant.by_thread ? cores | revoked : revoked)) return false;
+    events.push_back(EventFor(
+        CoreEvent::Kind::kRevoked, owner, grant,
+        fmt::format("container {} gave up CPUs {} to a pod that requires cores, and {}; request {} to keep cores for "
+                    "good",
+                    owner.container, grant.cpus.ToString(),
+                    grant.by_thread ? "gets others as soon as enough are free" : "now runs on the shared CPUs",
+                    kReservedCoresResource)));
     return true;
   });
 }
@@ -91,7 +111,8 @@ const CoreGrant* NodeAllocator::Find(const Owner& owner) const {
 }
 
 void NodeAllocator::Recount() {
-  reserved_ = policy_.layout.WholeCores(Granted(ledger_));
+  const CpuSet by_thread = GrantedByThread(ledger_);
+  reserved_ = policy_.layout.WholeCores(Granted(ledger_) - by_thread) | by_thread;
   claimed_ = {};
   for (const auto& [uid, claim] : ledger_.claims) claimed_ |= claim.Cpus();
 }
@@ -124,10 +145,13 @@ CoreReport NodeAllocator::ReportOf(const Ledger& ledger, const CpuSet& in_use) c
                     .free = layout.Free(UnavailableCpus(ledger, in_use)),
                     .namespaces = policy_.settings.namespaces};
   std::map<std::string_view, std::pair<CpuSet, CpuSet>> held;
+  // A core that is split between pods counts for the first.
+  CpuSet counted;
   for (const auto& [owner, grant] : ledger.cores) {
     if (owner.is_claim()) continue;
     auto& [required, best_effort] = held[owner.uid];
-    (grant.required ? required : best_effort) |= grant.cpus;
+    (grant.required ? required : best_effort) |= grant.cpus - counted;
+    if (grant.by_thread) counted |= layout.WholeCores(grant.cpus);
   }
   for (const auto& [uid, cpus] : held) {
     report.pods.emplace(uid, PodAllocation{layout.Count(cpus.first), layout.Count(cpus.second - cpus.first)});
@@ -178,9 +202,32 @@ Status NodeAllocator::Reserve(const PodName& pod, const PodRequest& request, con
   return {};
 }
 
+Status NodeAllocator::ReserveThreads(const PodName& pod, const PodRequest& request, const CpuSet& in_use) {
+  const CoreLayout& layout = policy_.layout;
+  const ContainerRequest& container = request.containers.front();
+  const int threads = static_cast<int>(std::min<int64_t>(container.cpu_millis / 1000, CpuSet::kLimit));
+  const CpuSet spare = (layout.WholeCores(GrantedByThread(ledger_)) & layout.reservable()) - reserved_ - in_use;
+  const auto cpus = PlaceThreads(layout, UnavailableCpus(ledger_, in_use), spare, threads, container.core_request);
+  if (!cpus || (*cpus | reserved_).Contains(layout.shared())) {
+    return Invalid("container {} is Guaranteed {} CPUs, and too few that suit it are free", container.name, threads);
+  }
+  Ledger next = ledger_;
+  next.cores[{pod.uid, container.name}] = {.in_namespace = pod.in_namespace,
+                                           .name = pod.name,
+                                           .cpus = *cpus,
+                                           .bind_memory = request.bind_memory,
+                                           .by_thread = true};
+  next.confined |= policy_.settings.confine_others;
+  if (const Status saved = Commit(std::move(next)); !saved) {
+    return Within(fmt::format("the CPUs of container {} cannot be recorded", container.name), saved.error());
+  }
+  return {};
+}
+
 bool NodeAllocator::Adopt(const Owner& owner, const CoreGrant& grant) {
   const CoreLayout& layout = policy_.layout;
-  if (grant.cpus.empty() || layout.WholeCores(grant.cpus) != grant.cpus || grant.cpus.Intersects(reserved_) ||
+  const bool splits_cores = layout.WholeCores(grant.cpus) != grant.cpus;
+  if (grant.cpus.empty() || (splits_cores && !grant.by_thread) || grant.cpus.Intersects(reserved_) ||
       (grant.cpus | reserved_).Contains(layout.shared())) {
     return false;
   }

@@ -33,6 +33,10 @@ struct CoreEvent {
     kAtRisk,
     // A container got cores that were isolated at boot, for want of others.
     kIsolated,
+    // A container got cores on no NUMA node of its devices.
+    kDistant,
+    // A container's NUMA nodes lack its huge pages.
+    kMemoryNotBound,
   };
 
   Kind kind = Kind::kGranted;
@@ -76,7 +80,7 @@ class NodeAllocator {
 
   const Ledger& ledger() const { return ledger_; }
   const CoreGrant* Find(const Owner& owner) const;
-  // Every thread of every core that is granted.
+  // Every thread that is granted, with its siblings unless the grant is by thread.
   const CpuSet& reserved() const { return reserved_; }
   // `in_use` are CPUs that are not granted and must not be.
   CoreReport Report(const CpuSet& in_use) const;
@@ -85,6 +89,9 @@ class NodeAllocator {
   // changes unless it has been saved. The error says why the container has none.
   Status Reserve(const PodName& pod, const PodRequest& request, const ContainerRequest& container, const CpuSet& in_use,
                  std::vector<CoreEvent>& events);
+
+  // Likewise gives the request's one container a thread for each CPU of its cpu request, at best effort.
+  Status ReserveThreads(const PodName& pod, const PodRequest& request, const CpuSet& in_use);
 
   // Gives a claim the devices that were allocated to it, and picks the CPUs of those that stand for cores. All or
   // nothing, and only once it has been saved. A repetition changes nothing.
@@ -97,8 +104,8 @@ class NodeAllocator {
   const CpuSet& claimed() const { return claimed_; }
 
   // Adopt, Drop and ReleasePodsUnless record what has already happened, so they take effect even if they cannot be
-  // saved. Flush saves them. Adopt takes up a grant that a container is found running on, if its CPUs are whole cores
-  // that nobody else holds.
+  // saved. Flush saves them. Adopt takes up a grant that a container is found running on, if nobody else holds its
+  // CPUs, and they are whole cores or it is by thread.
   bool Adopt(const Owner& owner, const CoreGrant& grant);
   void Drop(const Owner& owner);
   void ReleasePodsUnless(const std::function<bool(const std::string& uid)>& is_active);
@@ -111,7 +118,7 @@ class NodeAllocator {
               Ledger& ledger) const;
   Result<CpuSet> PickForClaim(const ClaimGrant& claim, const DeviceGrant& device, const CpuSet& in_use, Ledger& ledger,
                               std::vector<CoreEvent>& revocations) const;
-  static void Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreEvent>& events);
+  void Revoke(const std::vector<std::string>& victims, Ledger& ledger, std::vector<CoreEvent>& events) const;
   Status Commit(Ledger next);
   void Recount();
 

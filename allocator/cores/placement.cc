@@ -20,9 +20,9 @@ bool Eligible(const CoreGroup& group, const CoreRequest& request) {
 // Lower is better, field by field.
 struct Score {
   int nodes = 0;
+  Remoteness remoteness;
   int caches = 0;
   int nodes_without_memory = 0;
-  int device_distance = 0;
   int efficiency_cores = 0;
   int spread = 0;
   int left_in_nodes = 0;
@@ -77,7 +77,7 @@ int FreeIn(std::span<const Block> blocks) {
 class Search {
  public:
   Search(const CoreMap& map, const CoreRequest& request, bool isolated)
-      : map_(map), request_(request), isolated_(isolated), near_(request.near.Members()) {}
+      : map_(map), request_(request), isolated_(isolated) {}
 
   void Run(const CoreCounts& free, std::optional<int> only_cache) {
     Collect(free, only_cache);
@@ -217,13 +217,23 @@ class Search {
     return spread;
   }
 
+  Remoteness RemotenessOfBlocks(std::span<const Block> nodes) const {
+    CpuSet ids;
+    for (const Block& node : nodes) {
+      if (node.id != kNoNumaNode) ids.Add(node.id);
+    }
+    Remoteness remoteness = RemotenessOf(map_, ids, request_);
+    remoteness.nodes_without_memory += static_cast<int>(nodes.size()) - ids.size();
+    return remoteness;
+  }
+
   void Consider(std::span<const Block> nodes) {
     Score score{.nodes = static_cast<int>(nodes.size()), .left_in_nodes = FreeIn(nodes) - request_.cores};
     if (score.left_in_nodes < 0) return;
     for (const Block& node : nodes) {
       if (node.id == kNoNumaNode || map_.memoryless_nodes.Contains(node.id)) ++score.nodes_without_memory;
-      for (const int device_node : near_) score.device_distance += map_.Distance(device_node, node.id);
     }
+    if (request_.is_drawn_to_nodes()) score.remoteness = RemotenessOfBlocks(nodes);
     // Each step is dearer than the last, and can only make the score worse.
     score.caches = FewestCaches(nodes);
     if (best_ && *best_ <= score) return;
@@ -256,7 +266,6 @@ class Search {
   const CoreMap& map_;
   const CoreRequest& request_;
   const bool isolated_;
-  const std::vector<int> near_;
   std::vector<Part> parts_;
   std::vector<Block> nodes_;
   // The roomiest first. Only for a request that spans nodes.
@@ -298,6 +307,27 @@ std::optional<Alignment> ParseAlignment(std::string_view name) {
   if (name == "numa") return Alignment::kNuma;
   if (name == "cache") return Alignment::kCache;
   return std::nullopt;
+}
+
+Remoteness& Remoteness::operator+=(const Remoteness& other) {
+  lacks_huge_pages += other.lacks_huge_pages;
+  nodes_without_memory += other.nodes_without_memory;
+  device_distance += other.device_distance;
+  return *this;
+}
+
+Remoteness RemotenessOf(const CoreMap& map, const CpuSet& numa_nodes, const CoreRequest& request) {
+  Remoteness remoteness;
+  if (!request.is_drawn_to_nodes()) return remoteness;
+  if (!request.huge_page_nodes.empty() && !request.huge_page_nodes.Intersects(numa_nodes)) {
+    remoteness.lacks_huge_pages = 1;
+  }
+  remoteness.nodes_without_memory = (numa_nodes & map.memoryless_nodes).size();
+  const std::vector<int> device_nodes = request.near.Members();
+  for (const int node : numa_nodes.Members()) {
+    for (const int device_node : device_nodes) remoteness.device_distance += map.Distance(device_node, node);
+  }
+  return remoteness;
 }
 
 int DomainOf(const CoreGroup& group, Alignment alignment) {

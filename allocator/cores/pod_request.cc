@@ -1,8 +1,10 @@
 #include "allocator/cores/pod_request.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
+#include "allocator/cores/near_targets.h"
 #include "lib/base/quantity.h"
 
 namespace assay {
@@ -29,6 +31,12 @@ void ReadOptions(const StringMap& annotations, PodRequest& request, CoreRequest&
   if (const auto found = annotations.find(kBindMemoryAnnotation); found != annotations.end()) {
     request.bind_memory = found->second == "true";
     if (!request.bind_memory && found->second != "false") reject(found, "true or false");
+  }
+  if (const auto found = annotations.find(kNearAnnotation); found != annotations.end()) {
+    // Only the node knows where its interfaces and PCI functions are.
+    const auto targets = ParseNearTargets(found->second);
+    if (targets) core_request.near = targets->numa_nodes;
+    if (!targets) reject(found, kNearTargetsForm);
   }
   if (const auto found = annotations.find(kPlacementAnnotation); found != annotations.end()) {
     request.hint = ParsePlacementHint(found->second).value_or(PlacementHint());
@@ -60,12 +68,34 @@ const std::string& RequestedQuantity(const kube::ResourceRequirements& resources
   return kube::ValueOf(resources.requests.contains(resource) ? resources.requests : resources.limits, resource);
 }
 
+bool IsGuaranteed(const kube::ResourceRequirements& resources) {
+  return std::ranges::all_of(std::array{"cpu", "memory"}, [&](std::string_view resource) {
+    const auto limit = ParseMilliQuantity(kube::ValueOf(resources.limits, resource));
+    return limit > 0 && limit == ParseMilliQuantity(RequestedQuantity(resources, resource));
+  });
+}
+
+// Their requests must equal their limits.
+HugePages HugePagesIn(const kube::ResourceRequirements& resources) {
+  constexpr std::string_view kPrefix = "hugepages-";
+  HugePages pages;
+  for (const auto& [resource, quantity] : resources.limits) {
+    if (!resource.starts_with(kPrefix)) continue;
+    const auto page_bytes = ParseWholeQuantity(std::string_view(resource).substr(kPrefix.size()));
+    const auto bytes = ParseWholeQuantity(quantity);
+    if (page_bytes && bytes > 0) pages[*page_bytes] = *bytes;
+  }
+  return pages;
+}
+
 ContainerSpec ToContainerSpec(const kube::Container& container, ContainerRole role) {
   const kube::ResourceRequirements& resources = container.resources;
   return {.name = container.name,
           .role = role,
           .cpu_millis = ParseMilliQuantity(RequestedQuantity(resources, "cpu")).value_or(0),
-          .required_cores = ParseWholeQuantity(RequestedQuantity(resources, kReservedCoresResource)).value_or(0)};
+          .required_cores = ParseWholeQuantity(RequestedQuantity(resources, kReservedCoresResource)).value_or(0),
+          .guaranteed = IsGuaranteed(resources),
+          .huge_pages = HugePagesIn(resources)};
 }
 
 // The scheduler and quotas count a pod-level cpu request, so it can cover cores. What the containers' own requests
@@ -100,6 +130,11 @@ const ContainerRequest* PodRequest::Find(std::string_view container) const {
   return found == containers.end() ? nullptr : &*found;
 }
 
+const ContainerRequest* PodRequest::FindGuaranteed(std::string_view container) const {
+  const auto found = std::ranges::find(guaranteed, container, &ContainerRequest::name);
+  return found == guaranteed.end() ? nullptr : &*found;
+}
+
 std::vector<const ContainerRequest*> PodRequest::Select(bool required) const {
   std::vector<const ContainerRequest*> selected;
   for (const ContainerRequest& container : containers) {
@@ -124,8 +159,16 @@ PodRequest ReadPodRequest(const StringMap& annotations, const std::vector<Contai
   CoreRequest core_request;
   ReadOptions(annotations, request, core_request);
   auto best_effort = ReadBestEffort(annotations, containers, request.ignored);
+  // The static policy passes over a pod with resources of its own.
+  const bool guaranteed = pod_cpu_millis == 0 && std::ranges::all_of(containers, &ContainerSpec::guaranteed);
   for (const ContainerSpec& container : containers) {
     const bool required = container.required_cores > 0;
+    if (request.bind_memory && !container.huge_pages.empty()) request.huge_pages[container.name] = container.huge_pages;
+    // An annotation that asks for 0 cores keeps a container on the shared CPUs.
+    if (guaranteed && !required && !best_effort.contains(container.name) && container.cpu_millis % 1000 == 0) {
+      core_request.cores = 0;
+      request.guaranteed.push_back({container.name, container.role, false, container.cpu_millis, core_request});
+    }
     // Anything larger fits nowhere either, and sums stay far from overflow.
     core_request.cores = required ? static_cast<int>(std::min<int64_t>(container.required_cores, kMaxCores + 1))
                                   : best_effort[container.name];
@@ -150,6 +193,9 @@ PodRequest ReadPodRequest(const kube::Pod& pod) {
   }
   for (const kube::Container& container : pod.spec.containers)
     containers.push_back(ToContainerSpec(container, ContainerRole::kApp));
+  for (ContainerSpec& container : containers) {
+    if (pod.spec.resources && container.huge_pages.empty()) container.huge_pages = HugePagesIn(*pod.spec.resources);
+  }
   const std::string pod_cpu = pod.spec.resources ? kube::ValueOf(pod.spec.resources->requests, "cpu") : "";
   return ReadPodRequest(pod.annotations, containers, ParseMilliQuantity(pod_cpu).value_or(0));
 }

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "allocator/cores/huge_pages.h"
 #include "allocator/cores/placement.h"
 #include "allocator/cores/placement_hint.h"
 #include "lib/kube/api/pod.h"
@@ -43,6 +45,9 @@ struct ContainerSpec {
   int64_t cpu_millis = 0;
   // Its quantity of kReservedCoresResource.
   int64_t required_cores = 0;
+  // It has limits on cpu and memory, which equal its requests.
+  bool guaranteed = false;
+  HugePages huge_pages;
 };
 
 // The cores that one container asks for.
@@ -81,8 +86,13 @@ struct PodRequest {
   int64_t pod_cpu_millis = 0;
   // The names of all of the pod's containers. Empty unless an init container asks at best effort.
   std::vector<std::string> start_order;
+  // The containers that ask for no cores, and to which the kubelet's static policy would give CPUs.
+  std::vector<ContainerRequest> guaranteed;
+  // By container. Empty unless memory is bound.
+  std::map<std::string, HugePages, std::less<>> huge_pages;
 
   const ContainerRequest* Find(std::string_view container) const;
+  const ContainerRequest* FindGuaranteed(std::string_view container) const;
   // The required containers, or the best-effort ones.
   std::vector<const ContainerRequest*> Select(bool required) const;
   int RequiredCores() const { return PeakCores(Select(true)); }

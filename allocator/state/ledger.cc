@@ -24,6 +24,7 @@ Status ReadGrant(const Field& field, Ledger& ledger) {
   ASSAY_TRY(field["required"].Require());
   ASSAY_TRY(field["required"].Read(grant.required));
   ASSAY_TRY(field["bindMemory"].Read(grant.bind_memory));
+  ASSAY_TRY(field["byThread"].Read(grant.by_thread));
   if (owner.uid.empty() || owner.is_claim() != claim || grant.cpus.empty()) return field.Reject("is incomplete");
   if (!ledger.cores.emplace(std::move(owner), std::move(grant)).second) return field.Reject("repeats an owner");
   return {};
@@ -63,6 +64,7 @@ Value ToValue(const Owner& owner, const CoreGrant& grant) {
   value.At("cpus") = grant.cpus.ToString();
   value.At("required") = grant.required;
   value.At("bindMemory") = grant.bind_memory;
+  if (grant.by_thread) value.At("byThread") = true;
   return value;
 }
 

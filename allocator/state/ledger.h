@@ -39,6 +39,8 @@ struct CoreGrant {
   // A grant that is not required can be revoked.
   bool required = false;
   bool bind_memory = false;
+  // It is from cores.pinGuaranteed, and holds just these threads. Any other grant holds their siblings too.
+  bool by_thread = false;
 
   bool operator==(const CoreGrant&) const = default;
 };

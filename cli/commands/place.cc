@@ -1,4 +1,5 @@
 #include "agent/plan/cpu_topology.h"
+#include "agent/plan/near_nodes.h"
 #include "allocator/cores/core_layout.h"
 #include "allocator/cores/placement.h"
 #include "cli/probing.h"
@@ -20,7 +21,24 @@ Result<CpuSet> ReadList(const Arguments& arguments, std::string_view flag) {
   return all;
 }
 
-Result<CoreRequest> ReadRequest(const Arguments& arguments) {
+Result<CpuSet> ReadNear(const Invocation& invocation) {
+  CpuSet all;
+  for (const std::string& text : invocation.arguments.GetAll("near")) {
+    if (const auto nodes = CpuSet::Parse(text)) {
+      all |= *nodes;
+      continue;
+    }
+    const auto targets = ParseNearTargets(text);
+    if (!targets) return BadFlag("near", text, kNearTargetsForm);
+    const NearNodes near = LocateNearTargets(invocation.host, *targets);
+    if (!near.problems.empty()) return Invalid("--near: {}", Join(near.problems, ", and "));
+    all |= near.numa_nodes;
+  }
+  return all;
+}
+
+Result<CoreRequest> ReadRequest(const Invocation& invocation) {
+  const Arguments& arguments = invocation.arguments;
   const auto cores = arguments.Get("cores");
   if (!cores) return Fail(Error::Kind::kUsage, "say how many cores to place, such as --cores 2");
   CoreRequest request{.cores = ParseInteger<int>(*cores).value_or(0)};
@@ -33,7 +51,7 @@ Result<CoreRequest> ReadRequest(const Arguments& arguments) {
     request.kind = ParseCoreKind(*name);
     if (!request.kind) return BadFlag("kind", *name, "performance or efficiency");
   }
-  ASSAY_ASSIGN(request.near, ReadList(arguments, "near"));
+  ASSAY_ASSIGN(request.near, ReadNear(invocation));
   return request;
 }
 
@@ -48,7 +66,7 @@ Failure NoRoom(const CoreLayout& layout, const CoreRequest& request, const CpuSe
 }
 
 Result<std::string> Place(const Invocation& invocation) {
-  ASSAY_ASSIGN(const CoreRequest request, ReadRequest(invocation.arguments));
+  ASSAY_ASSIGN(const CoreRequest request, ReadRequest(invocation));
   ASSAY_ASSIGN(const CpuSet taken, ReadList(invocation.arguments, "taken"));
   ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {ProbeId::kTopology}));
   if (!inventory.topology.value) return Invalid("{}: its CPU topology cannot be read", invocation.host.root());
@@ -90,7 +108,7 @@ Command PlaceCommand() {
                     {"align", "numa|cache", "keep them in one NUMA node or one last-level cache"},
                     {"kind", "KIND", "take only performance or efficiency cores"},
                     {"taken", "CPULIST", "CPUs that others hold"},
-                    {"near", "NODELIST", "the NUMA nodes of the container's devices"}}};
+                    {"near", "LIST", "the interfaces, PCI addresses or NUMA nodes to be near"}}};
 }
 
 }  // namespace assay::cli

@@ -272,6 +272,11 @@ spec:
   - expression: >-
       !variables.podCpu.isGreaterThan(quantity('0')) || !variables.podCpu.isLessThan(quantity(string(variables.cores)))
     message: the pod's spec.resources must request one cpu for each thread of its containers' assay.node/reserved-cores
+  - expression: >-
+      variables.annotations[?'assay.node/cores-near'].orValue('0').matches('^ *([0-9]{1,4}|([0-9a-fA-F]{4,8}:)?[0-9a-fA-F]{2}:[0-9a-fA-F]{2}[.][0-7]|[a-zA-Z][a-zA-Z0-9_.-]{0,14}) *(, *([0-9]{1,4}|([0-9a-fA-F]{4,8}:)?[0-9a-fA-F]{2}:[0-9a-fA-F]{2}[.][0-7]|[a-zA-Z][a-zA-Z0-9_.-]{0,14}) *){0,7}$')
+    message: >-
+      the annotation assay.node/cores-near must list up to 8 interfaces, PCI addresses or NUMA nodes, such as
+      "eth0, 0000:3b:00.0, 1"
   - expression: variables.annotations[?'assay.node/cores-alignment'].orValue('numa') in ["numa","cache"]
     message: the annotation assay.node/cores-alignment must be numa or cache
   - expression: variables.annotations[?'assay.node/cores-bind-memory'].orValue('true') in ["true","false"]

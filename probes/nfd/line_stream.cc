@@ -11,7 +11,6 @@ namespace assay {
 namespace {
 
 constexpr size_t kMaxLineBytes = 64 * kKiB;
-constexpr size_t kMaxFileBytes = 16 * kMiB;
 // Small, so that a caller who stops early has not paid for the rest.
 constexpr unsigned kChunkBytes = 4 * kKiB;
 
@@ -45,10 +44,11 @@ Result<size_t> ReadChunk(gzFile stream, std::string_view path, std::string& text
 
 }  // namespace
 
-Status StreamLines(const HostFs& host, std::string_view path, const std::function<bool(std::string_view)>& visit) {
+Status StreamLines(const HostFs& host, std::string_view path, const std::function<bool(std::string_view)>& visit,
+                   size_t max_bytes) {
   ASSAY_ASSIGN(const Stream stream, OpenStream(host, path));
   std::string pending;
-  for (size_t total = 0; total <= kMaxFileBytes;) {
+  for (size_t total = 0; total <= max_bytes;) {
     ASSAY_ASSIGN(const size_t size, ReadChunk(stream.get(), path, pending));
     if (size == 0) {
       if (!pending.empty()) visit(Trim(pending));
@@ -63,7 +63,7 @@ Status StreamLines(const HostFs& host, std::string_view path, const std::functio
     pending.erase(0, pending.size() - rest.size());
     total += size;
   }
-  return Invalid("{}: larger than the limit of {} bytes", path, kMaxFileBytes);
+  return Invalid("{}: larger than the limit of {} bytes", path, max_bytes);
 }
 
 }  // namespace assay

@@ -55,18 +55,6 @@ std::string SystemdCgroup(std::string_view cgroup) {
   return path;
 }
 
-// The directory of the cgroup that holds all pods, or the top of the hierarchy before the kubelet has made that.
-std::string PodsCgroup(const HostFs& host, const std::string& hierarchy, std::string_view cgroup_root) {
-  // kind's nodes have the root /kubelet.
-  for (const std::string_view root : {Trim(cgroup_root, "/"), std::string_view(), std::string_view("kubelet")}) {
-    const std::string cgroup = root.empty() ? "/kubepods" : fmt::format("/{}/kubepods", root);
-    for (const std::string& name : {SystemdCgroup(cgroup), cgroup}) {
-      if (host.Exists(hierarchy + name)) return hierarchy + name;
-    }
-  }
-  return hierarchy;
-}
-
 // `resource` is "cpus" or "mems". A cgroup without the controller has what its nearest ancestor has.
 std::optional<CpuSet> ReadEffective(const SysfsReader& facts, std::string_view hierarchy, std::string_view cgroup,
                                     std::string_view resource) {
@@ -80,10 +68,6 @@ std::optional<CpuSet> ReadEffective(const SysfsReader& facts, std::string_view h
   return std::nullopt;
 }
 
-std::string CpusetHierarchy(const HostFs& host) {
-  return host.Exists("/sys/fs/cgroup/cpuset") ? "/sys/fs/cgroup/cpuset" : "/sys/fs/cgroup";
-}
-
 void FindPodsCpuset(const SysfsReader& facts, Topology& topology) {
   const std::string hierarchy = CpusetHierarchy(facts.host());
   const std::string cgroup = PodsCgroup(facts.host(), hierarchy, topology.kubelet.cgroup_root);
@@ -94,6 +78,21 @@ void FindPodsCpuset(const SysfsReader& facts, Topology& topology) {
 }
 
 }  // namespace
+
+std::string CpusetHierarchy(const HostFs& host) {
+  return host.Exists("/sys/fs/cgroup/cpuset") ? "/sys/fs/cgroup/cpuset" : "/sys/fs/cgroup";
+}
+
+std::string PodsCgroup(const HostFs& host, const std::string& hierarchy, std::string_view cgroup_root) {
+  // kind's nodes have the root /kubelet.
+  for (const std::string_view root : {Trim(cgroup_root, "/"), std::string_view(), std::string_view("kubelet")}) {
+    const std::string cgroup = root.empty() ? "/kubepods" : fmt::format("/{}/kubepods", root);
+    for (const std::string& name : {SystemdCgroup(cgroup), cgroup}) {
+      if (host.Exists(hierarchy + name)) return hierarchy + name;
+    }
+  }
+  return hierarchy;
+}
 
 CpuSet TopCgroupCpus(const SysfsReader& facts) {
   const std::string hierarchy = CpusetHierarchy(facts.host());

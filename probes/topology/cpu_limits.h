@@ -7,6 +7,11 @@
 
 namespace assay {
 
+// Where the cpuset controller is mounted, under cgroup v1 or v2.
+std::string CpusetHierarchy(const HostFs& host);
+// The directory of the cgroup that holds all pods, or the top of the hierarchy before the kubelet has made that.
+std::string PodsCgroup(const HostFs& host, const std::string& hierarchy, std::string_view cgroup_root);
+
 // The CPUs of the top cgroup, which limits a node in a container. Empty when unknown.
 CpuSet TopCgroupCpus(const SysfsReader& facts);
 

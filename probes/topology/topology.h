@@ -5,27 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "lib/base/core_kind.h"
+#include "lib/base/cpu_core.h"
 #include "lib/base/cpu_set.h"
 #include "probes/kubelet_config.h"
 
 namespace assay {
-
-struct Core {
-  // Its online threads; never empty.
-  CpuSet cpus;
-  // Index into Topology::packages.
-  std::optional<int> package;
-  // The kernel's id. Nothing for a core whose node is offline; 0 on a kernel without NUMA. Of several nodes that list
-  // the core, the first that has memory.
-  std::optional<int> numa_node;
-  // Index into Topology::caches of its last-level cache.
-  std::optional<int> last_cache;
-  // kPerformance on a machine that is not hybrid.
-  CoreKind kind = CoreKind::kPerformance;
-
-  bool operator==(const Core&) const = default;
-};
 
 struct Package {
   int id = 0;

@@ -103,7 +103,7 @@ TEST_F(IsolatedCores, AreNeverMixedAndTakenOnlyWhenTheOthersDoNotFit) {
   std::mt19937 random(23);
   for (int round = 0; round < 500; ++round) {
     machine = RandomMachine(random, 24);
-    for (const CpuTopology::Core& core : machine.cores) {
+    for (const Core& core : machine.cores) {
       if (Between(random, 0, 1) == 0) machine.isolated |= core.cpus;
     }
     const bool prefer = Between(random, 0, 1) == 0;

@@ -5,7 +5,7 @@
 namespace assay::test {
 namespace {
 
-void AddCore(CpuTopology& machine, CpuTopology::Core core) {
+void AddCore(CpuTopology& machine, Core core) {
   if (core.numa_node) {
     if (machine.numa_nodes.empty() || machine.numa_nodes.back().id != *core.numa_node) {
       machine.numa_nodes.push_back({.id = *core.numa_node});
@@ -20,7 +20,7 @@ void AddCore(CpuTopology& machine, CpuTopology::Core core) {
 CpuTopology MakeMachine(const Shape& shape) {
   CpuTopology machine;
   for (int index = 0; index < shape.cores; ++index) {
-    CpuTopology::Core core{.numa_node = index / shape.cores_per_node, .last_cache = index / shape.cores_per_cache};
+    Core core{.numa_node = index / shape.cores_per_node, .last_cache = index / shape.cores_per_cache};
     for (int thread = 0; thread < shape.threads; ++thread) core.cpus.Add(index + thread * shape.cores);
     AddCore(machine, std::move(core));
   }
@@ -39,7 +39,7 @@ CpuTopology RandomMachine(std::mt19937& random, int max_cores) {
     const bool outer_ends = inner_ends && Between(random, 0, 1) == 0;
     if (caches_span_nodes ? inner_ends : outer_ends) node += Between(random, 1, 3);
     if (caches_span_nodes ? outer_ends : inner_ends) ++cache;
-    CpuTopology::Core core{.numa_node = node, .last_cache = cache};
+    Core core{.numa_node = node, .last_cache = cache};
     if (hybrid && Between(random, 0, 1) == 0) core.kind = CoreKind::kEfficiency;
     for (int threads = hybrid ? Between(random, 1, 2) : 2; threads > 0; --threads) core.cpus.Add(cpu++);
     AddCore(machine, std::move(core));

@@ -88,11 +88,10 @@ CoreRequest RandomRequest(std::mt19937& random, int max_cores) {
 }
 
 // The numbers of NUMA nodes and caches, if these cores meet the request.
-std::optional<std::pair<size_t, size_t>> Span(const std::vector<const CpuTopology::Core*>& cores,
-                                              const CoreRequest& request) {
+std::optional<std::pair<size_t, size_t>> Span(const std::vector<const Core*>& cores, const CoreRequest& request) {
   std::set<int> nodes;
   std::set<int> caches;
-  for (const CpuTopology::Core* core : cores) {
+  for (const Core* core : cores) {
     if (request.kind && core->kind != *request.kind) return std::nullopt;
     nodes.insert(*core->numa_node);
     caches.insert(*core->last_cache);
@@ -104,12 +103,11 @@ std::optional<std::pair<size_t, size_t>> Span(const std::vector<const CpuTopolog
   return std::pair(nodes.size(), caches.size());
 }
 
-std::optional<std::pair<size_t, size_t>> BestSpan(const std::vector<const CpuTopology::Core*>& free,
-                                                  const CoreRequest& request) {
+std::optional<std::pair<size_t, size_t>> BestSpan(const std::vector<const Core*>& free, const CoreRequest& request) {
   std::optional<std::pair<size_t, size_t>> best;
   for (unsigned set = 0; set < 1U << free.size(); ++set) {
     if (std::popcount(set) != request.cores) continue;
-    std::vector<const CpuTopology::Core*> cores;
+    std::vector<const Core*> cores;
     for (unsigned rest = set; rest != 0; rest &= rest - 1) cores.push_back(free[std::countr_zero(rest)]);
     if (const auto span = Span(cores, request); span && (!best || *span < *best)) best = span;
   }
@@ -124,8 +122,8 @@ TEST(Placement, MatchesExhaustiveSearchOnSmallMachines) {
     const CoreLayout layout(machine, {});
     const CoreRequest request = RandomRequest(random, 7);
     CpuSet taken = {0};
-    std::vector<const CpuTopology::Core*> free;
-    for (const CpuTopology::Core& core : machine.cores) {
+    std::vector<const Core*> free;
+    for (const Core& core : machine.cores) {
       if (Between(random, 0, 5) == 0) taken.Add(core.cpus.Members().back());
       if (!core.cpus.Intersects(taken)) free.push_back(&core);
     }
@@ -135,7 +133,7 @@ TEST(Placement, MatchesExhaustiveSearchOnSmallMachines) {
     ASSERT_EQ(LargestPlacement(layout.map(), layout.Free(taken), request) >= request.cores, best.has_value());
     if (!counts) continue;
     const CpuSet cpus = layout.Pick(*counts, taken);
-    std::erase_if(free, [&](const CpuTopology::Core* core) { return !cpus.Contains(core->cpus); });
+    std::erase_if(free, [&](const Core* core) { return !cpus.Contains(core->cpus); });
     ASSERT_EQ(Span(free, request), best) << "seed " << seed;
     ASSERT_EQ(layout.CoresIn(cpus), request.cores) << "seed " << seed;
     ++placed;

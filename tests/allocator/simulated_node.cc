@@ -83,6 +83,11 @@ Status SimulatedDaemon::Unprepare(const std::string& uid) {
 
 Status SimulatedDaemon::Create(const std::string& uid, const std::string& container) {
   RuntimeContainer created{.id = uid + "/" + container, .sandbox_id = uid, .name = container, .cpu_millis = 1'000'000};
+  const auto pod = node_.pods.find(uid);
+  if (const auto* guaranteed = pod != node_.pods.end() ? pod->second.request.FindGuaranteed(container) : nullptr) {
+    created.cpu_millis = guaranteed->cpu_millis;
+    created.guaranteed = true;
+  }
   Result<CpusetManager::Creation> creation;
   Call([&] { creation = manager_->AddContainer(node_.sandboxes.at(uid), created); });
   if (!creation) return Failure(creation.error());

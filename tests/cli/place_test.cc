@@ -28,6 +28,15 @@ TEST_F(Place, ShowsWhereARequestWouldGoUnderTheDaemonsSettings) {
   EXPECT_THAT(Run({"labels", "--config", config}).output, HasSubstr("assay.node/cores.reservable=5\n"));
 }
 
+TEST_F(Place, GoesNearAnInterfaceAPciFunctionOrANumaNode) {
+  machine.Link("/sys/class/net/eth0/device", machine.AddFunction({.address = "0000:81:00.0", .numa_node = 1}));
+  for (const char* near : {"--near=eth0", "--near=81:00.0", "--near=1-1"}) {
+    EXPECT_THAT(Run({"place", "--cores=1", near}).output, HasSubstr(" 4,12\n")) << near;
+  }
+  EXPECT_THAT(Run({"place", "--cores=1", "--near=eth1"}).errors, HasSubstr("the machine has no interface eth1"));
+  EXPECT_EQ(Run({"place", "--cores=1", "--near=../eth0"}).exit_code, 2);
+}
+
 TEST_F(Place, NoCoresAreLabelledReservableUnderTheKubeletsStaticPolicy) {
   machine.Write("var/lib/kubelet/cpu_manager_state", R"({"policyName":"none","defaultCpuSet":"","checksum":1})");
   EXPECT_THAT(Run({"labels"}).output, HasSubstr("assay.node/cores.reservable=7\n"));

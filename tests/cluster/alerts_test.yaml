@@ -162,3 +162,30 @@ tests:
       exp_annotations:
         summary: The daemon on a cannot write its ledger.
         description: It grants nothing new. Look for a full or read-only disk under /var/lib/assay.
+- name: reserved cores are disturbed for long
+  interval: 1m
+  input_series:
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="a", isolation="exclusive", kind="per_cpu"}', values: 0+6x30}
+  - {series: 'assay_noise_interrupts_total{node="a2", isolation="isolated", kind="movable"}', values: 0+1x30}
+  - {series: 'assay_noise_throttled_seconds_total{node="a3", isolation="containers"}', values: 0+0.1x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="slight", isolation="exclusive", kind="per_cpu"}', values: 0+1x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="shared", isolation="containers", kind="process"}', values: 0+30x30}
+  - {series: 'assay_noise_interrupts_total{node="allowed", isolation="exclusive", kind="movable"}', values: 0+900x30}
+  - {series: 'assay_noise_interrupts_total{node="ticks", isolation="isolated", kind="timer"}', values: 0+900x30}
+  - {series: 'assay_noise_interrupts_total{node="once", isolation="isolated", kind="movable"}', values: 0x21 5x9}
+  alert_rule_test:
+  - alertname: AssayCoresDisturbed
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: warning, node: a}
+      exp_annotations:
+        summary: Reserved cores on a are being disturbed.
+        description: "`assay noise --root /host` in the daemon's pod names the holders, the sources and the fixes."
+    - exp_labels: {severity: warning, node: a2}
+      exp_annotations:
+        summary: Reserved cores on a2 are being disturbed.
+        description: "`assay noise --root /host` in the daemon's pod names the holders, the sources and the fixes."
+    - exp_labels: {severity: warning, node: a3}
+      exp_annotations:
+        summary: Reserved cores on a3 are being disturbed.
+        description: "`assay noise --root /host` in the daemon's pod names the holders, the sources and the fixes."

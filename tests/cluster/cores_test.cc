@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "allocator/cores/core_report.h"
+#include "allocator/cores/near_targets.h"
 #include "tests/agent/nri/fake_runtime.h"
 #include "tests/cluster/daemon_fixture.h"
 
@@ -135,6 +136,12 @@ TEST_F(CoresTest, AMalformedRequestIsRefusedWhenThePodIsCreated) {
               HasSubstr("reserved-cores.assay.node/ap names no container"));
   EXPECT_THAT(answer("assay.node/cores-alignment: socket"), HasSubstr("numa or cache"));
   EXPECT_THAT(answer("assay.node/cores-kind: fast"), HasSubstr("performance or efficiency"));
+  for (const char* near : {"bond0.100, 3B:00.1,10000:01:00.0 ,1,enP2s0", "0,1,2,3,4,5,6,7", "0,1,2,3,4,5,6,7,8", "",
+                           "eth0,", "../eth0", "eth0 eth1", "12345", "3b:00.8", "numa:1", "a-name-of-16-byt"}) {
+    EXPECT_THAT(answer(fmt::format("assay.node/cores-near: '{}'", near)),
+                HasSubstr(ParseNearTargets(near) ? "admitted" : "must list up to 8 interfaces"))
+        << near;
+  }
   EXPECT_THAT(answer("assay.node/cores-bind-memory: 'yes'"), HasSubstr("true or false"));
   EXPECT_THAT(answer("", "cpu: 1500m, assay.node/reserved-cores: 2"), HasSubstr("container app must request"));
   EXPECT_THAT(answer("", "assay.node/reserved-cores: 1"), HasSubstr("container app must request"));

@@ -3,6 +3,7 @@
 #include "lib/base/json.h"
 #include "tests/agent/nri/fake_runtime.h"
 #include "tests/lab/control_plane.h"
+#include "tests/support/fake_processes.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 
@@ -112,6 +113,10 @@ scrape_configs:
 TEST_F(MonitoringTest, EveryQueryOfTheDashboardHasData) {
   FakeRuntime runtime(root_);
   runtime.Accept();
+  root_.Write("/proc/interrupts", "CPU0\n");
+  const nri::PodSandbox holder = FakeRuntime::Pod("holder", {{"reserved-cores.assay.node/app", "1"}});
+  Must(runtime.Create(holder));
+  WriteContainerCgroup(root_, 'a', runtime.Cpus("holder"));
   const Value panels = ChartFile("dashboard.json")["panels"];
   ASSERT_THAT(panels.items(), testing::Not(IsEmpty()));
   for (const Value& panel : panels.items()) {

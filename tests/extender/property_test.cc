@@ -14,7 +14,7 @@ using test::Between;
 CoreReport RandomVacantReport(std::mt19937& random) {
   CpuTopology machine = test::RandomMachine(random, 24);
   const bool has_isolated = Between(random, 0, 2) == 0;
-  for (const CpuTopology::Core& core : machine.cores) {
+  for (const Core& core : machine.cores) {
     if (has_isolated && Between(random, 0, 1) == 0) machine.isolated |= core.cpus;
   }
   const CoreLayout layout(machine, {.prefer_isolated = Between(random, 0, 1) == 0});

@@ -5,6 +5,7 @@
 
 #include "agent/config/config.h"
 #include "allocator/cores/core_report.h"
+#include "allocator/cores/near_targets.h"
 #include "allocator/cores/pod_plan.h"
 #include "allocator/state/ledger.h"
 #include "labels/rules/evaluate.h"
@@ -23,6 +24,8 @@
 #include "lib/oci/reference.h"
 #include "lib/rpc/ttrpc.h"
 #include "probes/nfd/local_files.h"
+#include "probes/noise/interrupts.h"
+#include "probes/noise/tasks.h"
 
 namespace assay::fuzz {
 namespace {
@@ -156,6 +159,34 @@ bool RunCoreAnnotations(std::string_view input) {
   return plan.has_value();
 }
 
+bool RunNearTargets(std::string_view input) {
+  const auto targets = ParseNearTargets(input);
+  if (!targets) return false;
+  for (const auto* names : {&targets->pci_addresses, &targets->interfaces}) {
+    for (const std::string& name : *names) {
+      Promise(!name.starts_with('.') && name.find('/') == std::string::npos, "a target stays in its folder of sysfs");
+    }
+  }
+  return true;
+}
+
+bool RunInterrupts(std::string_view input) {
+  InterruptParser parser({{0}, {1, 2}, {0, 1, 2}});
+  bool read = false;
+  for (const std::string_view line : Lines(input)) {
+    const auto row = parser.Parse(line);
+    Promise(!row || row->counts[0] + row->counts[1] == row->counts[2], "the counts of CPUs add up");
+    read |= row.has_value();
+  }
+  return read;
+}
+
+bool RunTaskStat(std::string_view input) {
+  const auto stat = ParseTaskStat(input);
+  Promise(!stat || (stat->last_cpu >= 0 && stat->last_cpu < CpuSet::kLimit), "a task was last on a CPU that can exist");
+  return stat.has_value();
+}
+
 bool RunImageReference(std::string_view input) {
   const auto reference = oci::ParseReference(input);
   if (!reference) return false;
@@ -239,6 +270,13 @@ cores: {<<: {enabled: true}})"}},
        RunCoreAnnotations,
        {R"({"v":1,"groups":[{"numa":0,"cache":0,"threads":2,"cores":3,"free":1},{"numa":1,"cache":1,"threads":2,"cores":4,"free":2}],"pods":{"u":{"required":[[0,2]],"bestEffort":[[1,1]]}},"numaNodes":[0,1],"distances":[10,21,21,10],"devices":{"gpu":"1"}}
 {"v":1,"containers":{"app":[{"numa":1,"cache":1,"threads":2,"cores":2}]}})"}},
+      {"near-targets", RunNearTargets, {"bond0.1, 3B:00.1,10000:01:00.0,1"}},
+      {"interrupts",
+       RunInterrupts,
+       {" CPU0 CPU2\n 24: 7 4294967295  PCI-MSI 1-edge  eth0, b\nLOC: 1 2  Timer\nERR: 0\n"}},
+      {"task-stat",
+       RunTaskStat,
+       {"7 (a) b) S 1 1 1 0 -1 69238880 0 0 0 0 5 6 0 0 20 0 1 0 9 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 17 3 0 0"}},
       {"image-reference", RunImageReference, {"app", "r.example.com:5000/a/b_c:v1.2@" + digest, "[::1]:80/a", "Y0/a"}},
       {"challenge",
        RunChallenge,

@@ -50,6 +50,8 @@ constexpr auto kConfigKeys = std::to_array<ConfigKey>({
     {"cores.preferIsolated", schema::Bool, "false",
      "Grants cores that were [isolated at boot](cores.md#isolated-and-set-aside-cpus) first, and not last"},
     {"cores.shareIsolated", schema::Bool, "false", "Lets assay put containers without a reservation on those cores"},
+    {"cores.pinGuaranteed", schema::Bool, "false",
+     "Gives Guaranteed pods their whole CPUs, [as the kubelet's static policy would](static-policy.md)"},
     {"cores.namespaces", schema::Texts, "[]", "Patterns for the namespaces that may reserve. None means all"},
     {"cores.offerAs", schema::CoreOfferForm, "resource", "Or [`claims`](cores.md#as-claims)"},
     {"nri.socket", schema::HostPath, "/var/run/nri/nri.sock", "The host's path"},

@@ -97,6 +97,17 @@ groups:
     annotations:
       summary: Containers on {{ $labels.node }} do not stay on their CPUs.
       description: Something else sets cpusets, or the runtime refuses to. The daemon's log names the containers.
+  # Below the level exclusive, the host's tasks are expected on reserved cores.
+  - alert: AssayCoresDisturbed
+    expr: |
+      sum by (node) (rate(assay_noise_foreign_cpu_seconds_total{isolation!="containers"}[10m])) > 0.05
+      or sum by (node) (rate(assay_noise_interrupts_total{isolation="isolated", kind="movable"}[10m])) > 0
+      or sum by (node) (rate(assay_noise_throttled_seconds_total[10m])) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: Reserved cores on {{ $labels.node }} are being disturbed.
+      description: "`assay noise --root /host` in the daemon's pod names the holders, the sources and the fixes."
   - alert: AssayLedgerFailing
     expr: max by (node) (increase(assay_ledger_failures_total{operation="write"}[5m])) > 0
     for: 10m

@@ -68,6 +68,12 @@ spec:
   - expression: >-
       !variables.podCpu.isGreaterThan(quantity('0')) || !variables.podCpu.isLessThan(quantity(string(variables.cores)))
     message: the pod's spec.resources must request one cpu for each thread of its containers' assay.node/reserved-cores
+  {{- $target := " *([0-9]{1,4}|([0-9a-fA-F]{4,8}:)?[0-9a-fA-F]{2}:[0-9a-fA-F]{2}[.][0-7]|[a-zA-Z][a-zA-Z0-9_.-]{0,14}) *" }}
+  - expression: >-
+      variables.annotations[?'assay.node/cores-near'].orValue('0').matches('^{{ $target }}(,{{ $target }}){0,7}$')
+    message: >-
+      the annotation assay.node/cores-near must list up to 8 interfaces, PCI addresses or NUMA nodes, such as
+      "eth0, 0000:3b:00.0, 1"
   {{- range $option, $values := dict "alignment" (list "numa" "cache") "kind" (list "performance" "efficiency") "bind-memory" (list "true" "false") }}
   - expression: variables.annotations[?'assay.node/cores-{{ $option }}'].orValue('{{ first $values }}') in {{ toJson $values }}
     message: the annotation assay.node/cores-{{ $option }} must be {{ join " or " $values }}
