@@ -10,7 +10,7 @@ constexpr std::string_view kDomain = "assay.node";
 constexpr std::string_view kCpuVariantLabel = "assay.node/cpu.variant";
 // The webhook sizes the latch by it.
 constexpr std::string_view kPageSizeLabel = "assay.node/memory.page-kib";
-// On a pod with a latched container, with the value "true".
+// On a pod: "true" if a container is latched, and "claims" if a claim may latch one.
 constexpr std::string_view kLatchedLabel = "assay.node/latched";
 // Each is followed by a runtime handler's name.
 constexpr std::string_view kHandlerLabelPrefix = "runtime.assay.node/";

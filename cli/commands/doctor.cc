@@ -21,6 +21,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"devices", doctor::CheckDevices},
     {"cores", doctor::CheckCores},
     {"extender", doctor::CheckExtender},
+    {"webhook", doctor::CheckWebhook},
     {"gate", doctor::CheckGate},
     {"images", doctor::CheckImages},
     {"rules", doctor::CheckRules},

@@ -44,7 +44,7 @@ Result<ImageCheck> CheckPodImages(kube::Client& client, const kube::Pod& pod, co
   const kube::ObjectMeta in_namespace =
       client.Get(kube::Namespaces(), pod.in_namespace, kube::ParseObjectMeta).value_or(kube::ObjectMeta());
   images::LookupPlan plan = images::PlanLookups(pod_images, images::OverridesOf(in_namespace), settings);
-  // Only the extender and the gate may ask the nodes about their own copies.
+  // Only the webhook may ask the nodes about their own copies.
   std::erase_if(plan.lookups, [](const images::ImageLookup& image) { return image.local; });
   oci::Client registries;
   bool complete = true;
@@ -83,11 +83,6 @@ std::string SchedulerMessage(const kube::Pod& pod) {
   return scheduled == nullptr ? "" : scheduled->message;
 }
 
-// Images keep a pod off nodes only where the gate or the extender reads them, and then the pod shows it.
-bool IsBlockedByImages(const kube::Pod& pod) {
-  return pod.HasSchedulingGate(admission::kImageGate) || SchedulerMessage(pod).find("image") != std::string::npos;
-}
-
 std::string_view MarkOf(Explanation::Fit fit) {
   if (fit == Explanation::Fit::kNotChecked) return "?";
   return fit == Explanation::Fit::kYes ? "yes" : "no";
@@ -96,7 +91,8 @@ std::string_view MarkOf(Explanation::Fit fit) {
 Result<std::string> ExplainPod(const Invocation& invocation) {
   ASSAY_ASSIGN(const auto client, Connect(invocation));
   ASSAY_ASSIGN(const kube::Pod pod, GetNamedPod(*client, invocation.arguments));
-  ImageCheck images{.complete = !IsBlockedByImages(pod)};
+  // Once the gate is gone, the pod's affinity says what its images need.
+  ImageCheck images{.complete = !pod.HasSchedulingGate(admission::kImageGate)};
   if (invocation.arguments.Has("images")) {
     ASSAY_ASSIGN(images, CheckPodImages(*client, pod, invocation.arguments));
   }

@@ -35,6 +35,7 @@ Result<Findings> CheckSlices(const Cluster& cluster);
 Result<Findings> CheckDevices(const Cluster& cluster);
 Result<Findings> CheckCores(const Cluster& cluster);
 Result<Findings> CheckExtender(const Cluster& cluster);
+Result<Findings> CheckWebhook(const Cluster& cluster);
 Result<Findings> CheckGate(const Cluster& cluster);
 Result<Findings> CheckImages(const Cluster& cluster);
 Result<Findings> CheckRules(const Cluster& cluster);

@@ -11,12 +11,35 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: assay
   namespace: "assay"
   labels:
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.1.0
+---
+# The webhook fills it in. Made here, so that it needs no right to create Secrets.
+apiVersion: v1
+kind: Secret
+metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -30,6 +53,26 @@ metadata:
 data:
   config.yaml: '{}'
   nfd-worker.conf: '{}'
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: assay-gate
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [""]
+  resources: [nodes, pods]
+  verbs: [list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [assay-gate]
+  verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -73,6 +116,17 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: assay-gate
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: assay-gate}
+subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: assay
   labels:
     app.kubernetes.io/name: assay
@@ -86,6 +140,60 @@ subjects:
 - kind: ServiceAccount
   name: assay
   namespace: "assay"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [assay-gate]
+  verbs: [get, update]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [assay-gate]
+  verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: assay-gate}
+subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
+spec:
+  selector:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/component: gate
+  ports:
+  - {name: https, port: 443, targetPort: webhook}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -186,6 +294,159 @@ spec:
         configMap:
           name: assay
 ---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  labels:
+    app.kubernetes.io/component: gate
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.1.0
+  name: assay-gate
+  namespace: assay
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: gate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: assay
+        app.kubernetes.io/instance: "assay"
+        app.kubernetes.io/component: gate
+    spec:
+      serviceAccountName: assay-gate
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      priorityClassName: system-cluster-critical
+      tolerations:
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: assay
+            app.kubernetes.io/instance: "assay"
+            app.kubernetes.io/component: gate
+      containers:
+      - name: gate
+        image: "localhost/assay:0.1.0"
+        imagePullPolicy: IfNotPresent
+        command: [/usr/bin/assay-extender]
+        args:
+        - --gate
+        - --name=assay-gate
+        - --namespace=assay
+        - --listen=:8443
+        - --latch
+        - --daemon-selector=app.kubernetes.io/instance=assay,app.kubernetes.io/component=daemon
+        - --min-page-kib=4
+        - --mark
+        # Every pod has this in memory. An emptyDir would make kubectl drain refuse the node.
+        - --tls-directory=/dev/shm/assay-gate
+        ports:
+        - {name: webhook, containerPort: 8443}
+        - {name: metrics, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 4
+        readinessProbe:
+          httpGet: {path: /readyz, port: metrics}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        # API servers go on calling for a moment after a pod is told to stop.
+        lifecycle:
+          preStop:
+            sleep: {seconds: 5}
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 20m
+            memory: 32Mi
+        securityContext:
+          runAsNonRoot: true
+          runAsUser: 65532
+          runAsGroup: 65532
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+          seccompProfile: {type: RuntimeDefault}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: assay-gate
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+# A pod that requires cores is not admitted without its latch.
+- name: cores.assay.node
+  failurePolicy: Fail
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 3
+  clientConfig:
+    service: {namespace: "assay", name: assay-gate, path: /cores}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+  namespaceSelector:
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: ["assay"]}
+  matchConditions:
+  - name: not-exempt
+    expression: |-
+      !('kubernetes.io/config.mirror' in dyn(object).metadata.?annotations.orValue({}))
+  - name: requires-cores
+    expression: |-
+      (object.metadata.?annotations[?'assay.node/cores-isolation'].orValue('') == 'isolated' ||
+        (dyn(object).spec.?initContainers.orValue([]) + (dyn(object).spec.?containers.orValue(null) == null ? [] : dyn(object).spec.containers))
+          .exists(c, string(c.?resources.?limits[?'assay.node/reserved-cores'].orValue('0')) != '0'))
+# Any other pod is admitted as it is while no replica answers.
+- name: gate.assay.node
+  failurePolicy: Ignore
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  timeoutSeconds: 3
+  clientConfig:
+    service: {namespace: "assay", name: assay-gate, path: /gate}
+  rules:
+  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+  matchConditions:
+  - name: not-exempt
+    expression: |-
+      !('kubernetes.io/config.mirror' in dyn(object).metadata.?annotations.orValue({}))
+  - name: not-latched-above
+    expression: |-
+      request.namespace == 'assay' || !('assay.node/latched' in object.metadata.?labels.orValue({})) ||
+      !(object.metadata.?annotations[?'assay.node/cores-isolation'].orValue('') == 'isolated' ||
+        (dyn(object).spec.?initContainers.orValue([]) + (dyn(object).spec.?containers.orValue(null) == null ? [] : dyn(object).spec.containers))
+          .exists(c, string(c.?resources.?limits[?'assay.node/reserved-cores'].orValue('0')) != '0'))
+  - name: concerns-assay
+    expression: |-
+      has(object.spec.runtimeClassName) ||
+      'assay.node/latched' in object.metadata.?labels.orValue({}) ||
+      object.metadata.?annotations.orValue({})
+        .exists(key, key.startsWith('reserved-cores.assay.node/') || key.startsWith('assay.node/cores-')) ||
+      (dyn(object).spec.?initContainers.orValue([]) + (dyn(object).spec.?containers.orValue(null) == null ? [] : dyn(object).spec.containers)).exists(c,
+        c.?resources.?limits.orValue({}).exists(key, key in ['assay.node/reserved-cores', 'assay.node/placement']) ||
+        c.?env.orValue([]).exists(variable,
+          variable.name in ['ASSAY_RESERVED_CPUS', 'ASSAY_LATCH', 'ASSAY_LATCH_BLOCK', 'ASSAY_CLAIM_LATCH']))
+---
 # A request for several devices of cores crashes the scheduler of Kubernetes 1.34.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -283,6 +544,17 @@ spec:
     message: the annotation assay.node/cores-bind-memory must be true or false
   - expression: variables.annotations[?'assay.node/cores-kind'].orValue('performance') in ["performance","efficiency"]
     message: the annotation assay.node/cores-kind must be performance or efficiency
+  # The API server does not call a webhook late for a pod that did not match it at first.
+  - expression: |-
+      request.namespace == 'assay' ||
+      'kubernetes.io/config.mirror' in dyn(object).metadata.?annotations.orValue({}) ||
+      (dyn(object).spec.?initContainers.orValue([]) + (dyn(object).spec.?containers.orValue(null) == null ? [] : dyn(object).spec.containers)).all(c,
+        !(string(c.?resources.?limits[?'assay.node/reserved-cores'].orValue('0')) != '0') ||
+        c.?env.orValue([]).exists(variable,
+          variable.name == 'ASSAY_RESERVED_CPUS' && variable.?value.orValue('').startsWith('$(ASSAY_LATCH_BLOCK)')))
+    message: >-
+      a container that requires cores has no latch; if a webhook that runs after assay's adds the resource, give the
+      pod the annotation assay.node/cores-bind-memory: "false", so that assay's is called again
 ---
 # A holder's cpu request must go on covering its threads. The API server cannot see how many a core has on the pod's
 # node, so the request may be lowered only to what covers the most that any processor has, which is 8.

@@ -61,8 +61,36 @@ void PreferArchitecture(const std::string& architecture, int weight, AffinityUpd
   AddOnce(update.affinity.preferred, {weight, {{LabelIn(kube::kArchLabel, {architecture})}}});
 }
 
+// Beside the nodes that there are, an autoscaler may add one of either usual architecture, or of one that the pod
+// names.
+std::vector<oci::NodePlatform> WithFutureNodes(std::vector<oci::NodePlatform> nodes, const kube::PodSpec& pod) {
+  nodes.push_back({"linux", "amd64", "v1"});
+  StringSet architectures = {"arm64"};
+  if (pod.node_selector.contains(kube::kArchLabel))
+    architectures.insert(kube::ValueOf(pod.node_selector, kube::kArchLabel));
+  for (const kube::NodeSelectorTerm& term : pod.affinity.node_affinity.required) {
+    for (const Requirement& requirement : term.match_expressions) {
+      if (requirement.key != kube::kArchLabel || requirement.op != Operator::kIn) continue;
+      architectures.insert(requirement.values.begin(), requirement.values.end());
+    }
+  }
+  for (const std::string& architecture : architectures) nodes.push_back({"linux", architecture});
+  return nodes;
+}
+
+// Whether the requirements keep the pod off such a node, which could not run it.
+bool KeepsOffUnfitNode(const std::vector<Requirement>& requirements, const images::PodPlatforms& platforms,
+                       const oci::NodePlatform& node) {
+  const StringMap labels = {{std::string(kube::kOsLabel), node.os},
+                            {std::string(kube::kArchLabel), node.architecture},
+                            {std::string(kCpuVariantLabel), node.variant}};
+  return !platforms.Allows(node) && !kube::LabelSelector{requirements}.Matches(labels);
+}
+
 std::vector<Requirement> PlatformRequirements(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
-                                              const images::GateSettings& settings, AffinityUpdate& update) {
+                                              const images::GateSettings& settings,
+                                              const std::optional<std::vector<oci::NodePlatform>>& nodes,
+                                              AffinityUpdate& update) {
   const std::vector<oci::NodePlatform> targets = platforms.CommonPlatforms();
   const std::string os = ChooseOs(pod, targets);
   std::vector<std::string> architectures;
@@ -91,29 +119,39 @@ std::vector<Requirement> PlatformRequirements(const kube::PodSpec& pod, const im
   std::vector<Requirement> requirements = {LabelIn(kube::kArchLabel, architectures)};
   if (settings.by_os || os != "linux") requirements.push_back(LabelIn(kube::kOsLabel, {os}));
   if (settings.by_variant && !variants.values.empty()) requirements.push_back(variants);
+  if (!nodes || os != "linux" || update.unschedulable_because) return requirements;
+  const auto is_needed_for = [&](const oci::NodePlatform& node) {
+    return KeepsOffUnfitNode(requirements, platforms, node);
+  };
+  if (std::ranges::none_of(WithFutureNodes(*nodes, pod), is_needed_for)) return {};
   return requirements;
 }
 
 }  // namespace
 
+void RequireOfNodes(const std::vector<Requirement>& requirements, kube::NodeAffinity& affinity) {
+  if (affinity.required.empty() && !requirements.empty()) affinity.required = {{requirements}};
+  for (kube::NodeSelectorTerm& term : affinity.required) {
+    // An empty term matches no node, and must stay so.
+    if (term.empty()) continue;
+    for (const Requirement& requirement : requirements) AddOnce(term.match_expressions, requirement);
+  }
+}
+
 AffinityUpdate AddNodeAffinity(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
-                               const std::string& handler, const images::GateSettings& settings) {
+                               const std::string& handler, const images::GateSettings& settings,
+                               const std::optional<std::vector<oci::NodePlatform>>& nodes) {
   AffinityUpdate update{pod.affinity.node_affinity};
   std::vector<Requirement> added;
   if (platforms.images.empty()) {
     for (const auto& [name, weight] : platforms.weights) PreferArchitecture(name, weight, update);
   } else {
-    added = PlatformRequirements(pod, platforms, settings, update);
+    added = PlatformRequirements(pod, platforms, settings, nodes, update);
   }
   if (!handler.empty() && platforms.state != images::PodPlatforms::State::kOptedOut) {
     added.push_back(LabelIn(std::string(kHandlerLabelPrefix) + handler, {"true"}));
   }
-  if (update.affinity.required.empty() && !added.empty()) update.affinity.required = {{added}};
-  for (kube::NodeSelectorTerm& term : update.affinity.required) {
-    // An empty term matches no node, and must stay so.
-    if (term.empty()) continue;
-    for (const Requirement& requirement : added) AddOnce(term.match_expressions, requirement);
-  }
+  RequireOfNodes(added, update.affinity);
   return update;
 }
 

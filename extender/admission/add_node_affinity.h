@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "extender/core/images/settings.h"
 #include "lib/kube/api/pod.h"
@@ -13,9 +15,14 @@ struct AffinityUpdate {
   std::optional<std::string> unschedulable_because;
 };
 
-// The pod's own affinity with its platforms added, in the only way that the API server allows: appended to each term.
-// `handler` is that of the pod's RuntimeClass, or empty. Doing it twice adds nothing.
+// Narrows the affinity in the only way that the API server allows for a stored pod: by appending to each term. Doing it
+// twice adds nothing.
+void RequireOfNodes(const std::vector<kube::Requirement>& requirements, kube::NodeAffinity& affinity);
+
+// The pod's own affinity with its platforms added. `handler` is that of the pod's RuntimeClass, or empty. If `nodes`
+// has the platforms of the cluster's nodes, images that run everywhere require nothing.
 AffinityUpdate AddNodeAffinity(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
-                               const std::string& handler, const images::GateSettings& settings);
+                               const std::string& handler, const images::GateSettings& settings,
+                               const std::optional<std::vector<oci::NodePlatform>>& nodes = std::nullopt);
 
 }  // namespace assay::admission

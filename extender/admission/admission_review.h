@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "extender/core/images/settings.h"
-#include "lib/kube/api/pod.h"
+#include "extender/admission/pod_patch.h"
+#include "lib/base/result.h"
 
 // The messages between the API server and a mutating webhook, as in k8s.io/api/admission/v1.
 namespace assay::admission {
@@ -16,28 +16,15 @@ struct AdmissionRequest {
   std::optional<kube::Pod> created_pod;
 };
 
-// One operation of a JSON patch.
-struct PatchOperation {
-  enum class Op : uint8_t { kAdd, kRemove };
-
-  Op op = Op::kAdd;
-  std::string path;
-  Value value;
-};
-
-// It always allows the request.
 struct AdmissionResponse {
   std::string uid;
   std::vector<PatchOperation> patch;
+  // kubectl prints them.
+  std::vector<std::string> warnings;
+  // Why the request is not allowed.
+  std::optional<std::string> refusal;
   // For the metrics: whether the patch adds the image gate.
   bool gated = false;
-};
-
-// What mutations depend on beside the pod.
-struct MutationSettings {
-  images::GateSettings gate;
-  // The namespace that the webhook runs in.
-  std::string own_namespace;
 };
 
 Result<AdmissionRequest> ParseAdmissionReview(std::string_view body);

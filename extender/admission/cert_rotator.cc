@@ -1,7 +1,5 @@
 #include "extender/admission/cert_rotator.h"
 
-#include <algorithm>
-
 #include "extender/admission/gate_metrics.h"
 #include "lib/base/log.h"
 #include "lib/http/url.h"
@@ -58,8 +56,9 @@ Status CertRotator::Reconcile(const Wakeup& stop) {
   }
   const kube::Secret& secret = *secrets.objects.begin()->second;
   const kube::WebhookConfiguration& configuration = *configurations.objects.begin()->second;
-  std::vector<std::string> names(configuration.webhooks.size());
-  std::ranges::transform(configuration.webhooks, names.begin(), HostOf);
+  StringSet hosts;
+  for (const kube::Webhook& webhook : configuration.webhooks) hosts.insert(HostOf(webhook));
+  const std::vector<std::string> names(hosts.begin(), hosts.end());
 
   const auto stored = FromSecretData(secret.data);
   if (!stored) return Within("Secret " + options_.name, stored.error());

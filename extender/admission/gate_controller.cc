@@ -9,10 +9,13 @@ namespace {
 // Platforms that come only at the deadline still get these tries, within a second, before the affinity is given up.
 constexpr int kFailuresBeforeGivingUp = 2;
 
-std::optional<kube::Pod> ParseGatedPod(const Value& object) {
-  kube::Pod pod = kube::ParsePod(object);
-  if (!pod.HasSchedulingGate(kImageGate)) return std::nullopt;
-  // Thousands of pods may wait, each with up to 256 KiB of annotations.
+// Thousands of pods may wait, each with up to 256 KiB of annotations.
+kube::Pod WithoutBulk(kube::Pod pod) {
+  for (auto* containers : {&pod.spec.init_containers, &pod.spec.containers}) {
+    for (kube::Container& container : *containers) {
+      container = {.image = container.image, .image_pull_policy = container.image_pull_policy};
+    }
+  }
   const auto is_unread = [](const auto& entry) {
     const std::string_view key = entry.first;
     return key != images::kCheckImagesKey && key != images::kIgnoreImagesKey && key != images::kPreferArchitecturesKey;
@@ -24,23 +27,44 @@ std::optional<kube::Pod> ParseGatedPod(const Value& object) {
 
 }  // namespace
 
-GateController::GateController(kube::Client& client, metrics::Registry& metrics, const images::Settings& settings,
-                               kube::LeaseOptions lease)
+GateController::GateController(kube::Client& client, metrics::Registry& metrics, kube::EventRecorder& events,
+                               const extender::NodeLabels& nodes, const kube::LeaderElector& elector,
+                               const images::Settings& settings, std::string own_namespace)
     : metrics_(metrics),
-      events_(client, lease.identity),
-      remover_(client, metrics, events_),
-      resolver_(client, metrics, events_, settings, [this](const images::PodImages& pod) { Enqueue(pod.uid); }) {
-  metrics_.Set(kGateLeader, {}, 0);
+      elector_(elector),
+      own_namespace_(std::move(own_namespace)),
+      remover_(client, metrics, events, nodes),
+      resolver_(client, metrics, events, nodes, settings, [this](const images::PodImages& pod) { Enqueue(pod.uid); }),
+      runtime_classes_(client, kube::RuntimeClasses(), kube::ParseRuntimeClass, [] {}) {
   metrics_.Set(kGatedPods, {}, 0);
-  lease.on_change = [this](bool leading) { OnLeadershipChange(leading); };
-  elector_.emplace(client, std::move(lease));
   informer_.emplace(client, kube::Pods().OnNode(""),
-                    kube::InformerOptions<kube::Pod>{.transform = ParseGatedPod,
+                    kube::InformerOptions<kube::Pod>{.transform = [this](const Value& pod) { return Observe(pod); },
                                                      .on_upsert = [this](const auto& pod) { Upsert(pod); },
                                                      .on_delete = [this](const auto& pod) { Remove(pod->uid); }});
 }
 
-GateController::~GateController() { queue_.ShutDown(); }
+GateController::~GateController() {
+  informer_.reset();
+  queue_.ShutDown();
+}
+
+std::optional<images::Resolution> GateController::FindPlatforms(const kube::Pod& pod) {
+  return resolver_.Peek(images::ToPodImages(pod));
+}
+
+std::optional<std::string> GateController::FindHandler(const std::string& runtime_class) const {
+  const auto found = runtime_classes_.Find(runtime_class);
+  return found ? std::optional(found->handler) : std::nullopt;
+}
+
+std::optional<kube::Pod> GateController::Observe(const Value& object) {
+  kube::Pod pod = kube::ParsePod(object);
+  if (ImageCheckOf(pod, own_namespace_, resolver_.settings()->gate) != ImageCheck::kNone) {
+    resolver_.Prefetch(images::ToPodImages(pod));
+  }
+  if (!pod.HasSchedulingGate(kImageGate)) return std::nullopt;
+  return WithoutBulk(std::move(pod));
+}
 
 void GateController::Upsert(const std::shared_ptr<const kube::Pod>& pod) {
   const MutexLock lock(mutex_);
@@ -59,7 +83,6 @@ void GateController::Remove(const std::string& uid) {
 }
 
 void GateController::OnLeadershipChange(bool leading) {
-  metrics_.Set(kGateLeader, {}, leading ? 1 : 0);
   const MutexLock lock(mutex_);
   for (auto& [uid, gated] : pods_) {
     // Each leader gives a pod the whole time, or a change of leader would let every waiting pod go unread.
@@ -74,7 +97,7 @@ void GateController::Enqueue(const std::string& uid, SteadyClock::time_point whe
 
 WorkQueue::Outcome GateController::Reconcile(const std::string& uid) {
   const auto now = SteadyClock::now();
-  const std::shared_ptr<const images::Settings> current = settings();
+  const std::shared_ptr<const images::Settings> current = resolver_.settings();
   GatedPod gated;
   std::shared_ptr<const images::PodPlatforms> platforms;
   {
@@ -82,7 +105,7 @@ WorkQueue::Outcome GateController::Reconcile(const std::string& uid) {
     const auto found = pods_.find(uid);
     if (found == pods_.end()) return WorkQueue::Outcome::kDone;
     // Leadership can lapse and return between two announcements, so a follower checks again.
-    if (!elector_->leading()) {
+    if (!elector_.leading()) {
       Enqueue(uid, now + std::chrono::seconds(2));
       return WorkQueue::Outcome::kDone;
     }

@@ -7,7 +7,8 @@
 namespace assay::admission {
 
 constexpr metrics::Metric kGateReviews = {"assay_gate_reviews_total", metrics::Type::kCounter, "result",
-                                          "Calls of the webhook: `gated`, `skipped` or `invalid`"};
+                                          "Calls of the webhook: `gated`; `mutated` without the gate; `skipped` with "
+                                          "no change; `refused`; or `invalid` for no review"};
 constexpr metrics::Metric kGateRemovals = {
     "assay_gate_lifts_total", metrics::Type::kCounter, "result",
     "Attempts to lift a gate: `narrowed`, `unchanged` if the affinity stayed as it was, or `failed`"};
@@ -15,7 +16,7 @@ constexpr metrics::Metric kGateSeconds = {"assay_gate_wait_duration_seconds", me
                                           "From the first sight of a gated pod to the lifting of its gate"};
 constexpr metrics::Metric kGatedPods = {"assay_gate_pods", metrics::Type::kGauge, "", "Pods that have the gate now"};
 constexpr metrics::Metric kGateLeader = {"assay_gate_leader", metrics::Type::kGauge, "",
-                                         "1 in the replica that lifts gates"};
+                                         "1 in the replica that lifts gates and reports latches"};
 constexpr metrics::Metric kGateCertificateExpiry = {
     "assay_gate_certificate_expiry_timestamp_seconds", metrics::Type::kGauge, "",
     "When the webhook's certificate runs out, if the gate makes it itself"};

@@ -54,6 +54,13 @@ class AnswerCache {
     return now < entry->expiry ? entry->answer : nullptr;
   }
 
+  // What Find would give, but it starts no lookup and counts as no use.
+  Answer Peek(const std::string& key) const {
+    const MutexLock lock(mutex_);
+    const auto found = index_.find(key);
+    return found != index_.end() && SteadyClock::now() < found->second->expiry ? found->second->answer : nullptr;
+  }
+
   // The last answer, even if it has expired. Null if there has been none.
   Answer FindStale(const std::string& key) const {
     const MutexLock lock(mutex_);

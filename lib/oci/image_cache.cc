@@ -52,10 +52,18 @@ ImageCache::Answer ImageCache::Find(const Reference& reference, const Keyring& k
   return answers_.Find(CacheKey(reference, names, logins, local), {reference.host, tenant}, fetch);
 }
 
-ImageCache::Answer ImageCache::FindStale(const Reference& reference, const Keyring& keyring, bool local) {
+std::string ImageCache::KeyOf(const Reference& reference, const Keyring& keyring, bool local) {
   const MutexLock lock(mutex_);
   const std::vector<std::string> names = EndpointNames(*settings_, reference);
-  return answers_.FindStale(CacheKey(reference, names, keyring.ReducedTo(names), local));
+  return CacheKey(reference, names, keyring.ReducedTo(names), local);
+}
+
+ImageCache::Answer ImageCache::Peek(const Reference& reference, const Keyring& keyring, bool local) {
+  return answers_.Peek(KeyOf(reference, keyring, local));
+}
+
+ImageCache::Answer ImageCache::FindStale(const Reference& reference, const Keyring& keyring, bool local) {
+  return answers_.FindStale(KeyOf(reference, keyring, local));
 }
 
 void ImageCache::Configure(std::shared_ptr<const Settings> settings) {

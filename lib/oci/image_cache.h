@@ -19,6 +19,8 @@ class ImageCache {
 
   // Null while it is being looked up.
   Answer Find(const Reference& reference, const Keyring& keyring, const std::string& tenant, bool local = false);
+  // The same, but it starts no lookup.
+  Answer Peek(const Reference& reference, const Keyring& keyring, bool local = false);
   // The last answer, even if it has expired, for a caller that can wait no longer. Null if there has been none.
   Answer FindStale(const Reference& reference, const Keyring& keyring, bool local = false);
   // Every image is looked up afresh at its next use.
@@ -26,6 +28,8 @@ class ImageCache {
   size_t size() const { return answers_.size(); }
 
  private:
+  std::string KeyOf(const Reference& reference, const Keyring& keyring, bool local);
+
   // Held through a Find, so that no lookup starts with settings that have just been replaced.
   Mutex mutex_;
   std::shared_ptr<const Settings> settings_ ASSAY_GUARDED_BY(mutex_);

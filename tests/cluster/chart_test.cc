@@ -142,8 +142,46 @@ TEST_F(ChartTest, ClusterTooOldForThePolicyIsToldTheWayOut) {
   EXPECT_EQ(Template("admissionPolicy: {enabled: false}", "1.29.5-eks-1").exit_code, 0);
 }
 
+TEST_F(ChartTest, WebhookRunsWhereverCoresOrTheExtenderAreOnAndFailsClosedOnlyForCores) {
+  const auto entries = [](const std::string& values, const std::string& kubernetes = "1.34.0") {
+    const Rendered chart(values, kubernetes);
+    std::string names;
+    const Value configuration = chart.Object("MutatingWebhookConfiguration", "assay-gate");
+    for (const Value& entry : configuration["webhooks"].items()) {
+      names += fmt::format("{}:{} ", Split(entry["name"].text(), '.').front(), entry["failurePolicy"].text());
+    }
+    EXPECT_EQ(chart.Object("Deployment", "assay-gate").is_null(), names.empty()) << values;
+    return names;
+  };
+  const std::string off = "cores: {enabled: false}";
+  const auto pool = [](const std::string& config) {
+    return "pools: [{name: a, nodeSelector: {a: b}, config: {" + config + "}}]";
+  };
+  EXPECT_EQ(entries("config: {" + pool(off) + "}"), "cores:Fail gate:Ignore ");
+  EXPECT_EQ(entries("config: {" + off + ", " + pool("cores: {enabled: true}") + "}"), "cores:Fail gate:Ignore ");
+  EXPECT_EQ(entries("config: {" + off + ", " + pool("cores: {keepShared: 2}") + "}"), "");
+  EXPECT_EQ(entries("config: {instance: second}"), "");
+  EXPECT_EQ(entries("admission: {enabled: false}"), "");
+  EXPECT_EQ(entries("{extender: {enabled: true}, config: {" + off + "}}"), "gate:Ignore ");
+  EXPECT_EQ(entries("gate: {enabled: true, failurePolicy: Fail}"), "cores:Fail gate:Ignore images:Fail ");
+  // Such a server may drop the match conditions.
+  EXPECT_EQ(entries("admissionPolicy: {enabled: false}", "1.27.0"), "");
+  EXPECT_EQ(entries("{admissionPolicy: {enabled: false}, gate: {enabled: true}}", "1.27.0"), "gate:Ignore ");
+}
+
+TEST_F(ChartTest, DefaultWebhookHoldsUpNoDrainAndMayChangeNoPod) {
+  const Rendered chart("");
+  EXPECT_TRUE(chart.Object("PodDisruptionBudget", "assay-gate").is_null());
+  EXPECT_THAT(ToJson(chart.Object("Deployment", "assay-gate")),
+              AllOf(HasSubstr("--latch"), testing::Not(HasSubstr("emptyDir"))));
+  EXPECT_EQ(chart.Object("ClusterRole", "assay-gate")["rules"].items().at(0),
+            Yaml("{apiGroups: [''], resources: [nodes, pods], verbs: [list, watch]}"));
+}
+
 TEST_F(ChartTest, GkeAloneGetsAQuotaForThePriorityClass) {
-  EXPECT_FALSE(Rendered("", "v1.33.1-gke.100").Object("ResourceQuota").is_null());
+  const Rendered gke("", "v1.33.1-gke.100");
+  EXPECT_FALSE(gke.Object("ResourceQuota").is_null());
+  EXPECT_THAT(ToJson(gke.Object("ResourceQuota", "assay-gate")), HasSubstr("system-cluster-critical"));
   EXPECT_TRUE(Rendered("", "v1.33.1").Object("ResourceQuota").is_null());
 }
 
@@ -171,7 +209,7 @@ spec: {taints: [{key: feature.node.kubernetes.io/a, effect: NoExecute}, {key: as
   cluster.Helm({"install", "assay", Chart(), "--namespace=assay", "--create-namespace"});
   std::vector<std::string> nodes;
   Eventually([&] {
-    const Value pods = cluster.Get("/api/v1/namespaces/assay/pods");
+    const Value pods = cluster.Get("/api/v1/namespaces/assay/pods?labelSelector=app.kubernetes.io/component=daemon");
     nodes.clear();
     for (const Value& pod : pods["items"].items()) nodes.push_back(pod["spec"]["nodeName"].text());
     return nodes == std::vector<std::string>{"tainted"};

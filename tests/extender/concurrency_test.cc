@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "extender/admission/gate_controller.h"
+#include "extender/admission/controllers.h"
 #include "extender/admission/webhook.h"
 #include "extender/scheduler/pod_watch.h"
 #include "extender/scheduler/routes.h"
@@ -199,11 +199,14 @@ TEST(Concurrency, TheWebhookGatesEachPodAndTheControllerUngatesItOnceWithItsOwnA
 
   const test::Tree files;
   metrics::Registry metrics;
-  const admission::GateController controller(
-      api.client(), metrics, test::Must(images::LoadSettings(files.Write("images.yaml", "deadline: 5m"))),
-      {"assay", "assay-gate", "this-replica"});
-  admission::Webhook webhook(metrics,
-                             [&] { return admission::MutationSettings{controller.settings()->gate, "assay"}; });
+  admission::Controllers controllers(
+      api.client(), metrics,
+      {.lease = {"assay", "assay-gate", "this-replica"},
+       .own_namespace = "assay",
+       .image_settings = test::Must(images::LoadSettings(files.Write("images.yaml", "deadline: 5m"))),
+       .daemons = kube::Pods().InNamespace("assay")});
+  admission::Webhook webhook(
+      metrics, {{.own_namespace = "assay", .mark = true, .latch = true}, controllers.nodes(), controllers.images()});
   const auto create = [&](int index) {
     const std::string name = fmt::format("p{}", index);
     Value pod = pod_object(name, index % 2 == 0 ? "default" : "out");
@@ -214,8 +217,9 @@ TEST(Concurrency, TheWebhookGatesEachPodAndTheControllerUngatesItOnceWithItsOwnA
     const Value response = test::Yaml(webhook.Handle({ToJson(Value::Map({{"request", request}}))}).body)["response"];
     ASSERT_EQ(response["uid"].text(), name);
     const Value patch = test::Yaml(DecodeBase64(response["patch"].text()).value_or(""));
-    ASSERT_EQ(patch.items().size(), 1);
-    pod.At("spec").At("schedulingGates") = patch.items().front()["value"];
+    // A pod of the namespace that has opted out gets no gate once the webhook knows that namespace.
+    ASSERT_TRUE(index % 2 == 1 || ToJson(patch).find("assay.node/images") != std::string::npos);
+    pod.At("spec").At("schedulingGates") = test::Yaml("[{name: assay.node/images}]");
     api.Put("pods", pod);
     std::this_thread::sleep_for(Milliseconds(50));
   };
@@ -224,7 +228,7 @@ TEST(Concurrency, TheWebhookGatesEachPodAndTheControllerUngatesItOnceWithItsOwnA
     if (round == 0) files.Write("images.yaml", "deadline: 6m");
   });
 
-  EXPECT_TRUE(test::Eventually([&] { return controller.settings()->deadline == std::chrono::minutes(6); }));
+  EXPECT_TRUE(test::Eventually([&] { return controllers.images()->settings()->deadline == std::chrono::minutes(6); }));
   ASSERT_TRUE(test::Eventually([&] {
     const MutexLock lock(mutex);
     return patched.size() >= kPods;

@@ -16,7 +16,10 @@ constexpr std::string_view kAlreadyGated = "schedulingGates: [{name: assay.node/
 
 class Gate : public ImageTest {
  protected:
-  void SetUp() override { Begin(MixedCluster::Mode::kGate); }
+  // An image that no replica knows yet, so that its first pod gets the gate.
+  std::string NewImage(const std::string& platform) {
+    return cluster_->registry.Push(fmt::format("{}:{}", space_, ++images_), SingleImage(platform));
+  }
 
   // Waits for the gate to go.
   std::string RequiredTerms(const std::string& name) const {
@@ -49,11 +52,14 @@ spec: {{policyName: {0}, validationActions: [Deny]}})";
     const ApiCall touch{"PATCH", PodsPath() + "/probe?dryRun=All", Yaml("metadata: {labels: {a: b}}")};
     ASSERT_TRUE(Eventually([&] { return control.Call(touch).code == 403; }));
   }
+
+  int images_ = 0;
 };
 
 TEST_F(Gate, WritesTheArchitectureIntoEachOfThePodsOwnTermsAndLiftsOnlyItsOwnGate) {
-  EXPECT_TRUE(kube::ParsePod(Create(PodOf("plain", {arm64_}))).HasSchedulingGate(admission::kImageGate));
-  Create(PodOf("own", {arm64_}, R"(
+  EXPECT_TRUE(
+      kube::ParsePod(Create(PodOf("plain", {NewImage("linux/arm64")}))).HasSchedulingGate(admission::kImageGate));
+  Create(PodOf("own", {NewImage("linux/arm64")}, R"(
 schedulingGates: [{name: example.com/quota}]
 affinity:
   podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: zone}]}
@@ -63,7 +69,8 @@ affinity:
       - matchExpressions: [{key: disk, operator: Exists}]
       - matchFields: [{key: metadata.name, operator: In, values: [arm64-1]}]
       - {})"));
-  const std::string arm64 = R"({"key":"kubernetes.io/arch","operator":"In","values":["arm64"]})";
+  const std::string arm64 = R"({"key":"kubernetes.io/arch","operator":"In","values":["arm64"]},)"
+                            R"({"key":"kubernetes.io/os","operator":"In","values":["linux"]})";
   EXPECT_EQ(RequiredTerms("plain"), R"([{"matchExpressions":[)" + arm64 + "]}]");
   EXPECT_EQ(RequiredTerms("own"),
             R"([{"matchExpressions":[{"key":"disk","operator":"Exists"},)" + arm64 + R"(]},{"matchExpressions":[)" +
@@ -72,10 +79,54 @@ affinity:
   EXPECT_TRUE(Pod("own")["spec"]["affinity"].Has("podAntiAffinity"));
 }
 
-TEST_F(Gate, NarrowsByVariantAndHandlerOnlyIfAsked) {
+TEST_F(Gate, AKnownImageCostsNoGateAndNoSecondWriteOnAnyReplica) {
+  const auto follower = cluster_->webhook().NewReplica();
+  ASSERT_TRUE(Eventually([&] { return follower->Get("/readyz").status == 200; }));
+  const std::string image = cluster_->registry.Push("private/" + space_ + ":1", SingleImage("linux/arm64"));
+  AddPullSecret("login", cluster_->registry.docker_config());
+  const auto pod = [&](const std::string& name) { return PodOf(name, {image}, "imagePullSecrets: [{name: login}]"); };
+  EXPECT_TRUE(kube::ParsePod(Create(pod("first"))).HasSchedulingGate(admission::kImageGate));
+  const std::string terms = RequiredTerms("first");
+  EXPECT_THAT(terms, HasSubstr("arm64"));
+
+  for (const RunningExtender* replica : {follower.get(), &cluster_->running()}) {
+    cluster_->webhook().Route(*replica);
+    ASSERT_TRUE(Eventually([&] { return !cluster_->WouldGate(space_, pod("probe")); }));
+    const std::string name = fmt::format("known-{}", replica->port());
+    const double mutated = replica->Metric("assay_gate_reviews_total", "mutated");
+    EXPECT_FALSE(kube::ParsePod(Create(pod(name))).HasSchedulingGate(admission::kImageGate));
+    EXPECT_GT(replica->Metric("assay_gate_reviews_total", "mutated"), mutated);
+    EXPECT_EQ(RequiredTerms(name), terms);
+    EXPECT_EQ(ArchitectureOf(name), "arm64");
+    EXPECT_THAT(ToJson(Pod(name)["metadata"]["managedFields"]), Not(HasSubstr("assay")));
+  }
+  EXPECT_THAT(ToJson(Pod("first")["metadata"]["managedFields"]), HasSubstr("assay")) << "that is how a write shows";
+  EXPECT_TRUE(cluster_->WouldGate(space_, PodOf("stranger", {image}))) << "the answer needs the same login";
+  EXPECT_EQ(follower->Stop(SIGTERM), 0);
+}
+
+TEST_F(Gate, AnImageThatRunsEverywhereGetsNoAffinityUntilAnotherKindOfNodeJoins) {
+  Create(PodOf("first", {multi_}));
+  EXPECT_EQ(RequiredTerms("first"), "null");
+  const auto tried = [&] { return cluster_->TryOut(space_, PodOf("next", {multi_})); };
+  EXPECT_THAT(tried().spec.scheduling_gates, testing::IsEmpty());
+  EXPECT_EQ(tried().spec.affinity.node_affinity, kube::NodeAffinity());
+
+  cluster_->control.CreateNode("windows", {{"kubernetes.io/arch", "amd64"}, {"kubernetes.io/os", "windows"}});
+  EXPECT_TRUE(Eventually([&] { return !tried().spec.affinity.node_affinity.required.empty(); }));
+  Create(PodOf("held", {multi_}, "nodeSelector: {kubernetes.io/hostname: windows}"));
+  EXPECT_TRUE(StaysPending("held"));
+  cluster_->control.Delete("/api/v1/nodes/windows");
+  EXPECT_TRUE(Eventually([&] { return tried().spec.affinity.node_affinity.required.empty(); }));
+}
+
+TEST_F(Gate, NarrowsByVariantBesideAnExtenderAndOtherwiseOnlyIfAsked) {
   const std::string image = cluster_->registry.Push("v3:1", SingleImage("linux/amd64/v3"));
   cluster_->control.Create("/apis/node.k8s.io/v1/runtimeclasses",
                            Yaml("{metadata: {name: " + space_ + "}, handler: kata}"));
+  Create(PodOf("beside", {image}));
+  EXPECT_THAT(RequiredTerms("beside"), HasSubstr(R"("assay.node/cpu.variant","operator":"NotIn")"));
+  cluster_->Configure([](Value& settings) { settings.At("gate") = Value::Map(); });
   Create(PodOf("usual", {image}, "runtimeClassName: " + space_));
   EXPECT_THAT(RequiredTerms("usual"), AllOf(HasSubstr("amd64"), Not(HasSubstr("assay.node"))));
   cluster_->Configure([](Value& settings) { settings.At("gate") = Yaml("{byVariant: true, byHandler: true}"); });
@@ -83,9 +134,12 @@ TEST_F(Gate, NarrowsByVariantAndHandlerOnlyIfAsked) {
   EXPECT_THAT(RequiredTerms("asked"),
               AllOf(HasSubstr(R"("assay.node/cpu.variant","operator":"NotIn","values":["v1","v2"])"),
                     HasSubstr(R"("runtime.assay.node/kata","operator":"In","values":["true"])")));
+  EXPECT_FALSE(kube::ParsePod(Create(PodOf("known", {image}, "runtimeClassName: " + space_)))
+                   .HasSchedulingGate(admission::kImageGate));
+  EXPECT_EQ(RequiredTerms("known"), RequiredTerms("asked"));
 }
 
-TEST_F(Gate, LeavesSystemDaemonSetAndPlacedPodsAloneAndDoesNothingOnADryRun) {
+TEST_F(Gate, CoversSystemPodsOnlyBesideAnExtenderAndDoesNothingOnADryRun) {
   const Value pod = PodOf("app", {cluster_->faulty.address() + "/" + space_});
   Value of_daemon_set = pod;
   of_daemon_set.At("metadata").At("ownerReferences") =
@@ -95,11 +149,19 @@ TEST_F(Gate, LeavesSystemDaemonSetAndPlacedPodsAloneAndDoesNothingOnADryRun) {
   cluster_->control.CreateNamespace("kube-system");
   const size_t asked = cluster_->faulty.Requests().size();
   EXPECT_TRUE(cluster_->WouldGate(space_, pod));
-  EXPECT_FALSE(cluster_->WouldGate(space_, of_daemon_set));
+  EXPECT_TRUE(cluster_->WouldGate(space_, of_daemon_set));
+  EXPECT_TRUE(cluster_->WouldGate("kube-system", pod));
+  Value of_network = of_daemon_set;
+  of_network.At("spec").At("hostNetwork") = true;
+  EXPECT_FALSE(cluster_->WouldGate(space_, of_network));
   EXPECT_FALSE(cluster_->WouldGate(space_, placed));
-  for (const std::string& space : std::vector<std::string>{"kube-system", "assay", NewNamespace("skipped")}) {
-    EXPECT_FALSE(cluster_->WouldGate(space, pod)) << space;
-  }
+  EXPECT_FALSE(cluster_->WouldGate("assay", pod));
+  EXPECT_FALSE(cluster_->WouldGate(NewNamespace("skipped"), pod));
+
+  cluster_->Configure([](Value& settings) { settings.At("gate") = Value::Map(); });
+  EXPECT_TRUE(cluster_->WouldGate(space_, pod));
+  EXPECT_FALSE(cluster_->WouldGate(space_, of_daemon_set));
+  EXPECT_FALSE(cluster_->WouldGate("kube-system", pod));
   EXPECT_EQ(cluster_->faulty.Requests().size(), asked);
 }
 
@@ -120,9 +182,9 @@ TEST_F(Gate, ExplainReadsTheImagesOfAPodThatStillWaits) {
 TEST_F(Gate, ARefusedPatchGivesAnEventAndIsRetriedWhileOtherPodsProceed) {
   Forbid("object.metadata.name != 'blocked'");
   const double failed = cluster_->running().Metric("assay_gate_lifts_total", "failed");
-  Create(PodOf("blocked", {arm64_}));
+  Create(PodOf("blocked", {NewImage("linux/arm64")}));
   EXPECT_THAT(EventOf("blocked", "GateNotLifted"), AllOf(HasSubstr("house rules"), HasSubstr("403")));
-  Create(PodOf("other", {arm64_}));
+  Create(PodOf("other", {NewImage("linux/arm64")}));
   EXPECT_EQ(ArchitectureOf("other"), "arm64");
   EXPECT_LT(cluster_->running().Metric("assay_gate_lifts_total", "failed") - failed, 15) << "it backs off";
   cluster_->control.Delete("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/" + space_);
@@ -132,7 +194,7 @@ TEST_F(Gate, ARefusedPatchGivesAnEventAndIsRetriedWhileOtherPodsProceed) {
 TEST_F(Gate, IsLiftedAtTheDeadlineEvenIfTheAffinityIsRefused) {
   Forbid("!has(object.spec.affinity)");
   cluster_->Configure([](Value& settings) { settings.At("deadline") = "2s"; });
-  Create(PodOf("app", {arm64_}));
+  Create(PodOf("app", {NewImage("linux/arm64")}));
   EXPECT_EQ(RequiredTerms("app"), "null");
   EXPECT_NE(ArchitectureOf("app"), "");
   EXPECT_THAT(EventOf("app", "NotNarrowed"), HasSubstr("house rules"));
@@ -179,13 +241,12 @@ TEST_F(Gate, WhileItIsDownNewPodsArePlacedAndACommandLiftsWhatIsLeft) {
   cluster_->AwaitGating();
 }
 
-TEST_F(Gate, OnlyTheLeaderWorksAndAnotherReplicaTakesOver) {
-  const Tree files;
-  const auto second = cluster_->NewGate(files.root());
+TEST_F(Gate, OnlyTheLeaderWritesAndAnotherReplicaTakesOver) {
+  const auto second = cluster_->webhook().NewReplica();
   ASSERT_TRUE(Eventually([&] { return second->Get("/readyz").status == 200; }));
-  Create(PodOf("first", {arm64_}));
+  Create(PodOf("first", {NewImage("linux/arm64")}));
   EXPECT_EQ(ArchitectureOf("first"), "arm64");
-  EXPECT_EQ(second->Metric("assay_image_lookups_total"), 0);
+  EXPECT_EQ(second->Metric("assay_gate_lifts_total"), 0);
 
   cluster_->running().Stop(SIGTERM);
   Create(PodOf("orphan", {arm64_}, kAlreadyGated));
@@ -201,17 +262,17 @@ TEST_F(Gate, ReplacesItsCertificatesAndRestoresItsBundleWithoutARestart) {
   const auto bundle = [&] {
     return DecodeBase64(control.Get(kWebhookPath)["webhooks"].items().at(0)["clientConfig"]["caBundle"].text()).value();
   };
-  const std::string old_authority = cluster_->gate_ca();
+  const std::string old_authority = cluster_->webhook().authority();
   EXPECT_EQ(bundle(), old_authority);
   control.MergePatch(kGateSecretPath, Yaml("data: {ca.key: bm9uc2Vuc2U=, tls.crt: null}"));
-  ASSERT_TRUE(Eventually([&] { return bundle() != old_authority && bundle() == cluster_->gate_ca(); }));
+  ASSERT_TRUE(Eventually([&] { return bundle() != old_authority && bundle() == cluster_->webhook().authority(); }));
   const http::ClientRequest knock{.url = fmt::format("https://127.0.0.1:{}/", cluster_->running().port()),
                                   .tls = {.authority = bundle()}};
   EXPECT_TRUE(Eventually([&] { return http::Client().Send(knock).has_value(); }));
 
   control.Call({"PATCH", kWebhookPath, Yaml("[{op: remove, path: /webhooks/0/clientConfig/caBundle}]"),
                 "application/json-patch+json"});
-  EXPECT_TRUE(Eventually([&] { return bundle() == cluster_->gate_ca(); }));
+  EXPECT_TRUE(Eventually([&] { return bundle() == cluster_->webhook().authority(); }));
   cluster_->AwaitGating();
 }
 
@@ -219,7 +280,7 @@ TEST_F(Gate, ItsAccountCanChangeNoImageAndNoPodWithoutTheGate) {
   cluster_->running().Stop(SIGTERM);
   Create(PodOf("gated", {multi_}, kAlreadyGated));
   Create(PodOf("free", {multi_}));
-  kube::Client gate(Must(kube::LoadKubeconfig({cluster_->gate_kubeconfig()})), {.dry_run = true});
+  kube::Client gate(Must(kube::LoadKubeconfig({cluster_->webhook().kubeconfig()})), {.dry_run = true});
   const auto refusal = [&](const std::string& name, std::string_view patch) {
     return ErrorOf(gate.Call(
         {.verb = kube::Verb::kPatch, .collection = {"/api/v1", "pods", space_}, .name = name, .body = Yaml(patch)}));

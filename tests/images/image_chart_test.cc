@@ -20,10 +20,10 @@ class ImageChart : public testing::Test {
   void SetUp() override { REQUIRE_CLUSTER(); }
 
   void Render(const std::string& values) {
-    objects_ = Must(ParseYaml(
-        MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--values=-"},
-                values),
-        "the chart"));
+    objects_ = Must(ParseYaml(MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
+                                       "--values=-", "--kube-version=1.34.3"},
+                                      values),
+                              "the chart"));
   }
 
   // Those whose names match.
@@ -63,12 +63,12 @@ TEST_F(ImageChart, GrantsNoRightToSecretsUntilAskedAndThenOnlyWhereAsked) {
               ElementsAre("get"));
 }
 
-TEST_F(ImageChart, GivesEachProgramItsOwnFilesAndTheDaemonsNoLogin) {
+TEST_F(ImageChart, GivesTheWebhookItsFilesWithAnyOfItsUsersAndTheDaemonsNoLogin) {
   for (const std::string program : {"gate", "extender", "scheduler"}) {
     Render(program + ": {enabled: true}\nimages: {credentialSecrets: [login], nodes: {registries: [example.com]}}");
-    EXPECT_EQ(MountedAt("Deployment", "assay-" + program, "/etc/assay-images"), "assay-images");
-    EXPECT_EQ(MountedAt("Deployment", "assay-" + program, "/etc/assay-secrets/login"), "login");
-    EXPECT_EQ(MountedAt("Deployment", "assay-" + program, "/etc/assay-node-tls"), "assay-images-client");
+    EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-images"), "assay-images");
+    EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-secrets/login"), "login");
+    EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-node-tls"), "assay-images-client");
     EXPECT_THAT(ToJson(All("Deployment", "*")), HasSubstr("--image-config=/etc/assay-images/images.yaml"));
   }
   EXPECT_THAT(Yaml(All("ConfigMap", "assay-images").at(0)["data"]["images.yaml"].text())["lookup"]["credentialFiles"]
@@ -81,7 +81,7 @@ TEST_F(ImageChart, GivesEachProgramItsOwnFilesAndTheDaemonsNoLogin) {
 }
 
 TEST_F(ImageChart, ValuesOfAnOlderReleaseRenderOrNameTheWayOut) {
-  Render("{scheduler: {enabled: true}, gate: null, images: null}");
+  Render("{scheduler: {enabled: true}, admission: null, images: null}");
   EXPECT_THAT(All("ConfigMap", "assay-images"), IsEmpty());
   EXPECT_THAT([this] { Render("{scheduler: {enabled: true}, gate: null, images: {inExtender: true}}"); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("--reset-then-reuse-values")));

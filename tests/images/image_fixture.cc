@@ -2,7 +2,7 @@
 
 namespace assay::test {
 
-void ImageTest::Begin(MixedCluster::Mode mode) {
+void ImageTest::SetUp() {
   REQUIRE_CLUSTER();
   REQUIRE_REGISTRY();
   static MixedCluster shared;
@@ -14,8 +14,7 @@ void ImageTest::Begin(MixedCluster::Mode mode) {
   amd64_ = kImages[0];
   arm64_ = kImages[1];
   multi_ = kImages[2];
-  shared.StartScheduler();
-  shared.Use(mode);
+  shared.control.StartScheduler();
   space_ = NewNamespace();
 }
 
@@ -51,8 +50,6 @@ testing::AssertionResult ImageTest::StaysPending(const std::string& name, std::s
   const bool refused = Eventually([&] {
     const Value pod = Pod(name);
     for (const Value& each : pod["status"]["conditions"].items()) condition = each;
-    // A pod that waits for its lookup has no platforms yet.
-    if (condition["message"].text().find("assay is reading") != std::string::npos) return false;
     return condition["reason"].text() == "Unschedulable" &&
            condition["message"].text().find(words) != std::string::npos;
   });
@@ -67,8 +64,5 @@ std::string ImageTest::EventOf(const std::string& name, const std::string& reaso
   if (!Eventually([&] { return !(events = cluster_->control.Get(path))["items"].items().empty(); })) return "no event";
   return events["items"].items().front()["message"].text();
 }
-
-INSTANTIATE_TEST_SUITE_P(Gate, EitherMode, testing::Values(MixedCluster::Mode::kGate));
-INSTANTIATE_TEST_SUITE_P(Extender, EitherMode, testing::Values(MixedCluster::Mode::kExtender));
 
 }  // namespace assay::test

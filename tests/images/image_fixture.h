@@ -8,9 +8,9 @@
 namespace assay::test {
 
 // A namespace of its own in the one mixed cluster.
-class ImageTest : public testing::TestWithParam<MixedCluster::Mode> {
+class ImageTest : public testing::Test {
  protected:
-  void Begin(MixedCluster::Mode mode);
+  void SetUp() override;
   void TearDown() override;
 
   std::string NewNamespace(const std::string& prefix = "test");
@@ -32,11 +32,6 @@ class ImageTest : public testing::TestWithParam<MixedCluster::Mode> {
   std::string amd64_;
   std::string arm64_;
   std::string multi_;
-};
-
-class EitherMode : public ImageTest {
- protected:
-  void SetUp() override { Begin(GetParam()); }
 };
 
 // For the spec of a pod: with this, a pod that lands at all shows that nothing kept it to arm64.

@@ -106,7 +106,7 @@ providers:
   std::optional<ListedDaemon> listed_;
 };
 
-TEST_P(EitherMode, AnImageThatOnlyADaemonCanLogInForLandsOnItsArchitecture) {
+TEST_F(ImageTest, AnImageThatOnlyADaemonCanLogInForLandsOnItsArchitecture) {
   const std::string first = cluster_->nodes_registry.Push(space_ + ":1", SingleImage("linux/arm64"));
   const std::string second = cluster_->nodes_registry.Push(space_ + ":2", IndexedImage({"linux/arm64"}));
   LookingDaemon daemon(*cluster_);
@@ -128,12 +128,9 @@ TEST_P(EitherMode, AnImageThatOnlyADaemonCanLogInForLandsOnItsArchitecture) {
   EXPECT_THAT(daemon.process->Log(), AllOf(HasSubstr("not found"), Not(HasSubstr(RealRegistry::kPassword))));
 }
 
-class NodeLookup : public ImageTest {
- protected:
-  void SetUp() override { Begin(MixedCluster::Mode::kGate); }
-};
+using NodeLookup = ImageTest;
 
-TEST_F(NodeLookup, AnswersOnlyTheExtenderOnlyAboutListedRegistriesAndOnlyWithPlatforms) {
+TEST_F(NodeLookup, AnswersOnlyTheWebhookOnlyAboutListedRegistriesAndOnlyWithPlatforms) {
   const std::string image = cluster_->nodes_registry.Push("app:1", SingleImage("linux/arm64"));
   const auto about = [](const std::string& name) { return ToJson(Value::Map({{"image", name}})); };
   LookingDaemon daemon(*cluster_);

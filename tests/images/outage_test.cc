@@ -7,7 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST_P(EitherMode, APodOutwaitsARegistrysPassingFailures) {
+TEST_F(ImageTest, APodOutwaitsARegistrysPassingFailures) {
   const std::string image = cluster_->faulty.Push(space_ + ":1", SingleImage("linux/arm64"));
   // More than one lookup tries by itself.
   const std::vector<int> statuses = {500, 502, 503, 504, 408};
@@ -22,7 +22,7 @@ TEST_P(EitherMode, APodOutwaitsARegistrysPassingFailures) {
   EXPECT_TRUE(StaysPending("held"));
 }
 
-TEST_P(EitherMode, AnExpiredAnswerServesWhileTheRegistryFailsOrIsSilent) {
+TEST_F(ImageTest, AnExpiredAnswerServesWhileTheRegistryFailsOrIsSilent) {
   const std::string image = cluster_->faulty.Push(space_ + ":1", SingleImage("linux/arm64"));
   Create(PodOf("before", {image}));
   EXPECT_EQ(ArchitectureOf("before"), "arm64");
@@ -39,7 +39,7 @@ TEST_P(EitherMode, AnExpiredAnswerServesWhileTheRegistryFailsOrIsSilent) {
   release->Raise();
 }
 
-TEST_P(EitherMode, AnUnreadableImageDrawsPodsToWhereAReadyPodRunsIt) {
+TEST_F(ImageTest, AnUnreadableImageDrawsPodsToWhereAReadyPodRunsIt) {
   const ControlPlane& control = cluster_->control;
   const std::string image = cluster_->faulty.address() + "/" + space_;
   const auto run = [&](const std::string& name, const std::string& node, const std::string& ready) {

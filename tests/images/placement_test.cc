@@ -15,7 +15,7 @@ Value Annotated(Value pod, const std::string& key, const std::string& value) {
   return pod;
 }
 
-TEST_P(EitherMode, AnArm64OnlyImageLandsOnTheArm64NodeWhicheverContainerHasIt) {
+TEST_F(ImageTest, AnArm64OnlyImageLandsOnTheArm64NodeWhicheverContainerHasIt) {
   const std::string image = cluster_->registry.Push(space_ + ":1", SingleImage("linux/arm64"));
   for (int i = 0; i < 10; ++i) Create(PodOf(fmt::format("app-{}", i), {image}));
   Create(PodOf("init", {multi_}, "initContainers: [{name: i, image: '" + image + "'}]"));
@@ -26,22 +26,18 @@ TEST_P(EitherMode, AnArm64OnlyImageLandsOnTheArm64NodeWhicheverContainerHasIt) {
   EXPECT_EQ(cluster_->registry.ManifestRequests(space_ + ":1"), 1);
 }
 
-TEST_P(EitherMode, AMultiPlatformImageLandsOnEitherUnlessADigestPinsIt) {
+TEST_F(ImageTest, AMultiPlatformImageLandsOnEitherUnlessADigestPinsIt) {
   constexpr std::string_view kOnArm64 = "nodeSelector: {kubernetes.io/arch: arm64}";
   Create(PodOf("a", {multi_}, kOnAmd64));
   Create(PodOf("b", {multi_}, kOnArm64));
   Create(PodOf("pinned", {multi_ + "@" + SingleImage("linux/amd64").top().digest}, kOnArm64));
   EXPECT_EQ(ArchitectureOf("a"), "amd64");
   EXPECT_EQ(ArchitectureOf("b"), "arm64");
-  if (GetParam() == MixedCluster::Mode::kExtender) {
-    EXPECT_TRUE(StaysPending("pinned", "has no linux/arm64 build"));
-  } else {
-    EXPECT_TRUE(StaysPending("pinned"));
-    EXPECT_THAT(EventOf("pinned", "NoCommonPlatform"), HasSubstr("run only on linux/amd64"));
-  }
+  EXPECT_TRUE(StaysPending("pinned"));
+  EXPECT_THAT(EventOf("pinned", "NoCommonPlatform"), HasSubstr("run only on linux/amd64"));
 }
 
-TEST_P(EitherMode, APreferredArchitectureDrawsPodsThatCanRunThere) {
+TEST_F(ImageTest, APreferredArchitectureDrawsPodsThatCanRunThere) {
   cluster_->Configure([](Value& settings) { settings.At("prefer").At("arm64") = 100; });
   for (const char* name : {"a", "b", "c", "d"}) Create(PodOf(name, {multi_}));
   Create(Annotated(PodOf("own", {multi_}), "assay.node/prefer-architectures", "amd64=90, arm64=10"));
@@ -51,7 +47,7 @@ TEST_P(EitherMode, APreferredArchitectureDrawsPodsThatCanRunThere) {
   EXPECT_EQ(ArchitectureOf("cannot"), "amd64");
 }
 
-TEST_P(EitherMode, APrivateImageResolvesThroughItsPullSecretAndNotForANamespaceWithout) {
+TEST_F(ImageTest, APrivateImageResolvesThroughItsPullSecretAndNotForANamespaceWithout) {
   const std::string image = cluster_->registry.Push("private/app:1", SingleImage("linux/arm64"));
   const ControlPlane& control = cluster_->control;
   const std::string wrong = DockerConfig(cluster_->registry.address(), "alice", "hunter2");
@@ -81,7 +77,7 @@ TEST_P(EitherMode, APrivateImageResolvesThroughItsPullSecretAndNotForANamespaceW
   }
 }
 
-TEST_P(EitherMode, ClusterWideCredentialsServeEveryNamespace) {
+TEST_F(ImageTest, ClusterWideCredentialsServeEveryNamespace) {
   const std::string image = cluster_->registry.Push("private/shared:1", SingleImage("linux/arm64"));
   const Tree files;
   cluster_->Configure([&](Value& settings) {
@@ -94,14 +90,14 @@ TEST_P(EitherMode, ClusterWideCredentialsServeEveryNamespace) {
   cluster_->Configure();
 }
 
-TEST_P(EitherMode, ImagesWithNothingInCommonLeaveThePodPendingAndAreNamed) {
+TEST_F(ImageTest, ImagesWithNothingInCommonLeaveThePodPendingAndAreNamed) {
   Create(PodOf("app", {amd64_, multi_, arm64_}));
-  EXPECT_TRUE(StaysPending("app", GetParam() == MixedCluster::Mode::kExtender ? arm64_ : ""));
+  EXPECT_TRUE(StaysPending("app"));
   EXPECT_THAT(EventOf("app", "NoCommonPlatform"),
               AllOf(HasSubstr(amd64_ + " (linux/amd64)"), HasSubstr(arm64_ + " (linux/arm64)")));
 }
 
-TEST_P(EitherMode, AnImageThatCannotBeReadLeavesTheOthersInForceWithAWarning) {
+TEST_F(ImageTest, AnImageThatCannotBeReadLeavesTheOthersInForceWithAWarning) {
   cluster_->faulty.SetFault([](const SeenRequest&) { return ServedReply{500}; });
   cluster_->Configure([](Value& settings) { settings.At("deadline") = "2s"; });
   const std::string broken = cluster_->faulty.address() + "/" + space_;
@@ -112,7 +108,7 @@ TEST_P(EitherMode, AnImageThatCannotBeReadLeavesTheOthersInForceWithAWarning) {
   EXPECT_TRUE(StaysPending("held"));
 }
 
-TEST_P(EitherMode, ARegistryThatHangsDelaysNoOtherPodAndItsOwnOnlyUntilTheDeadline) {
+TEST_F(ImageTest, ARegistryThatHangsDelaysNoOtherPodAndItsOwnOnlyUntilTheDeadline) {
   const auto release = cluster_->faulty.Hang();
   const std::string stuck = cluster_->faulty.address() + "/" + space_;
   Create(PodOf("patient", {stuck}));
@@ -129,7 +125,7 @@ TEST_P(EitherMode, ARegistryThatHangsDelaysNoOtherPodAndItsOwnOnlyUntilTheDeadli
   EXPECT_NE(ArchitectureOf("patient"), "");
 }
 
-TEST_P(EitherMode, APodsImagesAreLookedUpAtTheSameTime) {
+TEST_F(ImageTest, APodsImagesAreLookedUpAtTheSameTime) {
   // None is answered until all four have been asked for.
   const auto asked = std::make_shared<std::latch>(4);
   cluster_->faulty.SetFault([asked](const SeenRequest&) {
@@ -142,7 +138,7 @@ TEST_P(EitherMode, APodsImagesAreLookedUpAtTheSameTime) {
   EXPECT_EQ(ArchitectureOf("app"), "arm64");
 }
 
-TEST_P(EitherMode, APodAnImageOrANamespaceCanOptOut) {
+TEST_F(ImageTest, APodAnImageOrANamespaceCanOptOut) {
   Create(Annotated(PodOf("pod", {arm64_}, kOnAmd64), "assay.node/check-images", "false"));
   Create(Annotated(PodOf("image", {arm64_, amd64_}), "assay.node/ignore-images", "example.com/x, */arm64"));
   EXPECT_EQ(ArchitectureOf("pod"), "amd64");
@@ -155,7 +151,7 @@ TEST_P(EitherMode, APodAnImageOrANamespaceCanOptOut) {
   EXPECT_EQ(ArchitectureOf("space"), "amd64");
 }
 
-TEST_P(EitherMode, APodThatComesBackUnderItsNameIsResolvedAfreshAndSeesAMovedTag) {
+TEST_F(ImageTest, APodThatComesBackUnderItsNameIsResolvedAfreshAndSeesAMovedTag) {
   cluster_->Configure([](Value& settings) { settings.At("lookup").At("tagLifetime") = "1s"; });
   const std::string image = cluster_->registry.Push(space_ + ":1", SingleImage("linux/amd64"));
   Create(PodOf("web-0", {image}));
@@ -167,14 +163,14 @@ TEST_P(EitherMode, APodThatComesBackUnderItsNameIsResolvedAfreshAndSeesAMovedTag
   EXPECT_EQ(ArchitectureOf("web-0"), "arm64");
 }
 
-TEST_P(EitherMode, SettingsThatCannotBeReadLeaveTheLastGoodOnesInForce) {
+TEST_F(ImageTest, SettingsThatCannotBeReadLeaveTheLastGoodOnesInForce) {
   cluster_->BreakSettings();
   ASSERT_TRUE(Eventually([&] { return cluster_->running().Log().find("the last good version") != std::string::npos; }));
   Create(PodOf("held", {cluster_->registry.Push(space_ + ":1", SingleImage("linux/arm64"))}, kOnAmd64));
-  EXPECT_TRUE(StaysPending("held", GetParam() == MixedCluster::Mode::kExtender ? "has no linux/amd64 build" : ""));
+  EXPECT_TRUE(StaysPending("held"));
 }
 
-TEST_P(EitherMode, ANewMirrorIsUsedByTheNextLookup) {
+TEST_F(ImageTest, ANewMirrorIsUsedByTheNextLookup) {
   const std::string image = cluster_->faulty.Push("arm64:1", SingleImage("linux/amd64"));
   Create(PodOf("before", {image}));
   EXPECT_EQ(ArchitectureOf("before"), "amd64");

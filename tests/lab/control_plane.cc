@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "lib/base/json.h"
+#include "tests/lab/running_webhook.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
 
@@ -47,6 +48,8 @@ ControlPlane::ControlPlane(ControlPlaneOptions options)
   StartApiServer();
   CreateNamespace("default");
 }
+
+ControlPlane::~ControlPlane() = default;
 
 ControlPlane& ControlPlane::Shared() {
   static ControlPlane shared;
@@ -124,6 +127,8 @@ void ControlPlane::StartApiServer() {
       "--service-account-signing-key-file=" + key, "--service-account-issuer=https://kubernetes.default.svc",
       "--service-cluster-ip-range=10.96.0.0/16", "--authorization-mode=Node,RBAC",
       "--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
+      // A webhook's Service then fails at once for want of endpoints, and its address is never dialled.
+      "--enable-aggregator-routing",
       // Its not-ready taint is lifted by the node lifecycle controller, which does not run here.
       "--disable-admission-plugins=TaintNodesByCondition", "--allow-privileged",
       "--kubelet-preferred-address-types=Hostname", "--audit-policy-file=" + files_.Path("audit-policy.yaml"),
@@ -236,10 +241,10 @@ void ControlPlane::CreateNamespace(const std::string& name) const {
 }
 
 void ControlPlane::InstallManifests() {
-  if (manifests_installed_) return;
+  if (webhook_) return;
   Kubectl({"apply", "--filename", SourcePath("daemonset/manifests/assay.yaml")});
+  webhook_ = std::make_unique<RunningWebhook>(*this);
   AwaitPolicy("assay", "assay");
-  manifests_installed_ = true;
 }
 
 void ControlPlane::AwaitPolicy(const std::string& space, const std::string& account) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iostream>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 #include "tests/support/tree.h"
 
 namespace assay::test {
+
+class RunningWebhook;
 
 struct ControlPlaneOptions {
   // For every component: "DRAConsumableCapacity=true,...".
@@ -45,6 +48,7 @@ struct ApiReply {
 class ControlPlane {
  public:
   explicit ControlPlane(ControlPlaneOptions options = {});
+  ~ControlPlane();
   // Started at its first use. Its users keep apart by their objects' names, and leave the API server running.
   static ControlPlane& Shared();
   // The programs that the lab needs and PATH lacks, for a message; empty if there are none.
@@ -91,7 +95,8 @@ class ControlPlane {
   // With the default service account that its pods need. One that exists is no error.
   void CreateNamespace(const std::string& name) const;
 
-  // Applies the shipped manifests, once, and waits until their admission policy is in force. They hold no CRD.
+  // Applies the shipped manifests, once, runs their webhook, and waits until that and their admission policy are in
+  // force. They hold no CRD. For the webhook of a Helm release, make a RunningWebhook.
   void InstallManifests();
   // The same wait, for the service account of a Helm release.
   void AwaitPolicy(const std::string& space, const std::string& account) const;
@@ -125,12 +130,13 @@ class ControlPlane {
   std::string lab_kubeconfig_;
   AuditLog audit_log_;
   int serial_ = 0;
-  bool manifests_installed_ = false;
   std::string scheduler_configuration_;
   std::optional<Service> etcd_;
   std::optional<Service> api_server_;
   std::optional<Service> controllers_;
   std::optional<Service> scheduler_;
+  // Of the manifests, once they are installed.
+  std::unique_ptr<RunningWebhook> webhook_;
 };
 
 }  // namespace assay::test

@@ -220,15 +220,23 @@ void NodeMachine::InstallChartWithoutDaemon(const std::string& values) {
 }
 
 void NodeMachine::InstallRelease(const std::string& values) {
+  webhook_.reset();
   cluster_.Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
-                 "--create-namespace", "--reset-values", "--values=-"},
+                 "--create-namespace", "--reset-values", "--set=gate.replicas=0", "--values=-"},
                 values);
+  StartWebhook();
+}
+
+void NodeMachine::StartWebhook() {
+  if (cluster_.Find("/apis/apps/v1/namespaces/assay/deployments/assay-gate")) webhook_.emplace(cluster_);
 }
 
 void NodeMachine::UpgradeChart() {
   const std::string uid = DaemonPod()["metadata"]["uid"].text();
+  webhook_.reset();
   cluster_.Helm({"upgrade", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--reset-then-reuse-values",
                  "--set-string=podAnnotations.replaces=" + uid});
+  StartWebhook();
   AwaitRollout();
   if (DaemonPod()["metadata"]["uid"].text() == uid) throw std::runtime_error("the upgrade left the daemon's pod alone");
 }
@@ -243,6 +251,7 @@ void NodeMachine::AwaitRollout() const {
 }
 
 void NodeMachine::UninstallChart() {
+  webhook_.reset();
   cluster_.Helm({"uninstall", "assay", "--namespace=assay", "--ignore-not-found"});
   Await("the daemon's pod to go", [this] { return DaemonPod().is_null(); });
 }

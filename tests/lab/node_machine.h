@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tests/lab/control_plane.h"
+#include "tests/lab/running_webhook.h"
 
 namespace assay::test {
 
@@ -72,6 +73,8 @@ class NodeMachine {
   // Waits until the pod is gone.
   void UninstallChart();
   Value DaemonPod() const;
+  // The release's webhook runs on the host, since the API server cannot reach a pod of this machine.
+  RunningWebhook& webhook() { return webhook_.value(); }
 
   // Pods are in the namespace "default" unless one is named.
   Value Pod(const std::string& name, const std::string& space = "default") const;
@@ -84,6 +87,7 @@ class NodeMachine {
 
  private:
   void InstallRelease(const std::string& values);
+  void StartWebhook();
   void AwaitRollout() const;
   std::vector<std::string> QemuCommand(const std::string& guest) const;
   void Await(std::string_view what, const std::function<bool()>& condition) const;
@@ -97,6 +101,7 @@ class NodeMachine {
   int serial_ = 0;
   bool image_loaded_ = false;
   std::optional<Service> qemu_;
+  std::optional<RunningWebhook> webhook_;
 };
 
 }  // namespace assay::test

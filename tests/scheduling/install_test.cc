@@ -23,10 +23,10 @@ class Installed : public PlacementTest {
     PlacementTest::TearDown();
   }
 
-  // Without image lookups, which would ask a public registry.
+  // Without the webhook, which has tests of its own.
   void Install(const std::string& values) const {
     cluster_->Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=placing",
-                    "--create-namespace", "--set=crds.install=false,images.inExtender=false", "--values=-"},
+                    "--create-namespace", "--set=crds.install=false,admission.enabled=false", "--values=-"},
                    values);
   }
   std::string Token() const {

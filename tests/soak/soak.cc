@@ -8,6 +8,7 @@
 #include "lib/base/log.h"
 #include "lib/base/mutex.h"
 #include "lib/kube/api/node.h"
+#include "tests/lab/running_webhook.h"
 #include "tests/soak/churn.h"
 #include "tests/soak/footprint.h"
 #include "tests/support/paths.h"
@@ -58,7 +59,7 @@ test::ControlPlane& Installed(test::ControlPlane& cluster) {
   cluster.StartControllers();
   cluster.Helm(
       {"install", "assay", test::SourcePath("daemonset/chart"), "--namespace=assay", "--create-namespace",
-       "--set=deviceClasses.kinds={gpu}",
+       "--set=deviceClasses.kinds={gpu},gate.replicas=0",
        "--set=extender.enabled=true,extender.replicas=1,nodeSelector.none=none,extender.nodeSelector.none=none"});
   cluster.AwaitPolicy("assay", "assay");
   for (int i = 0; i < kNodes; ++i) cluster.CreateNode(fmt::format("node-{}", i));
@@ -243,6 +244,7 @@ class Soak {
   std::map<std::string, int> inflicted_;
   test::ControlPlane cluster_;
   test::FaultProxy proxy_{Installed(cluster_)};
+  test::RunningWebhook webhook_{cluster_};
   kube::Client client_{Must(kube::LoadKubeconfig({cluster_.kubeconfig()}))};
   LabelGuard labels_{client_};
   RotatingToken extender_token_{cluster_, proxy_, "assay-extender", "node-0"};

@@ -1,28 +1,6 @@
-{{/* An upgrade with --reuse-values from a release before these keys has neither `images` nor `gate`. */}}
-
-{{/* Not empty if the extender reads images. */}}
-{{- define "assay.extenderReadsImages" -}}
-{{- if and (include "assay.extenderHome" .) (.Values.images).inExtender }}yes{{ end -}}
-{{- end -}}
-
-{{/* The service accounts that read images, as a JSON list of subjects; empty if there are none. */}}
-{{- define "assay.imageReaders" -}}
-{{- if and (or (.Values.gate).enabled (include "assay.extenderReadsImages" .)) (not (and (.Values.gate).port (.Values.images).nodes)) -}}
-{{- fail "the defaults of gate and images are missing; upgrade with --reset-then-reuse-values in place of --reuse-values" -}}
-{{- end -}}
-{{- $subjects := list -}}
-{{- range $suffix, $reads := dict "extender" (include "assay.extenderReadsImages" .) "gate" (.Values.gate).enabled -}}
-{{- if $reads -}}
-{{- $name := printf "%s-%s" (include "assay.name" $) $suffix -}}
-{{- $subjects = append $subjects (dict "kind" "ServiceAccount" "name" $name "namespace" $.Release.Namespace) -}}
-{{- end -}}
-{{- end -}}
-{{- with $subjects }}{{ toJson . }}{{ end -}}
-{{- end -}}
-
 {{/* Not empty if the daemons look images up. */}}
 {{- define "assay.nodesReadImages" -}}
-{{- if and (include "assay.imageReaders" .) ((.Values.images).nodes).registries }}yes{{ end -}}
+{{- if and (include "assay.checksImages" .) ((.Values.images).nodes).registries }}yes{{ end -}}
 {{- end -}}
 
 {{/* Takes the root context, and "server" or "client". */}}

@@ -78,4 +78,17 @@ spec:
   - expression: variables.annotations[?'assay.node/cores-{{ $option }}'].orValue('{{ first $values }}') in {{ toJson $values }}
     message: the annotation assay.node/cores-{{ $option }} must be {{ join " or " $values }}
   {{- end }}
+  {{- if include "assay.latches" . }}
+  # The API server does not call a webhook late for a pod that did not match it at first.
+  - expression: |-
+      request.namespace == '{{ .Release.Namespace }}' ||
+      {{- include "assay.podIsExempt" . | nindent 6 }} ||
+      {{ include "assay.podContainers" . }}.all(c,
+        !({{ include "assay.containerRequiresCores" . }}) ||
+        c.?env.orValue([]).exists(variable,
+          variable.name == 'ASSAY_RESERVED_CPUS' && variable.?value.orValue('').startsWith('$(ASSAY_LATCH_BLOCK)')))
+    message: >-
+      a container that requires cores has no latch; if a webhook that runs after assay's adds the resource, give the
+      pod the annotation assay.node/cores-bind-memory: "false", so that assay's is called again
+  {{- end }}
 {{- end }}

@@ -1,6 +1,7 @@
-{{- if (.Values.gate).enabled -}}
+{{- if include "assay.hasWebhook" . -}}
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
 {{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
+{{- $images := include "assay.checksImages" . -}}
 {{- $ownCertificate := not .Values.gate.certManager.enabled -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -14,13 +15,29 @@ metadata:
   labels:
     {{- include "assay.labels" . | nindent 4 }}
 rules:
+- apiGroups: [""]
+  resources: [nodes, pods]
+  verbs: [list, watch]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+{{- if include "assay.followsClaims" . }}
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [get]
+{{- end }}
+{{- if $images }}
 # The admission policy holds the patches to gated pods, and keeps them off images.
 - apiGroups: [""]
   resources: [pods]
-  verbs: [list, watch, patch]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
 - apiGroups: [node.k8s.io]
   resources: [runtimeclasses]
-  verbs: [get]
+  verbs: [get, list, watch]
+{{- end }}
 {{- if $ownCertificate }}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
@@ -62,7 +79,7 @@ metadata:
   {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects: {{ $subjects }}
-{{- if .Values.admissionPolicy.enabled }}
+{{- if and $images .Values.admissionPolicy.enabled }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

@@ -1,9 +1,30 @@
-{{- if (.Values.gate).enabled -}}
+{{- /* What the entries have in common. Takes the root context and the path. */ -}}
+{{- define "assay.webhookEntry" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+reinvocationPolicy: IfNeeded
+timeoutSeconds: {{ $root.Values.gate.timeoutSeconds }}
+clientConfig:
+  service: {namespace: {{ quote $root.Release.Namespace }}, name: {{ include "assay.name" $root }}-gate, path: {{ last . }}}
+rules:
+- {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+{{- end -}}
+
+{{- define "assay.notExempt" -}}
+- name: not-exempt
+  expression: |-
+    !({{ include "assay.podIsExempt" . | indent 6 | trim }})
+{{- end -}}
+
+{{- if include "assay.hasWebhook" . -}}
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
 {{- $values := .Values.gate -}}
-{{- /* A selector cannot hold a pattern; the webhook itself skips those. */ -}}
-{{- $skipped := list "kube-system" "kube-public" "kube-node-lease" .Release.Namespace -}}
-{{- range $values.skipNamespaces }}{{ if not (contains "*" .) }}{{ $skipped = append $skipped . }}{{ end }}{{ end -}}
+{{- $admits := include "assay.admits" . -}}
+{{- $latches := include "assay.latches" . -}}
+{{- $images := include "assay.checksImages" . -}}
+{{- $system := list "kube-system" "kube-public" "kube-node-lease" -}}
+{{- $ungated := include "assay.ungatedNamespaces" . | fromJsonArray -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -15,23 +36,76 @@ metadata:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
   {{- end }}
 webhooks:
-- name: gate.assay.node
-  admissionReviewVersions: [v1]
-  sideEffects: None
-  reinvocationPolicy: IfNeeded
-  failurePolicy: {{ $values.failurePolicy }}
-  timeoutSeconds: {{ $values.timeoutSeconds }}
-  clientConfig:
-    service: {namespace: {{ quote .Release.Namespace }}, name: {{ $name }}, path: /gate}
-  rules:
-  - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
+{{- if $latches }}
+# A pod that requires cores is not admitted without its latch.
+- name: cores.assay.node
+  failurePolicy: Fail
+  {{- include "assay.webhookEntry" (list . "/cores") | nindent 2 }}
   namespaceSelector:
     matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ uniq $skipped | toJson }}}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ quote .Release.Namespace }}]}
+  matchConditions:
+  {{- include "assay.notExempt" . | nindent 2 }}
+  - name: requires-cores
+    expression: |-
+      {{- include "assay.podRequiresCores" . | nindent 6 }}
+{{- end }}
+{{- if $admits }}
+# Any other pod is admitted as it is while no replica answers.
+- name: gate.assay.node
+  failurePolicy: Ignore
+  {{- include "assay.webhookEntry" (list . "/gate") | nindent 2 }}
+  matchConditions:
+  {{- include "assay.notExempt" . | nindent 2 }}
+  {{- if $latches }}
+  - name: not-latched-above
+    expression: |-
+      request.namespace == '{{ .Release.Namespace }}' || !('assay.node/latched' in object.metadata.?labels.orValue({})) ||
+      !{{ include "assay.podRequiresCores" . | indent 6 | trim }}
+  {{- end }}
+  - name: concerns-assay
+    expression: |-
+      {{- if $images }}
+      {{- $skipped := ternary $ungated (concat $ungated $system | uniq) (not (empty (include "assay.checksImagesInFull" .))) }}
+      (!has(object.spec.nodeName) && !(request.namespace in {{ toJson $skipped }}) &&
+        object.metadata.?labels[?'assay.node/check-images'].orValue('') != 'false') ||
+      object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'assay.node/images') ||
+      {{- end }}
+      {{- if include "assay.redirectsPods" . }}
+      (!has(object.spec.nodeName) && !(request.namespace in ['kube-system', '{{ .Release.Namespace }}']) &&
+        object.spec.?schedulerName.orValue('') == 'default-scheduler') ||
+      {{- end }}
+      {{- if include "assay.marks" . }}
+      has(object.spec.runtimeClassName) ||
+      {{- end }}
+      {{- if include "assay.followsClaims" . }}
+      has(object.spec.resourceClaims) ||
+      {{- end }}
+      'assay.node/latched' in object.metadata.?labels.orValue({}) ||
+      object.metadata.?annotations.orValue({})
+        .exists(key, key.startsWith('reserved-cores.assay.node/') || key.startsWith('assay.node/cores-')) ||
+      {{ include "assay.podContainers" . }}.exists(c,
+        c.?resources.?limits.orValue({}).exists(key, key in ['assay.node/reserved-cores', 'assay.node/placement']) ||
+        c.?env.orValue([]).exists(variable,
+          variable.name in ['ASSAY_RESERVED_CPUS', 'ASSAY_LATCH', 'ASSAY_LATCH_BLOCK', 'ASSAY_CLAIM_LATCH']))
+{{- end }}
+{{- if and $images (or (not $admits) (eq $values.failurePolicy "Fail")) }}
+# Images alone. Its selectors keep it from the pods that a cluster needs in order to start.
+- name: {{ if $admits }}images{{ else }}gate{{ end }}.assay.node
+  failurePolicy: {{ $values.failurePolicy }}
+  {{- include "assay.webhookEntry" (list . "/gate") | nindent 2 }}
+  namespaceSelector:
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ concat $system $ungated | uniq | toJson }}}
     - {key: assay.node/check-images, operator: NotIn, values: ["false"]}
   objectSelector:
     matchExpressions:
     - {key: assay.node/check-images, operator: NotIn, values: ["false"]}
+  {{- if $admits }}
+  matchConditions:
+  {{- include "assay.notExempt" . | nindent 2 }}
+  {{- end }}
+{{- end }}
 ---
 {{- if $values.certManager.enabled }}
 apiVersion: cert-manager.io/v1
@@ -72,7 +146,7 @@ spec:
   selfSigned: {}
 {{- end }}
 {{- else }}
-# The gate fills it in. Made here, so that the gate needs no right to create Secrets.
+# The webhook fills it in. Made here, so that it needs no right to create Secrets.
 apiVersion: v1
 kind: Secret
 metadata:

@@ -1,6 +1,7 @@
-{{- if (.Values.gate).enabled -}}
+{{- if include "assay.hasWebhook" . -}}
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
 {{- $values := .Values.gate -}}
+{{- $images := include "assay.checksImages" . -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -39,10 +40,29 @@ spec:
         - --gate
         - --name={{ $name }}
         - --namespace={{ .Release.Namespace }}
-        - --image-config=/etc/assay-images/images.yaml
         - --listen=:{{ $values.port }}
+        {{- if include "assay.latches" . }}
+        - --latch
+        - --daemon-selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/component=daemon
+        - --min-page-kib={{ (.Values.admission).minPageKib | default 4 }}
+        {{- end }}
+        {{- if include "assay.followsClaims" . }}
+        - --cores-as-claims
+        {{- end }}
+        {{- if include "assay.marks" . }}
+        - --mark
+        {{- end }}
+        {{- if include "assay.redirectsPods" . }}
+        - --scheduler-name={{ .Values.scheduler.name }}
+        {{- end }}
+        {{- if $images }}
+        - --image-config=/etc/assay-images/images.yaml
+        {{- end }}
         {{- if $values.certManager.enabled }}
         - --external-certificate
+        {{- else }}
+        # Every pod has this in memory. An emptyDir would make kubectl drain refuse the node.
+        - --tls-directory=/dev/shm/assay-gate
         {{- end }}
         ports:
         - {name: webhook, containerPort: {{ $values.port }}}
@@ -67,17 +87,23 @@ spec:
           {{- toYaml ($values.resources | default dict) | nindent 10 }}
         securityContext:
           {{- include "assay.unprivileged" . | nindent 10 }}
+      {{- if or $images $values.certManager.enabled }}
         volumeMounts:
-        - {name: tls, mountPath: /run/assay-gate}
-        {{- include "assay.imageMounts" . | nindent 8 }}
-      volumes:
-      - name: tls
         {{- if $values.certManager.enabled }}
-        secret: {secretName: {{ $name }}-tls}
-        {{- else }}
-        emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - {name: tls, mountPath: /run/assay-gate}
         {{- end }}
+        {{- if $images }}
+        {{- include "assay.imageMounts" . | nindent 8 }}
+        {{- end }}
+      volumes:
+      {{- if $values.certManager.enabled }}
+      - name: tls
+        secret: {secretName: {{ $name }}-tls}
+      {{- end }}
+      {{- if $images }}
       {{- include "assay.imageVolumes" . | nindent 6 }}
+      {{- end }}
+      {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -88,6 +114,21 @@ spec:
     {{- include "assay.componentSelector" (list . "gate") | nindent 4 }}
   ports:
   - {name: https, port: 443, targetPort: webhook}
+{{- if and (contains "-gke" .Capabilities.KubeVersion.GitVersion) (hasPrefix "system-" (toString $values.priorityClassName)) }}
+---
+# GKE admits a system priority class outside kube-system only under a quota.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
+spec:
+  hard: {pods: 1M}
+  scopeSelector:
+    matchExpressions:
+    - {scopeName: PriorityClass, operator: In, values: [{{ quote $values.priorityClassName }}]}
+{{- end }}
+{{- /* Not by default: a cluster of one node could never be drained. */}}
+{{- if $values.enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -98,6 +139,7 @@ spec:
   selector:
     matchLabels:
       {{- include "assay.componentSelector" (list . "gate") | nindent 6 }}
+{{- end }}
 {{- if .Values.monitoring.podMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1

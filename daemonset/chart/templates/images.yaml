@@ -1,10 +1,14 @@
-{{- with $subjects := include "assay.imageReaders" . -}}
+{{- if include "assay.checksImages" . -}}
+{{- $subjects := list (dict "kind" "ServiceAccount" "name" (printf "%s-gate" (include "assay.name" .)) "namespace" .Release.Namespace) | toJson -}}
 {{- $name := printf "%s-images" (include "assay.name" $) -}}
 {{- $values := $.Values.images -}}
 {{- $nodes := $values.nodes -}}
 {{- $settings := pick $values "deadline" "ignore" "prefer" "allow32Bit" | deepCopy -}}
 {{- $_ := set $settings "pullSecrets" $values.pullSecrets.enabled -}}
 {{- $_ := set $settings "gate" (pick $.Values.gate "byOs" "byVariant" "byHandler" "skipNamespaces") -}}
+{{- if include "assay.checksImagesInFull" . -}}
+{{- range list "byOs" "byVariant" "systemPods" }}{{ $_ := set $settings.gate . true }}{{ end -}}
+{{- end -}}
 {{- $_ := set $settings "lookup" (deepCopy $values.lookup) -}}
 {{- range $values.credentialSecrets -}}
 {{- $files := append ($settings.lookup.credentialFiles | default list) (printf "/etc/assay-secrets/%s/.dockerconfigjson" .) -}}
@@ -20,33 +24,6 @@ metadata:
   {{- include "assay.componentMetadata" (list $ "images") | nindent 2 }}
 data:
   {{- dict "images.yaml" (toYaml $settings) "node.yaml" (toYaml (dict "nodes" $onNodes "lookup" $nodes.lookup)) | toYaml | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
-rules:
-- apiGroups: [""]
-  resources: [namespaces]
-  verbs: [list, watch]
-- apiGroups: [events.k8s.io]
-  resources: [events]
-  verbs: [create]
-# For an image that cannot be read: the architectures of the nodes that run it. Also to find daemons to ask.
-- apiGroups: [""]
-  resources: [nodes]
-  verbs: [list, watch]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-subjects: {{ $subjects }}
 {{- if $values.pullSecrets.enabled }}
 ---
 # RBAC cannot tell a pull secret from any other: whoever takes over this account can get each Secret that they can name.

@@ -17,10 +17,11 @@ Status AddWeight(Weights& weights, std::string_view architecture, std::string_vi
 }
 
 Status ReadGateSettings(const Field& section, GateSettings& gate) {
-  ASSAY_TRY(section.AllowKeys({"byOs", "byVariant", "byHandler", "skipNamespaces"}));
+  ASSAY_TRY(section.AllowKeys({"byOs", "byVariant", "byHandler", "systemPods", "skipNamespaces"}));
   ASSAY_TRY(section["byOs"].Read(gate.by_os));
   ASSAY_TRY(section["byVariant"].Read(gate.by_variant));
   ASSAY_TRY(section["byHandler"].Read(gate.by_handler));
+  ASSAY_TRY(section["systemPods"].Read(gate.system_pods));
   return section["skipNamespaces"].Read(gate.skipped_namespaces);
 }
 

@@ -15,7 +15,9 @@ struct GateSettings {
   bool by_os = false;
   bool by_variant = false;
   bool by_handler = false;
-  // Patterns, beside Kubernetes' own namespaces and the gate's.
+  // Also check the pods of DaemonSets and of Kubernetes' own namespaces.
+  bool system_pods = false;
+  // Patterns, beside the webhook's own namespace.
   std::vector<std::string> skipped_namespaces;
 };
 

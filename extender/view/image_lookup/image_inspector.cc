@@ -1,5 +1,7 @@
 #include "extender/view/image_lookup/image_inspector.h"
 
+#include <algorithm>
+
 #include "extender/view/image_lookup/image_metrics.h"
 
 namespace assay::images {
@@ -60,6 +62,23 @@ bool ImageInspector::FillResults(const PodImages& pod, LookupPlan& plan, bool ac
     if (!image.result || oci::IsTransientFailure(*image.result) || logins_missing) complete = false;
   }
   return complete;
+}
+
+bool ImageInspector::PeekResults(const PodImages& pod, LookupPlan& plan) {
+  if (plan.lookups.empty()) return true;
+  const auto logins = settings()->read_pull_secrets ? secrets_.Peek(pod) : PullSecrets::Logins();
+  if (!logins) return false;
+  for (ImageLookup& image : plan.lookups) image.result = cache_.Peek(image.reference, logins->keyring, image.local);
+  return std::ranges::all_of(plan.lookups, &ImageLookup::succeeded);
+}
+
+bool ImageInspector::Prefetch(const PodImages& pod, const LookupPlan& plan) {
+  if (plan.lookups.empty()) return true;
+  const auto logins = settings()->read_pull_secrets ? secrets_.Find(pod) : PullSecrets::Logins();
+  if (!logins) return false;
+  for (const ImageLookup& image : plan.lookups)
+    cache_.Find(image.reference, logins->keyring, pod.in_namespace, image.local);
+  return true;
 }
 
 Result<oci::Image> ImageInspector::WithMetrics(std::string_view source,

@@ -21,6 +21,10 @@ class ImageInspector {
   // Adds the results that are at hand, starts all other lookups at once, and says whether none is missing. A transient
   // failure counts as missing, and a later call tries again. With `accept_stale`, an expired result will do.
   bool FillResults(const PodImages& pod, LookupPlan& plan, bool accept_stale);
+  // Adds only what is cached, and starts nothing. Says whether every image has been read.
+  bool PeekResults(const PodImages& pod, LookupPlan& plan);
+  // Starts the lookups, or renews their results. False while the pod's pull secrets are still being read.
+  bool Prefetch(const PodImages& pod, const LookupPlan& plan);
 
   void Configure(Settings settings);
   std::shared_ptr<const Settings> settings() const;

@@ -3,32 +3,34 @@
 #include <algorithm>
 
 #include "extender/view/image_lookup/image_metrics.h"
+#include "lib/base/hash.h"
 
 namespace assay::images {
 namespace {
 
-// The scheduler tries a pending pod every five minutes, so a pod that nobody has asked about for this long is gone.
-constexpr std::chrono::minutes kForgetAfter(15);
 // While pods wait, the cache is asked this often, so that a lookup that has failed is tried again after its back-off.
 constexpr Milliseconds kRetryPeriod(250);
 
-std::optional<ImagePolicyOverrides> ParseNamespaceOverrides(const Value& object) {
-  ImagePolicyOverrides overrides = OverridesOf(kube::ParseObjectMeta(object));
-  if (overrides == ImagePolicyOverrides()) return std::nullopt;
-  return overrides;
+ImagePolicyOverrides ParseNamespaceOverrides(const Value& object) { return OverridesOf(kube::ParseObjectMeta(object)); }
+
+// The same for all replicas of a workload.
+std::string PrefetchKeyOf(const PodImages& pod) {
+  std::string key = pod.in_namespace + "\n" + Join(pod.pull_secrets, " ");
+  for (const ContainerImage& image : pod.images) key += "\n" + image.name;
+  return StableHash(key);
 }
 
 }  // namespace
 
 PlatformResolver::PlatformResolver(kube::Client& client, metrics::Registry& metrics, kube::EventRecorder& events,
-                                   const Settings& settings, OnResolved on_resolved)
+                                   const extender::NodeLabels& nodes, const Settings& settings, OnResolved on_resolved)
     : metrics_(metrics),
       events_(events),
       on_resolved_(std::move(on_resolved)),
       inspector_(client, metrics, settings, [this] { ScheduleCheck(); }),
       namespaces_(client, kube::Namespaces(),
                   {.transform = ParseNamespaceOverrides, .on_change = [this] { ScheduleCheck(); }}),
-      ready_pods_(client),
+      ready_pods_(client, nodes),
       reloader_(ReadFiles(settings.files),
                 [this, path = settings.files.front()](
                     const std::vector<FileContent>& /*files*/) -> Result<std::vector<std::string>> {
@@ -38,50 +40,49 @@ PlatformResolver::PlatformResolver(kube::Client& client, metrics::Registry& metr
                 }) {}
 
 std::shared_ptr<const PodPlatforms> PlatformResolver::Resolve(const PodImages& pod) {
-  // Only a pod that was never stored has no UID, and nothing could requeue it.
-  if (pod.uid.empty()) return std::make_shared<PodPlatforms>();
   const MutexLock lock(mutex_);
-  Entry& entry = Track(pod);
-  entry.requested = true;
+  Entry& entry = pods_[pod.uid];
+  if (entry.pod != pod) {
+    entry = {.pod = pod, .deadline = entry.deadline};
+    if (entry.deadline) ScheduleCheck();
+  }
+  // Only CheckWaitingPod ends a wait, since it also calls `on_resolved_`.
+  if (!entry.deadline) {
+    if (CollectResults(entry)) {
+      Finish(entry);
+    } else {
+      entry.deadline = SteadyClock::now() + settings()->deadline;
+      waiting_.insert(pod.uid);
+      ScheduleCheck(SteadyClock::now() + kRetryPeriod);
+    }
+  }
   if (entry.platforms) return entry.platforms;
   return std::make_shared<PodPlatforms>(PodPlatforms{.state = PodPlatforms::State::kPending});
 }
 
+std::optional<Resolution> PlatformResolver::Peek(const PodImages& pod) {
+  // A namespace that the watch has yet to bring may have opted out.
+  const auto of_namespace = namespaces_.Find(pod.in_namespace);
+  if (!of_namespace) return std::nullopt;
+  const std::shared_ptr<const Settings> current = settings();
+  LookupPlan plan = PlanLookups(pod, *of_namespace, *current);
+  if (!plan.side_loaded.empty() || !inspector_.PeekResults(pod, plan)) return std::nullopt;
+  return CombineLookups(pod, plan, *current);
+}
+
 void PlatformResolver::Prefetch(const PodImages& pod) {
-  const MutexLock lock(mutex_);
-  // The scheduler may have been quicker than the watch, and have sent a newer version.
-  if (!pods_.contains(pod.uid)) Track(pod);
+  const auto give_up = SteadyClock::now() + settings()->deadline;
+  prefetches_.Add(PrefetchKeyOf(pod), [this, pod, give_up](const Wakeup& /*stop*/) {
+    const auto of_namespace = namespaces_.Find(pod.in_namespace);
+    const bool started = of_namespace && inspector_.Prefetch(pod, PlanLookups(pod, *of_namespace, *settings()));
+    return started || SteadyClock::now() >= give_up ? WorkQueue::Outcome::kDone : WorkQueue::Outcome::kRetry;
+  });
 }
 
 void PlatformResolver::Forget(const std::string& uid) {
   const MutexLock lock(mutex_);
   pods_.erase(uid);
   waiting_.erase(uid);
-}
-
-PlatformResolver::Entry& PlatformResolver::Track(const PodImages& pod) {
-  const auto now = SteadyClock::now();
-  if (now >= next_sweep_) {
-    std::erase_if(
-        pods_, [now](const auto& each) { return !each.second.deadline && each.second.last_seen + kForgetAfter < now; });
-    next_sweep_ = now + kForgetAfter;
-  }
-  Entry& entry = pods_[pod.uid];
-  if (entry.pod != pod) {
-    entry = {.pod = pod, .deadline = entry.deadline};
-    if (entry.deadline) ScheduleCheck();
-  }
-  entry.last_seen = now;
-  // Only CheckWaitingPod ends a wait, since it also calls `on_resolved_`.
-  if (entry.deadline) return entry;
-  if (CollectResults(entry)) {
-    Finish(entry);
-  } else {
-    entry.deadline = now + settings()->deadline;
-    waiting_.insert(pod.uid);
-    ScheduleCheck(now + kRetryPeriod);
-  }
-  return entry;
 }
 
 bool PlatformResolver::CollectResults(Entry& entry) {
@@ -137,8 +138,7 @@ std::optional<PodImages> PlatformResolver::CheckWaitingPod(const std::string& ui
     return std::nullopt;
   }
   waiting_.erase(uid);
-  const bool changed = Finish(entry);
-  if (!changed || !entry.requested) return std::nullopt;
+  if (!Finish(entry)) return std::nullopt;
   return entry.pod;
 }
 
@@ -148,7 +148,7 @@ void PlatformResolver::CheckWaitingPods() {
     const MutexLock lock(mutex_);
     waiting = waiting_;
   }
-  // The lock is taken for one pod at a time, so that the scheduler's calls get in between.
+  // The lock is taken for one pod at a time, so that new pods get in between.
   for (const std::string& uid : waiting) {
     if (const std::optional<PodImages> pod = CheckWaitingPod(uid)) on_resolved_(*pod);
   }

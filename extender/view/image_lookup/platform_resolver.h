@@ -9,11 +9,12 @@
 #include "lib/base/file_reloader.h"
 #include "lib/base/work_queue.h"
 #include "lib/kube/event_recorder.h"
+#include "lib/kube/informer.h"
 
 namespace assay::images {
 
-// Gives each unscheduled pod its PodPlatforms from memory, and sees to the lookups, the deadline and the events behind
-// them. The extender and the gate each have one. Usable from any thread.
+// Gives each gated pod its PodPlatforms from memory, and sees to the lookups, the deadline and the events behind them.
+// Usable from any thread.
 class PlatformResolver {
  public:
   // Called on the resolver's thread, when a pod has other platforms than Resolve last gave.
@@ -21,14 +22,16 @@ class PlatformResolver {
 
   // Follows changes to the settings' files.
   PlatformResolver(kube::Client& client, metrics::Registry& metrics, kube::EventRecorder& events,
-                   const Settings& settings, OnResolved on_resolved);
+                   const extender::NodeLabels& nodes, const Settings& settings, OnResolved on_resolved);
   ~PlatformResolver() { queue_.ShutDown(); }
 
   // Never waits. The result is pending during the pod's first lookups; during later ones it is the last result.
   std::shared_ptr<const PodPlatforms> Resolve(const PodImages& pod);
-  // Starts the lookups for a pod that has just appeared.
+  // For a pod that is not stored yet: nothing unless every image is known. It starts no lookup and records nothing.
+  std::optional<Resolution> Peek(const PodImages& pod);
+  // Has the images looked up or renewed, so that Peek knows them for the next such pod. It records no event.
   void Prefetch(const PodImages& pod);
-  // For a pod that is bound or gone.
+  // For a pod that has lost its gate or is gone.
   void Forget(const std::string& uid);
   std::shared_ptr<const Settings> settings() const { return inspector_.settings(); }
 
@@ -42,12 +45,8 @@ class PlatformResolver {
     std::optional<LookupPlan> plan;
     // Set while the pod waits for lookups.
     std::optional<SteadyClock::time_point> deadline;
-    SteadyClock::time_point last_seen;
-    // Until Resolve is called, no caller waits for `on_resolved_`.
-    bool requested = false;
   };
 
-  Entry& Track(const PodImages& pod) ASSAY_REQUIRES(mutex_);
   // Whether the plan has all the results that it will get.
   bool CollectResults(Entry& entry) ASSAY_REQUIRES(mutex_);
   // Whether the pod's platforms have changed.
@@ -64,14 +63,14 @@ class PlatformResolver {
   // By UID, so a pod that comes back under its old name is a new one.
   std::unordered_map<std::string, Entry> pods_ ASSAY_GUARDED_BY(mutex_);
   StringSet waiting_ ASSAY_GUARDED_BY(mutex_);
-  SteadyClock::time_point next_sweep_ ASSAY_GUARDED_BY(mutex_);
   // Before the members whose threads add to it.
   WorkQueue queue_;
   ImageInspector inspector_;
-  // Only the namespaces that override something.
   kube::Informer<ImagePolicyOverrides> namespaces_;
   ReadyPods ready_pods_;
   BackgroundFileReloader reloader_;
+  // Last, so that its worker ends first.
+  WorkQueue prefetches_{{.max_waiting = 10'000, .first_retry = Milliseconds(20)}};
 };
 
 }  // namespace assay::images

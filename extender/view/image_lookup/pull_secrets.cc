@@ -46,7 +46,7 @@ Result<oci::Keyring> KeyringOfSecret(const kube::Secret& secret) {
 PullSecrets::PullSecrets(kube::Client& client, std::function<void()> on_result)
     : client_(client), cache_(kMaxCachedSecrets, std::move(on_result)) {}
 
-std::optional<PullSecrets::Logins> PullSecrets::Find(const PodImages& pod) {
+std::optional<PullSecrets::Logins> PullSecrets::Collect(const PodImages& pod, bool may_read) {
   Logins logins;
   bool complete = true;
   StringSet seen;
@@ -59,7 +59,8 @@ std::optional<PullSecrets::Logins> PullSecrets::Find(const PodImages& pod) {
       const Milliseconds lifetime = keyring ? kSecretLifetime : kMissingSecretLifetime;
       return SecretCache::Fresh{std::move(keyring), lifetime};
     };
-    const SecretCache::Answer answer = cache_.Find(pod.in_namespace + "/" + name, {"", pod.in_namespace}, fetch);
+    const std::string key = pod.in_namespace + "/" + name;
+    const SecretCache::Answer answer = may_read ? cache_.Find(key, {"", pod.in_namespace}, fetch) : cache_.Peek(key);
     if (!answer) {
       complete = false;
     } else if (*answer && logins.keyring.size() + (*answer)->size() > kMaxEntriesOfPod) {

@@ -28,9 +28,13 @@ class PullSecrets {
   PullSecrets(kube::Client& client, std::function<void()> on_result);
 
   // Nothing while one of the pod's Secrets is being read.
-  std::optional<Logins> Find(const PodImages& pod);
+  std::optional<Logins> Find(const PodImages& pod) { return Collect(pod, true); }
+  // The same, but it reads no Secret.
+  std::optional<Logins> Peek(const PodImages& pod) { return Collect(pod, false); }
 
  private:
+  std::optional<Logins> Collect(const PodImages& pod, bool may_read);
+
   kube::Client& client_;
   oci::AnswerCache<oci::Keyring> cache_;
 };

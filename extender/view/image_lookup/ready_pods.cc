@@ -5,10 +5,6 @@
 namespace assay::images {
 namespace {
 
-std::string ParseNodeArchitecture(const Value& node) {
-  return kube::ValueOf(kube::ParseObjectMeta(node).labels, kube::kArchLabel);
-}
-
 size_t HashOfUid(const kube::Pod& pod) { return std::hash<std::string>()(pod.uid); }
 
 // A digest decides, whatever tag stands beside it.
@@ -18,10 +14,9 @@ std::string IdentityOf(const oci::Reference& image) { return image.name() + " " 
 
 std::optional<StringSet> ReadyPods::ArchitecturesOf(const oci::Reference& image) {
   const MutexLock lock(mutex_);
-  if (!node_architectures_) node_architectures_.emplace(client_, kube::Nodes(), ParseNodeArchitecture, [] {});
   if (!pod_reflector_) {
     // A pod counts only if its node is known, so the nodes are listed first.
-    const kube::SyncState nodes = node_architectures_->state();
+    const kube::SyncState nodes = nodes_.state();
     if (nodes == kube::SyncState::kStarting) return std::nullopt;
     if (nodes != kube::SyncState::kSynced) return StringSet();
     pod_reflector_.emplace(client_, kube::Pods(), static_cast<Sink&>(*this));
@@ -59,14 +54,14 @@ void ReadyPods::ListFailed(const Error& /*error*/) {
 void ReadyPods::Upsert(const kube::Pod& pod, bool /*in_list*/) {
   const MutexLock lock(mutex_);
   Erase(HashOfUid(pod));
-  const auto architecture = node_architectures_->Find(pod.spec.node_name);
-  if (!pod.ready() || !architecture || architecture->empty()) return;
+  const std::string architecture = nodes_.ArchitectureOf(pod.spec.node_name);
+  if (!pod.ready() || architecture.empty()) return;
   PodEntry& entry = pods_[HashOfUid(pod)];
   entry.pod_list = pod_list_;
   for (const ContainerImage& image : ToPodImages(pod).images) {
     const auto reference = oci::ParseReference(image.name);
     if (!reference) continue;
-    const auto count = counts_.try_emplace({IdentityOf(*reference), *architecture}).first;
+    const auto count = counts_.try_emplace({IdentityOf(*reference), architecture}).first;
     ++count->second;
     entry.containers.push_back(count);
   }

@@ -36,7 +36,9 @@ Container ParseContainer(const Value& container) {
           .privileged = container["securityContext"]["privileged"].is_true(),
           .resources = ParseResources(container["resources"]),
           .ports = ParseEach(container["ports"], ParsePort),
-          .env = ParseEach(container["env"], ParseEnvVar)};
+          .env = ParseEach(container["env"], ParseEnvVar),
+          .command = container["command"].ToStrings(),
+          .args = container["args"].ToStrings()};
 }
 
 VolumeSource ParseVolume(const Value& volume) {
@@ -82,6 +84,7 @@ PodSpec ParsePodSpec(const Value& spec) {
           .runtime_class_name = spec["runtimeClassName"].text(),
           .os = spec["os"]["name"].text(),
           .priority = spec["priority"].integer().value_or(0),
+          .host_network = spec["hostNetwork"].is_true(),
           .init_containers = ParseEach(spec["initContainers"], ParseContainer),
           .containers = ParseEach(spec["containers"], ParseContainer),
           .ephemeral_containers = ParseEach(spec["ephemeralContainers"], ParseContainer),
@@ -98,6 +101,17 @@ PodSpec ParsePodSpec(const Value& spec) {
           .scheduling_group = ParseSchedulingGroup(spec)};
 }
 
+std::vector<ContainerRun> ParseContainerRuns(const Value& status) {
+  std::vector<ContainerRun> runs;
+  for (const Value* run :
+       {&status["state"]["running"], &status["state"]["terminated"], &status["lastState"]["terminated"]}) {
+    if (run->is_null()) continue;
+    runs.push_back({ParseTimestamp((*run)["startedAt"].text()), ParseTimestamp((*run)["finishedAt"].text()),
+                    (*run)["exitCode"].integer().value_or(0), (*run)["message"].text()});
+  }
+  return runs;
+}
+
 ContainerStatus ParseContainerStatus(const Value& status) {
   const Value& ended = status[status["state"].Has("waiting") ? "lastState" : "state"]["terminated"];
   return {.name = status["name"].text(),
@@ -105,6 +119,7 @@ ContainerStatus ParseContainerStatus(const Value& status) {
           .running = status["state"].Has("running"),
           .failed = ended["exitCode"].integer().value_or(0) != 0,
           .restart_count = status["restartCount"].integer().value_or(0),
+          .runs = ParseContainerRuns(status),
           .waiting_reason = status["state"]["waiting"]["reason"].text(),
           .last_termination_message = status["lastState"]["terminated"]["message"].text(),
           .resources = ParseOptional(status["resources"], ParseResources),

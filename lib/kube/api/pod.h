@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lib/base/timestamp.h"
 #include "lib/kube/api/node.h"
 #include "lib/kube/api/selector.h"
 
@@ -49,6 +50,8 @@ struct Container {
   ResourceRequirements resources;
   std::vector<ContainerPort> ports;
   std::vector<EnvVar> env;
+  std::vector<std::string> command;
+  std::vector<std::string> args;
 };
 
 // Which member of a volume is set.
@@ -115,6 +118,7 @@ struct PodSpec {
   // os.name
   std::string os;
   int64_t priority = 0;
+  bool host_network = false;
   std::vector<Container> init_containers;
   std::vector<Container> containers;
   std::vector<Container> ephemeral_containers;
@@ -133,6 +137,15 @@ struct PodSpec {
   std::string scheduling_group;
 };
 
+// A container's state, if that is `running` or `terminated`.
+struct ContainerRun {
+  std::optional<WallClock::time_point> started;
+  // Nothing while it runs.
+  std::optional<WallClock::time_point> finished;
+  int64_t exit_code = 0;
+  std::string message;
+};
+
 struct ContainerStatus {
   std::string name;
   bool ready = false;
@@ -141,6 +154,8 @@ struct ContainerStatus {
   // It is not running, and its latest attempt ended with an exit code other than 0.
   bool failed = false;
   int64_t restart_count = 0;
+  // From `state` and then `lastState`.
+  std::vector<ContainerRun> runs;
   // state.waiting.reason
   std::string waiting_reason;
   // lastState.terminated.message

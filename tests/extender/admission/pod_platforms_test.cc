@@ -51,7 +51,7 @@ TEST(PodPlatforms, MatchesEachImageAgainstTheNodeAndSaysWhichFails) {
             "the images have no platform in common: a (linux/amd64) and b (linux/arm64)");
 }
 
-TEST(PodPlatforms, TheGatesAffinityAdmitsExactlyTheNodesThatTheExtenderDoes) {
+TEST(PodPlatforms, TheAffinityAdmitsExactlyTheNodesThatRunTheImages) {
   const std::vector<std::string> builds = {"linux/amd64",  "linux/amd64/v2", "linux/amd64/v4",
                                            "linux/arm64",  "linux/386",      "linux/s390x",
                                            "linux/arm/v6", "linux/arm/v7",   "linux/arm64/armv8"};
@@ -70,17 +70,41 @@ TEST(PodPlatforms, TheGatesAffinityAdmitsExactlyTheNodesThatTheExtenderDoes) {
     platforms.allow_32_bit = random() % 2 == 0;
     platforms.weights = {{"arm64", 50}};
     const images::GateSettings settings{.by_os = true, .by_variant = true};
+    // Every other round, it may leave out what no node of the cluster needs.
+    const auto cluster = round % 2 == 0 ? std::nullopt : std::optional(std::vector(nodes.begin(), nodes.end() - 2));
     pod.affinity.node_affinity = {};
-    pod.affinity.node_affinity = admission::AddNodeAffinity(pod, platforms, "", settings).affinity;
-    for (const oci::NodePlatform& node : nodes) {
+    pod.affinity.node_affinity = admission::AddNodeAffinity(pod, platforms, "", settings, cluster).affinity;
+    for (const oci::NodePlatform& node : cluster.value_or(nodes)) {
       StringMap labels = {{"kubernetes.io/os", node.os}, {"kubernetes.io/arch", node.architecture}};
       if (!node.variant.empty()) labels["assay.node/cpu.variant"] = node.variant;
       EXPECT_EQ(Matches(pod.affinity.node_affinity, labels), !platforms.Mismatch(node))
           << Join(lists, "| ") << node.architecture;
     }
-    EXPECT_EQ(admission::AddNodeAffinity(pod, platforms, "", settings).affinity, pod.affinity.node_affinity)
+    EXPECT_EQ(admission::AddNodeAffinity(pod, platforms, "", settings, cluster).affinity, pod.affinity.node_affinity)
         << "a second pass adds nothing";
   }
+}
+
+TEST(AddNodeAffinity, RequiresNothingOnlyIfNoNodeThatThereIsOrMayComeIsUnfit) {
+  const auto requires_nodes = [](const std::string& builds, const std::vector<oci::NodePlatform>& nodes,
+                                 const std::string& spec = "{}") {
+    const kube::PodSpec pod = SpecOf(spec);
+    return admission::AddNodeAffinity(pod, PodPlatformsOf({builds}), "", {.by_os = true, .by_variant = true}, nodes)
+               .affinity != pod.affinity.node_affinity;
+  };
+  const oci::NodePlatform amd64{"linux", "amd64", "v4"};
+  const std::string both = "linux/amd64 linux/arm64";
+  EXPECT_FALSE(requires_nodes(both, {amd64}));
+  EXPECT_FALSE(requires_nodes(both, {}));
+  EXPECT_TRUE(requires_nodes("linux/amd64", {amd64})) << "an autoscaler may add arm64";
+  EXPECT_TRUE(requires_nodes("linux/amd64/v3 linux/arm64", {amd64})) << "or an older CPU";
+  EXPECT_TRUE(requires_nodes(both, {amd64, {"linux", "s390x"}}));
+  EXPECT_TRUE(requires_nodes(both, {amd64, {"windows", "amd64"}}));
+  EXPECT_FALSE(requires_nodes(both + " windows/amd64", {amd64, {"windows", "amd64"}}));
+  EXPECT_FALSE(requires_nodes(both, {amd64}, "nodeSelector: {kubernetes.io/arch: arm64}"));
+  EXPECT_TRUE(requires_nodes(both, {amd64}, R"(
+affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+  {matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [amd64, ppc64le]}]}]}}})"));
 }
 
 TEST(AddNodeAffinity, TakesTheArchitecturesOfThePodsOwnSystem) {

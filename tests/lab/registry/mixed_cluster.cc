@@ -1,7 +1,6 @@
 #include "tests/lab/registry/mixed_cluster.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "extender/core/scheduling_gate.h"
 #include "lib/base/json.h"
@@ -18,27 +17,15 @@ MixedCluster::MixedCluster() {
     control.CreateNode(name, {{"kubernetes.io/arch", name.substr(0, 5)}});
   }
   settings_ = ChartSettings("images.yaml", "client");
-  const std::string path = files_.Write("images.yaml", ToJson(settings_));
-  extender_.emplace(AccountKubeconfig("assay-extender"),
-                    std::vector<std::string>{"--image-config", path, "--lease=assay/assay-extender"});
-  extender_->Stop(SIGTERM);
-  gate_kubeconfig_ = AccountKubeconfig("assay-gate");
-  gate_ = NewGate(files_.Path("gate"));
-  // There are no Services here.
-  Value webhook = Yaml("{name: gate.assay.node, timeoutSeconds: 30, clientConfig: {service: null}}");
-  webhook.At("clientConfig").At("url") = fmt::format("https://127.0.0.1:{}/gate", gate_->port());
-  control.Kubectl({"patch", "mutatingwebhookconfiguration", "assay-gate", "--patch",
-                   ToJson(Value::Map({{"webhooks", Value::List({webhook})}}))});
-  // Until the API server has seen that, a pod would make it look for the Service.
-  Eventually([this] { return gate_->Log().find("for 127.0.0.1") != std::string::npos; });
+  webhook_.emplace(control, "assay", "assay-gate", files_.Write("images.yaml", ToJson(settings_)));
   AwaitGating();
 }
 
 Value MixedCluster::ChartValues() const {
   Value values = Yaml(R"(
 crds: {install: false}
-scheduler: {enabled: true}
-gate: {enabled: true, skipNamespaces: ["skipped-*"]}
+extender: {enabled: true}
+gate: {timeoutSeconds: 30, skipNamespaces: ["skipped-*"]}
 images: {deadline: 10m, pullSecrets: {enabled: true}})");
   Value lookup = Yaml(registry.LookupSettings());
   lookup.At("allowAddresses").Append(faulty.address());
@@ -53,11 +40,6 @@ images: {deadline: 10m, pullSecrets: {enabled: true}})");
   return values;
 }
 
-std::string MixedCluster::AccountKubeconfig(const std::string& account) {
-  const Value grant = control.Create("/api/v1/namespaces/assay/serviceaccounts/" + account + "/token", Value::Map());
-  return control.WriteKubeconfig(Value::Map({{"token", grant["status"]["token"]}}));
-}
-
 Value MixedCluster::ChartSettings(const std::string& file, const std::string& end) const {
   const Value secret = control.Get("/api/v1/namespaces/assay/secrets/assay-images-" + end);
   for (const auto& [name, text] : secret["data"].ToStringMap())
@@ -67,36 +49,20 @@ Value MixedCluster::ChartSettings(const std::string& file, const std::string& en
   return settings;
 }
 
-std::string MixedCluster::gate_ca() const {
-  return DecodeBase64(control.Get("/api/v1/namespaces/assay/secrets/assay-gate")["data"]["ca.crt"].text()).value();
-}
-
-std::unique_ptr<RunningExtender> MixedCluster::NewGate(const std::string& tls_directory) const {
-  return std::make_unique<RunningExtender>(
-      gate_kubeconfig_, std::vector<std::string>{"--gate", "--namespace=assay", "--image-config",
-                                                 files_.Path("images.yaml"), "--tls-directory", tls_directory});
+kube::Pod MixedCluster::TryOut(const std::string& space, const Value& pod) const {
+  return kube::ParsePod(control.Create("/api/v1/namespaces/" + space + "/pods?dryRun=All", pod));
 }
 
 bool MixedCluster::WouldGate(const std::string& space, const Value& pod) const {
-  const ApiReply reply = control.Call({"POST", "/api/v1/namespaces/" + space + "/pods?dryRun=All", pod});
-  if (!reply.ok()) throw std::runtime_error(ToJson(reply.body));
-  return kube::ParsePod(reply.body).HasSchedulingGate(admission::kImageGate);
+  return TryOut(space, pod).HasSchedulingGate(admission::kImageGate);
 }
 
 void MixedCluster::AwaitGating() const {
   const bool gating = Eventually([this] {
-    return gate_->Metric("assay_gate_leader") == 1 &&
+    return running().Metric("assay_gate_leader") == 1 &&
            WouldGate("default", PodOf("probe", {faulty.address() + "/probe"}));
   });
-  if (!gating) throw std::runtime_error("the webhook gates no pod: " + gate_->Log());
-}
-
-void MixedCluster::Use(Mode mode) {
-  if (mode == mode_) return;
-  running().Stop(SIGTERM);
-  mode_ = mode;
-  running().Start();
-  mode == Mode::kGate ? AwaitGating() : extender_->AwaitServing();
+  if (!gating) throw std::runtime_error("the webhook gates no pod: " + running().Log());
 }
 
 void MixedCluster::Configure(const std::function<void(Value& settings)>& edit) {
