@@ -6,6 +6,7 @@
 #include <csignal>
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "lib/base/flags.h"
 #include "lib/kube/client.h"
@@ -21,6 +22,9 @@ namespace {
 
 // More than any other made-up node has in one cache, and fewer than each has in all.
 constexpr int kRareCores = 30;
+
+// For a fast machine, on which a few turns would otherwise empty the queue.
+constexpr int64_t kMostPodsInTurn = 100;
 
 kube::Collection BenchPods() { return kube::Pods().InNamespace("default"); }
 
@@ -131,8 +135,11 @@ class TimedScheduler {
   TimedScheduler(SchedulerBench& bench, const std::string& name, bool with_extender)
       : counter_(bench.client(), name), service_(bench.StartScheduler(name, with_extender)) {
     // The first pods are slowed by its start.
-    service_.Await([this] { return counter_.count() >= kWarmUpPods; });
-    service_.process().Signal(SIGSTOP);
+    const auto deadline = SteadyClock::now() + std::chrono::minutes(2);
+    while (bound() < kMostPodsInTurn / 2) {
+      if (SteadyClock::now() > deadline) throw std::runtime_error("the scheduler binds no pods: " + service_.LogTail());
+      TakeTurn();
+    }
   }
 
   void BeginMeasuring() {
@@ -140,12 +147,20 @@ class TimedScheduler {
     bound_before_ = counter_.count();
     cpu_seconds_before_ = CpuSecondsOf(service_.process());
   }
+  // It lasts until the bindings that were on their way have landed, or those would slow the other scheduler's turn.
   void TakeTurn() {
-    milliseconds_ += MillisecondsOf([this] {
-      service_.process().Signal(SIGCONT);
-      std::this_thread::sleep_for(kTurn);
-      service_.process().Signal(SIGSTOP);
-    });
+    const auto start = SteadyClock::now();
+    const int64_t enough = bound() + kMostPodsInTurn;
+    service_.process().Signal(SIGCONT);
+    while (bound() < enough && SteadyClock::now() < start + kLongestTurn) std::this_thread::sleep_for(Milliseconds(10));
+    service_.process().Signal(SIGSTOP);
+    auto end = SteadyClock::now();
+    for (int64_t seen = bound(); SteadyClock::now() < end + Milliseconds(50);) {
+      std::this_thread::sleep_for(Milliseconds(2));
+      const int64_t landed = bound();
+      if (std::exchange(seen, landed) != landed) end = SteadyClock::now();
+    }
+    milliseconds_ += std::chrono::duration<double, std::milli>(end - start).count();
   }
 
   int64_t bound() const { return counter_.count(); }
@@ -155,8 +170,7 @@ class TimedScheduler {
   }
 
  private:
-  static constexpr int kWarmUpPods = 100;
-  static constexpr Milliseconds kTurn{250};
+  static constexpr Milliseconds kLongestTurn{500};
 
   double measured_pods() const { return static_cast<double>(counter_.count() - bound_before_); }
 
@@ -189,27 +203,20 @@ void CompareSchedulers(SchedulerBench& bench, const Comparison& comparison, Figu
   const double filter_calls_before = calls("filter");
   TimedScheduler stock(bench, stock_name, false);
   TimedScheduler extended(bench, extended_name, true);
-  // Until the bindings that are on their way have landed.
-  const auto settle = [] { std::this_thread::sleep_for(std::chrono::seconds(1)); };
   // Each has yet to catch up with what the other has bound.
   stock.TakeTurn();
   extended.TakeTurn();
-  settle();
   stock.BeginMeasuring();
   extended.BeginMeasuring();
 
-  // Neither queue may run dry, even in a round that is twice as fast as the fastest so far.
+  // Neither queue may run dry. A round has two turns for each, and a turn can overrun.
   const auto deadline = SteadyClock::now() + std::chrono::seconds(60);
-  const auto most_bound = [&] { return std::max(stock.bound(), extended.bound()); };
-  for (int64_t best_round = 0;
-       most_bound() + 2 * best_round < comparison.queued_pods && SteadyClock::now() < deadline;) {
-    const int64_t before = most_bound();
+  const auto pods_left = [&] { return comparison.queued_pods - std::max(stock.bound(), extended.bound()); };
+  do {
     for (TimedScheduler* scheduler : {&stock, &extended, &extended, &stock}) scheduler->TakeTurn();
-    best_round = std::max(best_round, most_bound() - before);
-  }
-  settle();
-  if (most_bound() >= comparison.queued_pods)
-    throw std::runtime_error("a scheduler ran out of pods while it was timed");
+  } while (pods_left() > 4 * kMostPodsInTurn && SteadyClock::now() < deadline);
+  if (pods_left() == 0)
+    throw std::runtime_error("a scheduler ran out of pods while it was timed; raise $ASSAY_BENCH_PODS");
 
   const std::string& title = comparison.title;
   figures.push_back({title + ", stock", stock.PodsPerSecond(), "pods/s"});
