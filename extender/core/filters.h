@@ -21,6 +21,8 @@ struct FailureReason {
 
 // Something must be found out first, on every node alike.
 inline constexpr FailureReason kWaiting = {"waiting", "create the RuntimeClass, or name another"};
+// The node would do, but the pod is steered to better ones.
+inline constexpr FailureReason kNotChosen = {"not_chosen", "nothing: the pod is on its way to another node"};
 
 // Why a pod cannot go to a node.
 class FilterFailure {

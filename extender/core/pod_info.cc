@@ -53,6 +53,11 @@ bool HasPodLevelConstraints(const kube::PodSpec& spec) {
          std::ranges::any_of(spec.volumes, attaches);
 }
 
+bool HasPreferences(const kube::PodSpec& spec) {
+  return !spec.affinity.node_affinity.preferred.empty() || spec.affinity.pod_affinity ||
+         spec.affinity.pod_anti_affinity || !spec.topology_spread_constraints.empty();
+}
+
 size_t GangOf(const kube::Pod& pod) {
   if (pod.spec.scheduling_group.empty()) return 0;
   return std::hash<std::string>()(pod.in_namespace + "/" + pod.spec.scheduling_group) | 1U;
@@ -97,7 +102,8 @@ PodInfo ToPodInfo(const kube::Pod& pod) {
                      .priority = static_cast<int>(std::clamp<int64_t>(pod.spec.priority, INT_MIN, INT_MAX)),
                      .gang = GangOf(pod),
                      .labels = pod.labels,
-                     .has_other_constraints = HasPodLevelConstraints(pod.spec)};
+                     .has_other_constraints = HasPodLevelConstraints(pod.spec),
+                     .has_preferences = HasPreferences(pod.spec)};
   for (const kube::Container& container : pod.spec.init_containers) {
     AddContainer(container, container.restart_always, profile, info.devices);
   }

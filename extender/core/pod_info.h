@@ -39,6 +39,8 @@ struct PodProfile {
   int64_t memory_bytes = 0;
   // Whether the pod competes for more than CPU, memory and cores: ports, devices, volumes or anti-affinity.
   bool has_other_constraints = false;
+  // Whether it has affinity or spread constraints that the scheduler may score nodes by.
+  bool has_preferences = false;
 
   size_t Hash() const;
   bool operator==(const PodProfile&) const = default;

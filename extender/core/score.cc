@@ -143,4 +143,17 @@ NodeScores NormalizeScores(std::span<const ScoreInputs> nodes, Strategy strategy
   return result;
 }
 
+std::vector<bool> Shortlist(const Cache& cache, std::span<const NodeId> ids, const NodeScores& scores, size_t count) {
+  const auto is_soft = [](const kube::Taint& taint) { return taint.effect == kube::kPreferNoSchedule; };
+  std::vector<bool> listed(ids.size());
+  for (int score = std::ranges::max(scores.scores); score >= 0; --score) {
+    for (size_t i = 0; i < ids.size() && count > 0; ++i) {
+      if (scores.scores[i] != score) continue;
+      listed[i] = true;
+      if (std::ranges::none_of(cache.node(ids[i]).last_report->traits.spec.taints, is_soft)) --count;
+    }
+  }
+  return listed;
+}
+
 }  // namespace assay::extender

@@ -43,4 +43,8 @@ struct NodeScores {
 
 NodeScores NormalizeScores(std::span<const ScoreInputs> nodes, Strategy strategy);
 
+// For each node, whether it is among the `count` with the best scores. Ties go by the scheduler's order, which takes
+// the zones in turn. Nodes with a PreferNoSchedule taint come on top, since the scheduler may want none of them.
+std::vector<bool> Shortlist(const Cache& cache, std::span<const NodeId> ids, const NodeScores& scores, size_t count);
+
 }  // namespace assay::extender

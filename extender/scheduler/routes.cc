@@ -27,7 +27,7 @@ ExtenderFilterResult ToFilterResult(const ExtenderArgs& args, const std::vector<
     if (!failure) {
       result.node_names.push_back(args.node_names[i]);
       if (args.nodes) result.nodes->emplace_back((*args.nodes)[i]);
-    } else if (reasons_left > 0) {
+    } else if (reasons_left > 0 && !(any_feasible && &failure->reason() == &kNotChosen)) {
       --reasons_left;
       auto& failed = failure->reason().resolvable ? result.failed_nodes : result.failed_and_unresolvable_nodes;
       failed.push_back({args.node_names[i], failure->message()});
@@ -109,7 +109,7 @@ Result<SchedulerRoutes::Outcome> SchedulerRoutes::Filter(const std::string& body
   }
   std::map<const FailureReason*, int> rejections;
   for (const NodeStatus& failure : statuses) {
-    if (failure) ++rejections[&failure->reason()];
+    if (failure && &failure->reason() != &kNotChosen) ++rejections[&failure->reason()];
   }
   for (const auto& [reason, nodes] : rejections) {
     metrics_.Add(kRejections, {{"verb", "filter"}, {"reason", std::string(reason->name)}}, nodes);

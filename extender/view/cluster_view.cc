@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <thread>
+#include <utility>
 
 #include "allocator/cores/pod_plan.h"
 
@@ -17,8 +18,6 @@ constexpr std::chrono::seconds kAssumedPodLifetime(60);
 constexpr std::chrono::minutes kGangPodLifetime(5);
 // The scheduler stops at a sample only once so many nodes have passed its own filters.
 constexpr size_t kSmallestSample = 100;
-
-constexpr FailureReason kNotChosen = {"not_chosen", "nothing: the pod is on its way to another node"};
 
 // Callers can make pods up, so a pod that is kept on their word alone must be small.
 bool SmallEnoughToKeep(const PodInfo& pod) {
@@ -53,8 +52,14 @@ std::vector<NodeId> FeasibleNodes(std::span<const NodeId> ids, const std::vector
   return feasible;
 }
 
-void FailFeasibleNodes(std::vector<NodeStatus>& statuses, std::string_view message) {
-  std::ranges::replace(statuses, NodeStatus(), NodeStatus(std::make_shared<FilterFailure>(kNotChosen, message)));
+// Fails the nodes that have passed so far, but for those with `kept` set. That has one item for each of them.
+void KeepOnly(const std::vector<bool>& kept, std::vector<NodeStatus>& statuses) {
+  const NodeStatus not_chosen =
+      std::make_shared<FilterFailure>(kNotChosen, "node(s) were passed over for one that suits the pod's cores better");
+  auto next = kept.begin();
+  for (NodeStatus& status : statuses) {
+    if (!status && !*next++) status = not_chosen;
+  }
 }
 
 }  // namespace
@@ -117,20 +122,20 @@ std::vector<NodeStatus> ClusterView::Filter(const PodInfo& pod, NodeNames nodes,
   CycleState state = cache_.PreFilter(pod);
   std::vector<NodeStatus> statuses(nodes.size());
   std::vector<NodeId> ids;
-  if (AnyFilterApplies(state)) {
-    ids = cache_.FindNodes(nodes);
-    statuses = NodeFilter(cache_, state).FilterAll(ids);
-  }
+  const bool filtered = AnyFilterApplies(state);
+  if (filtered || pod.profile) ids = cache_.FindNodes(nodes);
+  if (filtered) statuses = NodeFilter(cache_, state).FilterAll(ids);
   if (nodes.empty() || !SmallEnoughToKeep(pod)) return statuses;
   const auto feasible = std::count(statuses.begin(), statuses.end(), nullptr);
   if (feasible == 0) {
     unschedulable_.Add(std::move(state), ids, now);
   } else if (pod.gang() != 0 && pod.requires_cores()) {
-    // The scheduler binds a gang when it has placed all of it, and does not say where. The next pod's verdict depends
-    // on that, so this pod is left no choice, and its very cores are held: the binds come in any order.
-    const size_t best = KeepBestNode(state, ids, statuses);
-    const CoreReport room = NodeFilter(cache_, state).RoomOn(cache_.node(ids[best]));
-    cache_.ExpectPod(pod, nodes[best], now + kGangPodLifetime, PlanPlacement(state.pod, room, {}));
+    ExpectOnBestNode(state, ids, statuses, now);
+  } else if (pod.profile && !pod.profile->has_preferences && std::cmp_greater(feasible, kSmallestSample)) {
+    // The scheduler would spend most of its time on reading and scoring nodes that the pod's cores speak against.
+    const std::vector<NodeId> passed = FeasibleNodes(ids, statuses);
+    const NodeScores scores = NormalizeScores(CollectScoreInputs(cache_, state, passed), strategy_);
+    if (scores.best) KeepOnly(Shortlist(cache_, passed, scores, kSmallestSample), statuses);
   } else if (feasible == 1 && pod.profile) {
     // With a single node, the scheduler asks for no scores.
     const size_t only = std::find(statuses.begin(), statuses.end(), nullptr) - statuses.begin();
@@ -139,14 +144,18 @@ std::vector<NodeStatus> ClusterView::Filter(const PodInfo& pod, NodeNames nodes,
   return statuses;
 }
 
-size_t ClusterView::KeepBestNode(const CycleState& state, std::span<const NodeId> ids,
-                                 std::vector<NodeStatus>& statuses) const {
-  const std::vector<NodeId> feasible = FeasibleNodes(ids, statuses);
-  const NodeScores scores = NormalizeScores(CollectScoreInputs(cache_, state, feasible), strategy_);
-  const size_t best = std::ranges::find(ids, feasible[scores.best.value_or(0)]) - ids.begin();
-  FailFeasibleNodes(statuses, "node(s) were not chosen for this pod of its group");
-  statuses[best] = nullptr;
-  return best;
+// The scheduler binds a gang when it has placed all of it, and does not say where. The next pod's verdict depends on
+// that, so this pod is left no choice. Its very cores are held, since the binds come in any order.
+void ClusterView::ExpectOnBestNode(const CycleState& state, std::span<const NodeId> ids,
+                                   std::vector<NodeStatus>& statuses, Time now) {
+  const std::vector<NodeId> passed = FeasibleNodes(ids, statuses);
+  const size_t best = NormalizeScores(CollectScoreInputs(cache_, state, passed), strategy_).best.value_or(0);
+  std::vector<bool> kept(passed.size());
+  kept[best] = true;
+  KeepOnly(kept, statuses);
+  const NodeInfo& node = cache_.node(passed[best]);
+  const std::string placement = PlanPlacement(state.pod, NodeFilter(cache_, state).RoomOn(node), {});
+  cache_.ExpectPod(state.pod, node.last_report->name, now + kGangPodLifetime, placement);
 }
 
 void ClusterView::LookBeyondSample(const PodInfo& pod, const kube::Pod& object, NodeNames nodes,
@@ -172,9 +181,7 @@ void ClusterView::LookBeyondSample(const PodInfo& pod, const kube::Pod& object, 
       .state = state, .in_tree = in_tree, .strategy = strategy_, .needs_idle_cores = any_feasible, .offered = ids};
   // The scheduler takes a sample only when the nominated node has failed.
   nominations_.Choose(search, cache_.FindNode(own_nomination), cache_, now);
-  if (any_feasible && nominations_.HoldBack(pod.key, now)) {
-    FailFeasibleNodes(statuses, "node(s) had too few free cores, and the pod is being sent to one that has enough");
-  }
+  if (any_feasible && nominations_.HoldBack(pod.key, now)) KeepOnly(std::vector<bool>(nodes.size()), statuses);
 }
 
 std::vector<uint8_t> ClusterView::Score(const PodInfo& pod, NodeNames nodes, Time now) {

@@ -46,8 +46,9 @@ class ClusterView {
   Size size() const;
   std::optional<PodInfo> FindPendingPod(std::string_view uid) const;
 
-  // One status for each node. A pod that fits nowhere is remembered for TakePodsToRequeue. A pod of a gang that
-  // requires cores passes on one node only, where they are held for it.
+  // One status for each node. A pod that fits nowhere is remembered for TakePodsToRequeue. A pod with cores
+  // passes on about a hundred nodes at most, those with the best scores. One of a gang that requires cores passes on
+  // one node only, where they are held for it.
   std::vector<NodeStatus> Filter(const PodInfo& pod, NodeNames nodes, Time now);
   // After Filter, if the nodes may be a sample and none of them suits the pod: nominates one that does. Nodes that
   // passed without having the pod's best-effort cores free then fail.
@@ -73,9 +74,8 @@ class ClusterView {
   std::vector<PodName> TakeChangedNominations();
 
  private:
-  // For a pod of a gang. Gives the index of the one node that is left.
-  size_t KeepBestNode(const CycleState& state, std::span<const NodeId> ids, std::vector<NodeStatus>& statuses) const
-      ASSAY_REQUIRES(mutex_);
+  void ExpectOnBestNode(const CycleState& state, std::span<const NodeId> ids, std::vector<NodeStatus>& statuses,
+                        Time now) ASSAY_REQUIRES(mutex_);
 
   const Strategy strategy_;
   mutable Mutex mutex_;

@@ -44,7 +44,8 @@ double TimeOnePod(const test::RawClient& client, const Value& pod, std::string_v
   const double filter = post("/v1/filter", body(names), passed);
   const size_t first = passed.rfind('[', passed.find("\"ip-"));
   const std::string_view survivors = std::string_view(passed).substr(first, passed.find(']', first) + 1 - first);
-  if (survivors.size() < names.size() / 20) throw std::runtime_error("the extender passes too few nodes to be timed");
+  if (std::ranges::count(survivors, ',') < 50)
+    throw std::runtime_error("the extender passes too few nodes to be timed");
   return filter + post("/v1/prioritize", body(survivors), scores);
 }
 

@@ -78,6 +78,50 @@ TEST_F(Scoring, BestEffortPodsInFlightAreCountedUntilTheirPlaceIsKnown) {
   EXPECT_THAT(Scores(pod("fourth"), {"a", "b"}), ElementsAre(testing::Gt(0), 0));
 }
 
+// 150 nodes have the pod's cores only across NUMA nodes, and the 150 after them have them on one.
+class Shortlisting : public ViewTest {
+ protected:
+  void PutNodes(std::string_view spec_of_better_ones = "{}") {
+    for (int i = 0; i < 300; ++i) {
+      names_.push_back(fmt::format("{}-{}", i < 150 ? "apart" : "whole", i));
+      Value node = test::NodeObject({names_.back(), i < 150 ? VacantReport({2, 2}) : VacantReport({4})});
+      if (i >= 150) node.At("spec") = test::Yaml(spec_of_better_ones);
+      UpsertNode(view_, node, interners_);
+    }
+  }
+  // How many nodes of each sort pass.
+  std::map<std::string, int> Passing(const Value& pod) {
+    const std::vector<std::string_view> nodes(names_.begin(), names_.end());
+    const std::vector<NodeStatus> statuses = view_.Filter(InfoOf(pod), nodes, now_);
+    std::map<std::string, int> counts;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (!statuses[i]) ++counts[names_[i].substr(0, 5)];
+    }
+    return counts;
+  }
+
+  std::vector<std::string> names_;
+};
+
+TEST_F(Shortlisting, OnlyTheHundredBestNodesPassUnlessThePodHasPreferencesOrItsCoresNone) {
+  PutNodes();
+  const auto all = ElementsAre(Pair("apart", 150), Pair("whole", 150));
+  Value pod = PodObject({"p", 3});
+  EXPECT_THAT(Passing(pod), ElementsAre(Pair("whole", 100)));
+  EXPECT_THAT(Passing(PodObject({.name = "modest", .best_effort = 3})), ElementsAre(Pair("whole", 100)));
+  EXPECT_THAT(Passing(PodObject({.name = "hopeless", .best_effort = 9})), all);
+  EXPECT_THAT(Passing(PodObject({"ordinary"})), all);
+  pod.At("spec").At("affinity") = test::Yaml(R"(
+nodeAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1, preference: {matchExpressions: [{key: a, operator: Exists}]}}])");
+  EXPECT_THAT(Passing(pod), all);
+}
+
+TEST_F(Shortlisting, NodesThatTheSchedulerAvoidsDoNotCrowdOutTheOthers) {
+  PutNodes("taints: [{key: leaving, effect: PreferNoSchedule}]");
+  EXPECT_THAT(Passing(PodObject({"p", 3})), ElementsAre(Pair("apart", 100), Pair("whole", 150)));
+}
+
 // Two NUMA nodes of four cores, full of pods of two: a0 and a1 on the first, b0 and b1 on the second.
 class Preempting : public ViewTest {
  protected:
