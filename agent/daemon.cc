@@ -46,7 +46,7 @@ Daemon::Daemon(Setup setup, const Signals& signals)
   registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
   if (options_.dry_run || !config_reloader_.file()->common.owns_node_resources()) return;
   const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
-  core_service_.emplace(context);
+  core_service_.emplace(context, options_.isolate_cores);
   device_service_.emplace(context, *core_service_);
   if (options_.image_config) image_service_.emplace(context, *options_.image_config);
 }

@@ -28,6 +28,8 @@ struct Options {
   std::optional<std::string> image_config;
   // Empty for no HTTP server.
   std::string listen = ":8080";
+  // Without it, the daemon changes no cgroup or interrupt, but to undo what it has recorded.
+  bool isolate_cores = false;
   bool oneshot = false;
   bool dry_run = false;
   // The help or the version, to print in place of running.

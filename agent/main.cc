@@ -25,6 +25,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
                 {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
                 {"image-config", "FILE", "look up images for the extender and the gate, with these settings"},
+                {"isolate-cores", "", "change the host's cgroups and interrupts, to keep its work off reserved cores"},
                 {"oneshot", "", "publish once, print the changes and exit"},
                 {"dry-run", "", "have the API server check each write and store none"}});
   const Program program{"assayd", "[FLAGS]", "Finds out what this machine is and keeps that published on its Node.",
@@ -36,6 +37,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                   .paths = ConfigPaths::From(arguments),
                   .kubeconfig = arguments.Get("kubeconfig"),
                   .image_config = arguments.Get("image-config"),
+                  .isolate_cores = arguments.Has("isolate-cores"),
                   .oneshot = arguments.Has("oneshot"),
                   .dry_run = arguments.Has("dry-run")};
   options.root = arguments.Get("root").value_or(options.root);

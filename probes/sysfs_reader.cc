@@ -2,25 +2,13 @@
 
 #include <algorithm>
 
+#include "lib/base/cpu_mask.h"
+
 namespace assay {
 namespace {
 
 constexpr size_t kMaxReadErrors = 16;
 constexpr size_t kMaxLine = 256;
-
-std::optional<CpuSet> ParseMask(std::string_view text) {
-  const std::vector<std::string_view> words = Split(text, ',');
-  if (words.size() > CpuSet::kLimit / 32) return std::nullopt;
-  CpuSet cpus;
-  for (size_t index = 0; index < words.size(); ++index) {
-    const auto word = ParseInteger<uint32_t>(words[words.size() - 1 - index], 16);
-    if (!word) return std::nullopt;
-    for (unsigned bit = 0; bit < 32; ++bit) {
-      if ((*word >> bit & 1U) != 0) cpus.Add(static_cast<int>(index * 32 + bit));
-    }
-  }
-  return cpus;
-}
 
 }  // namespace
 
@@ -58,7 +46,7 @@ std::optional<CpuSet> SysfsReader::CpuListOrMask(std::string_view list, std::str
   if (listed && !listed->empty()) return listed;
   const auto text = Text(mask);
   if (!text) return listed;
-  if (auto masked = ParseMask(*text)) return masked;
+  if (auto masked = ParseCpuMask(*text)) return masked;
   ReportGarbled(mask, *text, "a mask of CPUs");
   return listed;
 }

@@ -21,6 +21,7 @@ void InitCoreMetrics(metrics::Registry& registry) {
   }
   registry.Add(kCoreRevocations, {}, 0);
   registry.Add(kCpusetDrift, {}, 0);
+  registry.Set(kUnisolatedContainers, {}, 0);
 }
 
 void RecordCoreOffer(const CoreOffer& offer, int claimed, metrics::Registry& registry) {

@@ -31,6 +31,9 @@ constexpr metrics::Metric kMisplacedContainers = {"assay_misplaced_containers", 
                                                   "Containers whose cpuset has yet to be changed."};
 constexpr metrics::Metric kUnpinnedContainers = {"assay_unpinned_containers", metrics::Type::kGauge, "",
                                                  "Containers that require cores and are running without them."};
+constexpr metrics::Metric kUnisolatedContainers = {
+    "assay_unisolated_containers", metrics::Type::kGauge, "",
+    "Containers on reserved cores that lack the level of isolation that they asked for, or that the node should give."};
 constexpr metrics::Metric kLedgerFailures = {"assay_ledger_failures_total", metrics::Type::kCounter, "operation",
                                              "Times that the ledger failed to read, and was rebuilt, or to write."};
 constexpr metrics::Metric kNriConnected = {"assay_nri_connected", metrics::Type::kGauge, "",
@@ -38,10 +41,10 @@ constexpr metrics::Metric kNriConnected = {"assay_nri_connected", metrics::Type:
 constexpr metrics::Metric kNriSeconds = {"assay_nri_request_duration_seconds", metrics::Type::kHistogram, "method",
                                          "Time taken to answer the container runtime."};
 
-inline constexpr std::array kCoreMetrics = {kFreeCores,           kHeldCores,          kCoresOffered,    kCoreGrants,
-                                            kLateGrants,          kCoreDenials,        kCoreRevocations, kCpusetDrift,
-                                            kMisplacedContainers, kUnpinnedContainers, kLedgerFailures,  kNriConnected,
-                                            kNriSeconds};
+inline constexpr std::array kCoreMetrics = {
+    kFreeCores,       kHeldCores,   kCoresOffered,        kCoreGrants,         kLateGrants,           kCoreDenials,
+    kCoreRevocations, kCpusetDrift, kMisplacedContainers, kUnpinnedContainers, kUnisolatedContainers, kLedgerFailures,
+    kNriConnected,    kNriSeconds};
 
 void InitCoreMetrics(metrics::Registry& registry);
 // `claimed` is as in CoreSummary.

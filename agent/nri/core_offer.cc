@@ -84,6 +84,14 @@ CoreOffer MakeOffer(const CoreOfferInputs& inputs, const kube::Node& node, Stead
     if (short_gap) offer.expires = inputs.nri.since + kLongestNriGap;
   }
 
+  // The label outlasts the offer, since a restarting kubelet fails the pods that select a label which is gone.
+  if (offer.report || (inputs.enabled && node.labels.contains(kIsolationLabel))) {
+    offer.desired.labels[std::string(kIsolationLabel)] = {std::string(NameOf(inputs.isolation)), origin};
+    if (!inputs.isolation_fallback.empty()) {
+      offer.desired.annotations[std::string(kIsolationFallbackAnnotation)] = {inputs.isolation_fallback, origin};
+    }
+  }
+
   amount = RaisedForBoundPods(amount, inputs.summary.requested, published);
   if (amount > 0) offer.desired.resources[std::string(kReservedCoresResource)] = {std::to_string(amount), origin};
   return offer;

@@ -58,11 +58,14 @@ struct CoreOfferInputs {
   std::optional<CoresOfferedAs> offer_as = CoresOfferedAs::kResource;
   // The cores that are in the node's slices now.
   std::vector<kube::Device> published;
+  // The highest level that the node gives, and why that is lower than its settings ask for, if it is.
+  IsolationLevel isolation = IsolationLevel::kContainers;
+  std::string isolation_fallback;
 };
 
 // What the Node and its slices should say of cores.
 struct CoreOffer {
-  // The extended resource and the report.
+  // The extended resource, the report and the level of isolation.
   Desired desired;
   // For the slices.
   std::vector<kube::Device> devices;

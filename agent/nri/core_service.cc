@@ -35,13 +35,14 @@ std::optional<std::string> CriSocketOf(const NodeView& view) {
 
 }  // namespace
 
-CoreService::CoreService(const ServiceContext& context)
+CoreService::CoreService(const ServiceContext& context, bool isolate_cores)
     : context_(context),
       enforcer_(context.host, context.registry,
                 {.need_pods = [this] { pods_.Start(); },
                  .on_unknown_pod = [this] { pods_.FetchMissing(); },
                  .on_change = [this] { context_.changed.Raise(); },
-                 .record = [this](kube::Event event) { context_.events.Record(std::move(event)); }}),
+                 .record = [this](kube::Event event) { context_.events.Record(std::move(event)); }},
+                {}, {.may_change_host = isolate_cores}),
       pods_(context.client, context.node_name, enforcer_.store(), enforcer_.latch_events()) {}
 
 void CoreService::SetDriverFailing(bool failing) {
@@ -85,6 +86,8 @@ void CoreService::Update(const NodeView& view, DesiredState& state) {
                                       .other_slices = view.slices.others});
   if (state.devices) std::ranges::move(offer.devices, std::back_inserter(*state.devices));
   deadline_ = offer.expires;
+  std::erase_if(offer.desired.labels,
+                [&](const auto& label) { return !view.config.labels.filter.Allows(label.first); });
   state.node.desired.Merge(std::move(offer.desired));
 }
 

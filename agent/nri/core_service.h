@@ -9,7 +9,8 @@ namespace assay::agent {
 // Reserved cores: joins the CpusetEnforcer to the daemon's loop and the API server.
 class CoreService {
  public:
-  explicit CoreService(const ServiceContext& context);
+  // `isolate_cores` lets it change the host's cgroups and interrupts.
+  CoreService(const ServiceContext& context, bool isolate_cores);
   // The NRI connection calls the pod watcher, which is destroyed first.
   ~CoreService() { enforcer_.Disconnect(); }
 

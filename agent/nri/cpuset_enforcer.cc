@@ -37,6 +37,10 @@ const char* ReasonOf(CoreEvent::Kind kind) {
       return "CoresDistant";
     case kMemoryNotBound:
       return "MemoryNotBound";
+    case kNotIsolated:
+      return "CoresNotIsolated";
+    case kThrottled:
+      return "CoresThrottled";
     case kAtRisk:
       break;
   }
@@ -74,9 +78,24 @@ std::vector<std::string> SandboxedHandlers(const HandlerSandboxes& handlers, con
   return ParseCoreReport(kube::ValueOf(node.annotations, kCoresAnnotation)).value_or(CoreReport()).sandboxed_handlers;
 }
 
+IsolationLevel HighestLevelAskedFor(const CoreSettings& settings) {
+  return settings.isolated_namespaces.empty() ? settings.isolation : IsolationLevel::kIsolated;
+}
+
+IsolationSupport LimitedBySettings(IsolationSupport support, const CoreSettings& settings) {
+  if (!settings.confine_others) {
+    return {IsolationLevel::kContainers, "cores.confineOthers is false, and a cpuset partition would confine them"};
+  }
+  if (support.level == IsolationLevel::kIsolated && HighestLevelAskedFor(settings) != IsolationLevel::kIsolated) {
+    return {IsolationLevel::kExclusive, "the node's cores.isolatedNamespaces allows no namespace"};
+  }
+  return support;
+}
+
 }  // namespace
 
-CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks hooks, ReconcileIntervals intervals)
+CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks hooks, ReconcileIntervals intervals,
+                               CoreIsolator::Options isolation)
     : host_(std::move(host)),
       registry_(registry),
       hooks_(std::move(hooks)),
@@ -85,7 +104,10 @@ CpusetEnforcer::CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks h
           [this] {
             reconciler_.Enqueue();
             noise_.Enqueue();
+            isolator_.Enqueue();
           }),
+      isolator_(
+          host_, store_, registry, isolation, [this](const CoreEvent& event) { EmitEvent(event); }, hooks_.on_change),
       device_guard_(host_, store_, hooks_.record),
       latch_events_(host_, store_, hooks_.record),
       locator_(host_, store_),
@@ -107,6 +129,9 @@ CorePolicy CpusetEnforcer::PolicyOf(const CoreInputs& inputs) const {
     policy.settings.system_cpus = {};
     policy.settings.confine_others = ReadLedger(host_).value_or(Ledger()).confined || HasConfinementMark(host_);
   }
+  IsolationSupport isolation = LimitedBySettings(isolator_.support(), policy.settings);
+  policy.isolation = isolation.level;
+  policy.isolation_limit = std::move(isolation.reason);
   if (inputs.offer_as == CoresOfferedAs::kResource) policy.settings.offer_as = CoresOfferedAs::kResource;
   const std::optional<Topology>& topology = inputs.inventory.topology.value;
   if (topology) policy.layout = CoreLayout(ToCpuTopology(*topology), policy.settings);
@@ -149,7 +174,7 @@ void CpusetEnforcer::Connect(const CoreInputs& inputs) {
     const MutexLock lock(mutex_);
     return labels_;
   };
-  connection_.emplace(host_, inputs.nri.socket, store_, device_guard_, locator_, registry_,
+  connection_.emplace(host_, inputs.nri.socket, store_, isolator_, device_guard_, locator_, registry_,
                       NriConnection::Hooks{.on_reachable = [this] { AwaitPods(); },
                                            .on_change = hooks_.on_change,
                                            .on_unknown_pod = hooks_.on_unknown_pod,
@@ -193,12 +218,15 @@ CoreOffer CpusetEnforcer::Update(const CoreInputs& inputs) {
                         .devices = NumaNodesOfDevices(inputs.inventory, *inputs.node),
                         .sandboxed_handlers = SandboxedHandlers(handlers, *inputs.node),
                         .offer_as = inputs.offer_as,
-                        .published = inputs.published};
+                        .published = inputs.published,
+                        .isolation = policy.isolation};
+  if (policy.isolation < HighestLevelAskedFor(inputs.cores)) facts.isolation_fallback = policy.isolation_limit;
   if ((facts.nri.connected() && !facts.unavailable) || inputs.node->status.capacity.contains(kReservedCoresResource)) {
     hooks_.need_pods();
   }
   if (!facts.unavailable && facts.summary.ledger_error) facts.unavailable = facts.summary.ledger_error->message;
   CoreOffer offer = MakeOffer(facts, *inputs.node, SteadyClock::now());
+  if (const auto problem = isolator_.problem()) offer.desired.problems.push_back({"isolation", *problem});
   if (offer.withdrawn && offer.withdrawn != logged_withdrawal_)
     LogInfo("this node offers no cores: {}", *offer.withdrawn);
   logged_withdrawal_ = offer.withdrawn;

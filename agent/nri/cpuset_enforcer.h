@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/nri/core_isolator.h"
 #include "agent/nri/cpuset_reconciler.h"
 #include "agent/nri/latch_events.h"
 #include "agent/nri/noise_monitor.h"
@@ -35,8 +36,8 @@ struct CoreInputs {
   SharedSlices other_slices;
 };
 
-// Makes the container runtime follow the CpusetManager: it owns the AllocationStore, the NRI connection and the
-// CpusetReconciler, and gives them their settings. It needs no API server.
+// Makes the container runtime follow the CpusetManager: it owns the AllocationStore, the NRI connection, the
+// CpusetReconciler and the CoreIsolator, and gives them their settings. It needs no API server.
 class CpusetEnforcer {
  public:
   // Called from any thread.
@@ -50,7 +51,8 @@ class CpusetEnforcer {
     std::function<void(kube::Event)> record;
   };
 
-  CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks hooks, ReconcileIntervals intervals = {});
+  CpusetEnforcer(HostFs host, metrics::Registry& registry, Hooks hooks, ReconcileIntervals intervals = {},
+                 CoreIsolator::Options isolation = {});
 
   // Applies the inputs, and gives what should be on the Node. From one thread.
   CoreOffer Update(const CoreInputs& inputs);
@@ -70,6 +72,7 @@ class CpusetEnforcer {
   metrics::Registry& registry_;
   const Hooks hooks_;
   AllocationStore store_;
+  CoreIsolator isolator_;
   DeviceGuard device_guard_;
   LatchEvents latch_events_;
   DeviceLocator locator_;

@@ -142,11 +142,15 @@ void CpusetReconciler::CheckPeriodically() {
   if (!saved) LogWarning("the ledger is behind: {}", saved.error().message);
   for (const auto& expected : store_.Update([](CpusetManager& manager) { return manager.TakeExpectations(); })) {
     const auto found = ReadCgroupCpus(host_, expected.cgroup);
-    if (!found || found->effective == expected.cpus) continue;
+    if (!found) continue;
+    // A partition keeps its CPUs whatever is configured, but only for as long as it stands.
+    if (found->effective == expected.cpus && (found->configured.empty() || found->configured == expected.cpus))
+      continue;
     // A cgroup that sets no CPUs has its parent's.
     const bool set_right =
         found->configured == expected.cpus || (found->configured.empty() && expected.cpus.Contains(found->effective));
-    store_.Update([&](CpusetManager& manager) { manager.Drifted(expected, found->effective, set_right); });
+    const CpuSet& cpus = found->effective == expected.cpus ? found->configured : found->effective;
+    store_.Update([&](CpusetManager& manager) { manager.Drifted(expected, cpus, set_right); });
   }
   store_.Update([](CpusetManager& manager) { manager.RetryUnpinned(); });
   AddTask("check", SteadyClock::now() + intervals_.drift_check, &CpusetReconciler::CheckPeriodically);

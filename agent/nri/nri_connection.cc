@@ -24,11 +24,13 @@ NriStatus Unreachable(std::string_view socket) {
 
 }  // namespace
 
-NriConnection::NriConnection(HostFs host, std::string socket, AllocationStore& store, const DeviceGuard& devices,
-                             DeviceLocator& locator, metrics::Registry& registry, Hooks hooks)
+NriConnection::NriConnection(HostFs host, std::string socket, AllocationStore& store, CoreIsolator& isolator,
+                             const DeviceGuard& devices, DeviceLocator& locator, metrics::Registry& registry,
+                             Hooks hooks)
     : host_(std::move(host)),
       socket_(std::move(socket)),
       store_(store),
+      isolator_(isolator),
       devices_(devices),
       locator_(locator),
       registry_(registry),
@@ -73,7 +75,7 @@ void NriConnection::Attempt() {
     return;
   }
   hooks_.on_reachable();
-  NriHandler plugin(host_, store_, devices_, locator_, registry_, hooks_.labels, hooks_.on_unknown_pod,
+  NriHandler plugin(host_, store_, isolator_, devices_, locator_, registry_, hooks_.labels, hooks_.on_unknown_pod,
                     [this] { SetStatus({NriStatus::State::kConnected}); });
   const Error end = rpc::ServeNri(*std::move(socket), kNriPluginName, kPluginIndex, plugin, stop_);
   store_.Update([](CpusetManager& manager) { manager.Disconnected(); });

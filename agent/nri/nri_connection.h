@@ -6,6 +6,7 @@
 
 #include "agent/dra/device_guard.h"
 #include "agent/nri/allocation_store.h"
+#include "agent/nri/core_isolator.h"
 #include "agent/nri/core_offer.h"
 #include "agent/nri/device_locator.h"
 #include "agent/nri/label_environment.h"
@@ -29,8 +30,8 @@ class NriConnection {
   };
 
   // `socket` is the host's path.
-  NriConnection(HostFs host, std::string socket, AllocationStore& store, const DeviceGuard& devices,
-                DeviceLocator& locator, metrics::Registry& registry, Hooks hooks);
+  NriConnection(HostFs host, std::string socket, AllocationStore& store, CoreIsolator& isolator,
+                const DeviceGuard& devices, DeviceLocator& locator, metrics::Registry& registry, Hooks hooks);
   NriConnection(const NriConnection&) = delete;
   NriConnection& operator=(const NriConnection&) = delete;
   ~NriConnection();
@@ -47,6 +48,7 @@ class NriConnection {
   const HostFs host_;
   const std::string socket_;
   AllocationStore& store_;
+  CoreIsolator& isolator_;
   const DeviceGuard& devices_;
   DeviceLocator& locator_;
   metrics::Registry& registry_;

@@ -175,6 +175,7 @@ nri::Updates NriHandler::Synchronize(const nri::SynchronizeRequest& part) {
   const auto moves = store_.Update([this](CpusetManager& manager) {
     return manager.Synchronize(std::exchange(sandboxes_, {}), std::exchange(containers_, {}));
   });
+  isolator_.Sync();
   on_synchronized_();
   return WithMoves<nri::Updates>(moves);
 }
@@ -218,6 +219,7 @@ Result<nri::CreateContainerResponse> NriHandler::CreateContainer(const nri::Subj
                         std::min(SteadyClock::now() + timeout_ / 2, last_wait_ends));
   ASSAY_ASSIGN(const CpusetManager::Creation creation,
                store_.Update([&](CpusetManager& manager) { return manager.AddContainer(sandbox, container); }));
+  isolator_.Sync();
   auto response = WithMoves<nri::CreateContainerResponse>(creation.moves);
   nri::ContainerAdjustment& adjust = *response.mutable_adjust();
   if (!creation.cpuset.empty()) Write(creation.cpuset, *adjust.mutable_os()->mutable_resources());
@@ -226,6 +228,12 @@ Result<nri::CreateContainerResponse> NriHandler::CreateContainer(const nri::Subj
   AddNodeLabels(sandbox, subject.container(), adjust);
   LiftLockedMemoryLimit(host_, store_, sandbox.pod.uid, subject.container(), adjust);
   return response;
+}
+
+Status NriHandler::StartContainer(const nri::Container& container) {
+  const Stopwatch stopwatch(registry_, "StartContainer");
+  store_.Update([&](CpusetManager& manager) { manager.ContainerStarting(container.id()); });
+  return isolator_.Start(container.id());
 }
 
 Result<nri::Updates> NriHandler::UpdateContainer(const nri::Subject& subject) {
@@ -237,15 +245,18 @@ Result<nri::Updates> NriHandler::UpdateContainer(const nri::Subject& subject) {
   }
   const CpusetLimits instead = store_.Update(
       [&](CpusetManager& manager) { return manager.UpdateContainer(id, ToCpusetLimits(subject.resources())); });
+  isolator_.Sync();
   return instead.empty() ? nri::Updates() : WithMoves<nri::Updates>({{id, instead}});
 }
 
 nri::Updates NriHandler::StopContainer(const nri::Subject& subject) {
   const Stopwatch stopwatch(registry_, "StopContainer");
-  return WithMoves<nri::Updates>(store_.Update([&](CpusetManager& manager) {
+  const auto moves = store_.Update([&](CpusetManager& manager) {
     manager.RemoveContainer(subject.container().id());
     return manager.TakeMoves();
-  }));
+  });
+  isolator_.Sync();
+  return WithMoves<nri::Updates>(moves);
 }
 
 void NriHandler::Notify(nri::Event event, const nri::PodSandbox& pod, const nri::Container& container) {

@@ -6,6 +6,7 @@
 
 #include "agent/dra/device_guard.h"
 #include "agent/nri/allocation_store.h"
+#include "agent/nri/core_isolator.h"
 #include "agent/nri/device_locator.h"
 #include "agent/nri/label_environment.h"
 #include "lib/rpc/nri_plugin.h"
@@ -15,11 +16,12 @@ namespace assay::agent {
 // Answers the runtime's calls on one NRI connection, by translating them to and from the CpusetManager's types.
 class NriHandler : public rpc::NriPlugin {
  public:
-  NriHandler(HostFs host, AllocationStore& store, const DeviceGuard& devices, DeviceLocator& locator,
-             metrics::Registry& registry, std::function<SharedLabels()> labels, std::function<void()> on_unknown_pod,
-             std::function<void()> on_synchronized)
+  NriHandler(HostFs host, AllocationStore& store, CoreIsolator& isolator, const DeviceGuard& devices,
+             DeviceLocator& locator, metrics::Registry& registry, std::function<SharedLabels()> labels,
+             std::function<void()> on_unknown_pod, std::function<void()> on_synchronized)
       : host_(std::move(host)),
         store_(store),
+        isolator_(isolator),
         devices_(devices),
         locator_(locator),
         registry_(registry),
@@ -30,6 +32,7 @@ class NriHandler : public rpc::NriPlugin {
   void Configure(const nri::ConfigureRequest& runtime) override;
   nri::Updates Synchronize(const nri::SynchronizeRequest& part) override;
   Result<nri::CreateContainerResponse> CreateContainer(const nri::Subject& subject) override;
+  Status StartContainer(const nri::Container& container) override;
   Result<nri::Updates> UpdateContainer(const nri::Subject& subject) override;
   nri::Updates StopContainer(const nri::Subject& subject) override;
   void Notify(nri::Event event, const nri::PodSandbox& pod, const nri::Container& container) override;
@@ -40,6 +43,7 @@ class NriHandler : public rpc::NriPlugin {
 
   const HostFs host_;
   AllocationStore& store_;
+  CoreIsolator& isolator_;
   const DeviceGuard& devices_;
   DeviceLocator& locator_;
   metrics::Registry& registry_;

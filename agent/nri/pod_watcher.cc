@@ -17,6 +17,10 @@ ApiPod ToApiPod(const kube::Pod& pod) {
       if (LatchBytesIn(container) >= LocalLatchBytes()) kept.latched.insert(container.name);
     }
   }
+  kept.has_cpu_limit = pod.spec.resources && pod.spec.resources->limits.contains("cpu");
+  for (const kube::Container& container : pod.spec.init_containers) {
+    if (!kept.claims.uses.empty() && !container.restart_always) kept.init_containers.insert(container.name);
+  }
   for (const auto* statuses : {&pod.status.init_container_statuses, &pod.status.container_statuses}) {
     for (const kube::ContainerStatus& status : *statuses) {
       const ContainerRequest* requested = kept.request.Find(status.name);

@@ -103,7 +103,8 @@ CoreLayout::CoreLayout(const CpuTopology& topology, const CoreSettings& settings
     members_.push_back(std::move(members));
   }
   isolated_ = reservable_ & topology.isolated;
-  map_.prefer_isolated = settings.prefer_isolated && map_.HasIsolated();
+  const bool all_isolated = settings.isolation == IsolationLevel::kIsolated;
+  map_.prefer_isolated = (settings.prefer_isolated || all_isolated) && map_.HasIsolated();
   CopyDistances(topology.numa_nodes, map_);
 }
 

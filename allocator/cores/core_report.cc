@@ -124,6 +124,7 @@ std::string FormatCoreReport(const CoreReport& report) {
   if (report.map.prefer_isolated) document.At("preferIsolated") = true;
   if (!report.map.memoryless_nodes.empty()) document.At("memorylessNodes") = report.map.memoryless_nodes.ToString();
   if (!report.namespaces.empty()) document.At("namespaces") = report.namespaces;
+  if (!report.isolated_namespaces.empty()) document.At("isolatedNamespaces") = report.isolated_namespaces;
   for (const auto& [kind, nodes] : report.devices) document.At("devices").At(kind) = nodes.ToString();
   if (!report.sandboxed_handlers.empty()) document.At("sandboxedHandlers") = report.sandboxed_handlers;
   if (!report.map.distances.empty()) {
@@ -148,6 +149,7 @@ Result<CoreReport> ParseCoreReport(std::string_view text) {
   ASSAY_TRY(ReadPods(document["pods"], report));
   report.namespaces = document["namespaces"].ToStrings();
   report.sandboxed_handlers = document["sandboxedHandlers"].ToStrings();
+  report.isolated_namespaces = document["isolatedNamespaces"].ToStrings();
   for (const auto& [kind, list] : document["devices"].members()) {
     auto nodes = CpuSet::Parse(list.text());
     if (!nodes) return Malformed("devices");

@@ -43,6 +43,8 @@ struct CoreReport {
   std::map<std::string, PodAllocation, std::less<>> pods;
   // Patterns for the namespaces that may reserve. Empty means all.
   std::vector<std::string> namespaces;
+  // Patterns for those whose pods can have the level `isolated`. Empty means none.
+  std::vector<std::string> isolated_namespaces;
   // For each kind of device ("gpu", "rdma"), the NUMA nodes that have one.
   std::map<std::string, CpuSet, std::less<>> devices;
   // The runtime handlers under which a pod gets no cores. The empty name stands for the default one.

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "allocator/isolation/level.h"
 #include "lib/base/cpu_set.h"
 #include "lib/base/field.h"
 
@@ -22,6 +23,10 @@ struct CoreSettings {
   bool confine_others = true;
   // Patterns for the namespaces that may reserve. Empty means all.
   std::vector<std::string> namespaces;
+  // The level of required cores whose pod names none.
+  IsolationLevel isolation = IsolationLevel::kExclusive;
+  // Patterns for the namespaces whose pods may ask for kIsolated. Empty means none.
+  std::vector<std::string> isolated_namespaces;
   CoresOfferedAs offer_as = CoresOfferedAs::kResource;
   // Whether cores that were isolated at boot are granted first, and not last.
   bool prefer_isolated = false;

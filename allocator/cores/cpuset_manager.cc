@@ -23,7 +23,8 @@ bool SeemsRequired(const StringMap& annotations, const RuntimeContainer& contain
   const auto best_effort = [](const auto& annotation) { return annotation.first.starts_with(kBestEffortPrefix); };
   return container.cpu_millis >= 1000 && std::ranges::none_of(annotations, best_effort) &&
          (annotations.contains(kAlignmentAnnotation) || annotations.contains(kKindAnnotation) ||
-          annotations.contains(kBindMemoryAnnotation) || annotations.contains(kNearAnnotation));
+          annotations.contains(kBindMemoryAnnotation) || annotations.contains(kNearAnnotation) ||
+          annotations.contains(kIsolationAnnotation));
 }
 
 CoreEvent GrantEvent(Kind kind, const PodName& pod, const std::string& container, const CoreGrant& grant,
@@ -163,6 +164,7 @@ void CpusetManager::ReportIgnoredAnnotation(const std::string& pod_uid, std::str
 void CpusetManager::WarnIfIsolated(Pod& pod, const std::string& container, const CpuSet& cpus) {
   const CoreLayout& layout = allocator_.policy().layout;
   if (layout.map().prefer_isolated || !cpus.Intersects(layout.isolated())) return;
+  if (kube::ValueOf(pod.annotations, kIsolationAnnotation) == NameOf(IsolationLevel::kIsolated)) return;
   EmitEvent(
       pod, Kind::kIsolated,
       fmt::format("container {} has CPUs {}, which were isolated at boot, since no others fit. The kernel balances no "
@@ -277,6 +279,7 @@ Result<CpusetManager::Creation> CpusetManager::AddContainer(const RuntimeSandbox
               served.error().message + (requested->required ? "" : kRunsShared));
     if (requested->required) return Failure(served.error());
   }
+  ASSAY_TRY(AdmitIsolation(created));
   Creation creation{.reserved = HoldsCores(created)};
   creation.fell_back = requested != nullptr && allocator_.Find(created.owner()) == nullptr && !IsProvisional(pod);
   if (!creation.reserved && allocator_.policy().expects_required && AwaitsSpec(pod) &&

@@ -11,6 +11,7 @@
 #include "allocator/cores/handler_sandboxes.h"
 #include "allocator/cores/node_allocator.h"
 #include "allocator/devices/claim_grant.h"
+#include "allocator/isolation/host_record.h"
 
 namespace assay {
 
@@ -90,6 +91,10 @@ struct ApiPod {
   StringSet privileged_containers;
   // The containers whose spec has a latch that holds on this node.
   StringSet latched;
+  // Whether its own `spec.resources` has a cpu limit.
+  bool has_cpu_limit = false;
+  // Without sidecars, and only for a pod with claims.
+  StringSet init_containers;
 
   bool operator==(const ApiPod&) const = default;
 };
@@ -120,6 +125,19 @@ class CpusetManager {
     std::string container_id;
     std::string cgroup;
     CpuSet cpus;
+  };
+
+  // What a container on reserved cores is to get of the host.
+  struct Isolation {
+    std::string container_id;
+    // Its cgroup is spelled as the runtime does.
+    IsolatedContainer holder;
+    // By its pod's annotation.
+    std::optional<IsolationLevel> asked;
+    // Why its level is lower than it should be.
+    std::string shortfall;
+
+    bool operator==(const Isolation&) const = default;
   };
 
   explicit CpusetManager(NodeAllocator::Save save) : allocator_(std::move(save)) {}
@@ -156,6 +174,8 @@ class CpusetManager {
   bool NeedsSpec(const RuntimeSandbox& sandbox, const RuntimeContainer& container) const;
   // An error means that the container must not start. Otherwise the caller must release its latch.
   Result<Creation> AddContainer(const RuntimeSandbox& sandbox, RuntimeContainer container);
+  // Its cgroup is made, and its program has yet to run.
+  void ContainerStarting(const std::string& container_id);
   void ContainerStarted(const RuntimeSandbox& sandbox, RuntimeContainer container);
   // Someone is changing the container's resources. Gives what to put in place of the `requested` cpuset.
   CpusetLimits UpdateContainer(const std::string& container_id, const CpusetLimits& requested);
@@ -181,6 +201,9 @@ class CpusetManager {
   void SetHugePagePools(std::vector<HugePagePool> pools) { huge_page_pools_ = std::move(pools); }
   // One for each pod, without an id.
   std::vector<RuntimeSandbox> Sandboxes() const;
+
+  // One for each container that runs on its cores, or is starting there.
+  std::vector<Isolation> Isolations() const;
 
   // The containers that require cores and run without them.
   std::set<Owner> Unpinned() const;
@@ -259,6 +282,9 @@ class CpusetManager {
     bool moved_lately = false;
     // At its creation, its NUMA nodes had the huge pages that it asks for.
     bool has_huge_pages = false;
+    bool starting = false;
+    // A later container of its pod has its cores.
+    bool superseded = false;
 
     Owner owner() const { return {pod_uid, runtime.name}; }
     bool started() const { return phase == Phase::kStarted; }
@@ -322,6 +348,12 @@ class CpusetManager {
   CpuSet ClaimedCpus(const Container& container) const;
   Status CheckClaimedCores(const Container& created);
   bool HoldsCores(const Container& container) const;
+
+  std::optional<IsolationLevel> AskedLevel(const Container& container) const;
+  std::vector<const Container*> SharersOf(const Container& container) const;
+  bool SharesCores(const Container& container) const;
+  Isolation IsolationOf(const Container& container) const;
+  Status AdmitIsolation(const Container& created);
 
   void Reconcile();
   void DropSupersededGrants();

@@ -57,6 +57,12 @@ void ConfineToDevice(const DeviceGrant& device, CoreReport& report) {
 
 }  // namespace
 
+std::vector<std::string> CorePolicy::IsolatedNamespaces() const {
+  if (isolation != IsolationLevel::kIsolated) return {};
+  if (settings.isolation == IsolationLevel::kIsolated) return {"*"};
+  return settings.isolated_namespaces;
+}
+
 void NodeAllocator::Revoke(const std::vector<std::string>& victims, Ledger& ledger,
                            std::vector<CoreEvent>& events) const {
   CpuSet revoked;
@@ -143,7 +149,8 @@ CoreReport NodeAllocator::ReportOf(const Ledger& ledger, const CpuSet& in_use) c
   const CoreLayout& layout = policy_.layout;
   CoreReport report{.map = layout.map(),
                     .free = layout.Free(UnavailableCpus(ledger, in_use)),
-                    .namespaces = policy_.settings.namespaces};
+                    .namespaces = policy_.settings.namespaces,
+                    .isolated_namespaces = policy_.IsolatedNamespaces()};
   std::map<std::string_view, std::pair<CpuSet, CpuSet>> held;
   // A core that is split between pods counts for the first.
   CpuSet counted;

@@ -37,6 +37,10 @@ struct CoreEvent {
     kDistant,
     // A container's NUMA nodes lack its huge pages.
     kMemoryNotBound,
+    // A holder has a lower level of isolation than it should.
+    kNotIsolated,
+    // A CPU limit can still throttle a holder.
+    kThrottled,
   };
 
   Kind kind = Kind::kGranted;
@@ -60,7 +64,12 @@ struct CorePolicy {
   // Whether the kubelet's static policies manage cpuset.cpus and cpuset.mems, so that assay must not set them.
   bool kubelet_sets_cpus = false;
   bool kubelet_sets_memory = false;
+  // The highest level that the host and the settings allow, and what rules out the next.
+  IsolationLevel isolation = IsolationLevel::kContainers;
+  std::string isolation_limit;
 
+  // As in CoreReport.
+  std::vector<std::string> IsolatedNamespaces() const;
   bool operator==(const CorePolicy&) const = default;
 };
 

@@ -339,9 +339,10 @@ int DomainOf(const CoreGroup& group, Alignment alignment) {
 
 std::optional<CoreCounts> PlaceCores(const CoreMap& map, const CoreCounts& free, const CoreRequest& request) {
   if (request.cores <= 0) return map.None();
-  auto cores = PlaceAmong(map.prefer_isolated, map, free, request);
+  const bool isolated_first = map.prefer_isolated || (request.isolated && map.HasIsolated());
+  auto cores = PlaceAmong(isolated_first, map, free, request);
   if (cores || !map.HasIsolated()) return cores;
-  return PlaceAmong(!map.prefer_isolated, map, free, request);
+  return PlaceAmong(!isolated_first, map, free, request);
 }
 
 LargestDomains FindLargestDomains(const CoreMap& map, const CoreCounts& free, const CoreRequest& request) {
@@ -363,6 +364,7 @@ bool Satisfies(const CoreMap& map, const CoreCounts& counts, const CoreRequest& 
 
 std::string Describe(const CoreRequest& request) {
   std::string text = std::to_string(request.cores);
+  if (request.isolated) text += " isolated";
   if (request.kind) text.append(" ").append(NameOf(*request.kind));
   text += request.cores == 1 ? " core" : " cores";
   if (request.alignment == Alignment::kNuma) text += " on one NUMA node";

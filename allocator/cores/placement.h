@@ -25,6 +25,8 @@ struct CoreRequest {
   CpuSet near;
   // The NUMA nodes that have the huge pages which it needs. Empty if that is no concern.
   CpuSet huge_page_nodes;
+  // At the level `isolated`, which takes cores that were isolated at boot first.
+  bool isolated = false;
 
   bool is_drawn_to_nodes() const { return !near.empty() || !huge_page_nodes.empty(); }
   bool operator==(const CoreRequest&) const = default;
@@ -47,7 +49,7 @@ Remoteness RemotenessOf(const CoreMap& map, const CpuSet& numa_nodes, const Core
 // blocks whole.
 //
 // Cores that were isolated at boot are never mixed with others. They are taken only if the others cannot hold the
-// request, or the other way round if the map prefers them.
+// request, or the other way round if the map or the request prefers them.
 //
 // Nothing means that no placement exists. The number of NUMA nodes is always the least possible. So is the number of
 // caches, unless the request is drawn to some nodes, or spans them on a machine where more than eight have free cores.

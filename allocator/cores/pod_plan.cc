@@ -15,6 +15,11 @@ std::optional<Reason> PolicyViolation(const CoreReport& node, std::string_view p
   if (request.malformed) return Reason::kMalformed;
   if (node.unavailable) return Reason::kUnavailable;
   if (!node.namespaces.empty() && !MatchesAnyWildcard(node.namespaces, pod_namespace)) return Reason::kNamespace;
+  const auto is_isolated = [](const ContainerRequest& container) { return container.core_request.isolated; };
+  if (std::ranges::any_of(request.containers, is_isolated) &&
+      !MatchesAnyWildcard(node.isolated_namespaces, pod_namespace)) {
+    return Reason::kIsolation;
+  }
   return std::nullopt;
 }
 
@@ -154,6 +159,9 @@ std::string Describe(const PlacementError& error, const CoreReport& node, const 
       return fmt::format("{}, but the node offers none: {}", asks, node.unavailable.value_or(""));
     case Reason::kNamespace:
       return fmt::format("{}, but its namespace is not in the node's cores.namespaces", asks);
+    case Reason::kIsolation:
+      if (node.isolated_namespaces.empty()) return fmt::format("{}, but the node isolates none", asks);
+      return fmt::format("{}, but its namespace is not in the node's cores.isolatedNamespaces", asks);
     case Reason::kCpuRequest:
       return fmt::format("{0}, which needs a cpu request of {1}, one for each thread, and it requests {2}", asks,
                          error.amount, static_cast<double>(container.cpu_millis) / 1000);

@@ -17,6 +17,8 @@ struct PlacementError {
     // See CoreReport::unavailable.
     kUnavailable,
     kNamespace,
+    // See CoreReport::isolated_namespaces.
+    kIsolation,
     // `amount` is the cpu request that would do.
     kCpuRequest,
     // Not even with the node to itself. `amount` is the most that it could ever have.

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "allocator/cores/near_targets.h"
+#include "allocator/isolation/level.h"
 #include "lib/base/quantity.h"
 
 namespace assay {
@@ -37,6 +38,11 @@ void ReadOptions(const StringMap& annotations, PodRequest& request, CoreRequest&
     const auto targets = ParseNearTargets(found->second);
     if (targets) core_request.near = targets->numa_nodes;
     if (!targets) reject(found, kNearTargetsForm);
+  }
+  if (const auto found = annotations.find(kIsolationAnnotation); found != annotations.end()) {
+    const auto level = ParseIsolationLevel(found->second);
+    core_request.isolated = level == IsolationLevel::kIsolated;
+    if (!level) reject(found, "containers, exclusive or isolated");
   }
   if (const auto found = annotations.find(kPlacementAnnotation); found != annotations.end()) {
     request.hint = ParsePlacementHint(found->second).value_or(PlacementHint());
@@ -174,6 +180,8 @@ PodRequest ReadPodRequest(const StringMap& annotations, const std::vector<Contai
                                   : best_effort[container.name];
     if (core_request.cores > 0) {
       request.containers.push_back({container.name, container.role, required, container.cpu_millis, core_request});
+      // Best-effort cores can be revoked, so they are free of containers only.
+      request.containers.back().core_request.isolated &= required;
     }
   }
   if (pod_cpu_millis > 0 && !request.containers.empty()) SharePodCpu(containers, request);

@@ -239,6 +239,7 @@ spec:
         - --config=/etc/assay/config.yaml
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:8080
+        - --isolate-cores
         env:
         - name: NODE_NAME
           valueFrom:
@@ -538,6 +539,19 @@ spec:
     message: >-
       the annotation assay.node/cores-near must list up to 8 interfaces, PCI addresses or NUMA nodes, such as
       "eth0, 0000:3b:00.0, 1"
+  - expression: >-
+      variables.annotations[?'assay.node/cores-isolation'].orValue('exclusive') in ['containers', 'exclusive', 'isolated']
+    message: the annotation assay.node/cores-isolation must be containers, exclusive or isolated
+  - expression: >-
+      !(variables.annotations[?'assay.node/cores-isolation'].orValue('') == 'isolated') ||
+      variables.cores > 0 || size(object.spec.?resourceClaims.orValue([])) > 0
+    message: only cores that a container requires, by assay.node/reserved-cores, or claims can be isolated
+  # The list is the namespaces of cores.isolatedNamespaces, as regular expressions.
+  - expression: >-
+      !(variables.annotations[?'assay.node/cores-isolation'].orValue('') == 'isolated') ||
+      [].exists(pattern, request.namespace.matches(pattern))
+    messageExpression: >-
+      'the namespace ' + request.namespace + ' may not have isolated cores; an admin can add it to cores.isolatedNamespaces'
   - expression: variables.annotations[?'assay.node/cores-alignment'].orValue('numa') in ["numa","cache"]
     message: the annotation assay.node/cores-alignment must be numa or cache
   - expression: variables.annotations[?'assay.node/cores-bind-memory'].orValue('true') in ["true","false"]

@@ -50,6 +50,9 @@ constexpr FailureReason kCoresUnavailable = {"cores_unavailable", "mend that on 
 constexpr FailureReason kSandboxedHandler = {"sandboxed", "use a RuntimeClass that is no sandbox, or require no cores"};
 constexpr FailureReason kMalformedRequest = {"malformed", "correct the annotation"};
 constexpr FailureReason kNamespaceNotAllowed = {"namespace", "add the namespace to cores.namespaces"};
+constexpr FailureReason kIsolationNotOffered = {
+    "isolation",
+    "add the namespace to cores.isolatedNamespaces, and see the Node's assay.node/cores-isolation-fallback"};
 constexpr FailureReason kCpuRequestTooLow = {"cpu_request", "raise the container's cpu request"};
 constexpr FailureReason kTooLarge = {"too_large", "ask for less, or add larger nodes"};
 constexpr FailureReason kNoRoom = {"no_room", "wait for pods with cores to end, or add nodes", true};
@@ -62,6 +65,8 @@ const FailureReason& FailureReasonOf(PlacementError::Reason reason) {
       return kCoresUnavailable;
     case PlacementError::Reason::kNamespace:
       return kNamespaceNotAllowed;
+    case PlacementError::Reason::kIsolation:
+      return kIsolationNotOffered;
     case PlacementError::Reason::kCpuRequest:
       return kCpuRequestTooLow;
     case PlacementError::Reason::kTooLarge:

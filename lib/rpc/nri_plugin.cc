@@ -12,10 +12,11 @@ using Channel = TtrpcMessage::Channel;
 using Type = TtrpcMessage::Type;
 
 // Runtimes with NRI 0.12 or later call these by name, and older ones through StateChange.
-constexpr std::array<std::pair<std::string_view, nri::Event>, 5> kNotifications = {{
+constexpr std::array<std::pair<std::string_view, nri::Event>, 6> kNotifications = {{
     {"RunPodSandbox", nri::RUN_POD_SANDBOX},
     {"StopPodSandbox", nri::STOP_POD_SANDBOX},
     {"RemovePodSandbox", nri::REMOVE_POD_SANDBOX},
+    {"StartContainer", nri::START_CONTAINER},
     {"PostStartContainer", nri::POST_START_CONTAINER},
     {"RemoveContainer", nri::REMOVE_CONTAINER},
 }};
@@ -137,8 +138,12 @@ class Session {
   }
 
   template <class Message>
-  std::string Notify(nri::Event event, const Message& message) {
-    plugin_.Notify(event, message.pod(), message.container());
+  Result<std::string> Notify(nri::Event event, const Message& message) {
+    if (event == nri::START_CONTAINER) {
+      ASSAY_TRY(plugin_.StartContainer(message.container()));
+    } else {
+      plugin_.Notify(event, message.pod(), message.container());
+    }
     return "";
   }
 

@@ -22,6 +22,8 @@ class NriPlugin {
   virtual nri::Updates Synchronize(const nri::SynchronizeRequest& part) = 0;
   // An error fails this creation alone.
   virtual Result<nri::CreateContainerResponse> CreateContainer(const nri::Subject& subject) = 0;
+  // The container's cgroup is made, and its program has yet to run. In containerd, an error fails this start alone.
+  virtual Status StartContainer(const nri::Container& container) = 0;
   // An error fails this update alone.
   virtual Result<nri::Updates> UpdateContainer(const nri::Subject& subject) = 0;
   virtual nri::Updates StopContainer(const nri::Subject& subject) = 0;

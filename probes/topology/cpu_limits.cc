@@ -71,7 +71,12 @@ std::optional<CpuSet> ReadEffective(const SysfsReader& facts, std::string_view h
 void FindPodsCpuset(const SysfsReader& facts, Topology& topology) {
   const std::string hierarchy = CpusetHierarchy(facts.host());
   const std::string cgroup = PodsCgroup(facts.host(), hierarchy, topology.kubelet.cgroup_root);
-  const auto cpus = ReadEffective(facts, hierarchy, cgroup, "cpus");
+  // A container's partition takes its CPUs out of every ancestor's effective ones. They are in the exclusive list from
+  // before that until after it, so one of two readings has them.
+  const auto exclusive = [&] { return facts.CpuList(cgroup + "/cpuset.cpus.exclusive").value_or(CpuSet()); };
+  const CpuSet exclusive_before = exclusive();
+  auto cpus = ReadEffective(facts, hierarchy, cgroup, "cpus");
+  if (cpus) *cpus |= exclusive_before | exclusive();
   if (cpus && cpus->Intersects(topology.online)) topology.disallowed = topology.online - *cpus;
   const auto nodes = ReadEffective(facts, hierarchy, cgroup, "mems");
   for (NumaNode& node : topology.numa_nodes) node.allowed = !nodes || nodes->Contains(node.id);

@@ -4,6 +4,7 @@
 #include "allocator/cores/near_targets.h"
 #include "tests/agent/nri/fake_runtime.h"
 #include "tests/cluster/daemon_fixture.h"
+#include "tests/support/paths.h"
 
 namespace assay::test {
 namespace {
@@ -151,6 +152,35 @@ TEST_F(CoresTest, AMalformedRequestIsRefusedWhenThePodIsCreated) {
                    "assay.node/cores-kind: efficiency, assay.node/cores-bind-memory: 'true'",
                    "cpu: 2, assay.node/reserved-cores: 2"),
             "admitted");
+}
+
+TEST_F(CoresTest, ALevelOfIsolationThatIsUnknownOrNotAllowedIsRefusedWhenThePodIsCreated) {
+  cluster_->InstallManifests();
+  const auto answer = [&](std::string_view level, std::string_view limits = "cpu: 2, assay.node/reserved-cores: 1") {
+    const Value pod = PodWith(fmt::format("assay.node/cores-isolation: {}", level), limits);
+    const ApiReply reply = cluster_->Call({"POST", Pods() + "?dryRun=All", pod});
+    return reply.ok() ? "admitted" : reply.body["message"].text();
+  };
+  const auto answers_under = [&](const std::string& config, std::string_view expected) {
+    cluster_->Kubectl({"apply", "--filename=-"},
+                      MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
+                               "--show-only=templates/core-policy.yaml", "--values=-"},
+                              "config: " + config));
+    return Eventually([&] { return answer("isolated").find(expected) != std::string::npos; });
+  };
+  const std::string space(Split(Pods(), '/').at(4));
+  EXPECT_TRUE(answers_under(
+      fmt::format(
+          "{{pools: [{{name: a, nodeSelector: {{a: b}}, config: {{cores: {{isolatedNamespaces: ['{}*']}}}}}}]}}",
+          space.substr(0, 2)),
+      "admitted"));
+  EXPECT_THAT(answer("isolated", "cpu: 2"), HasSubstr("only cores that a container requires"));
+  EXPECT_TRUE(
+      answers_under(fmt::format("{{cores: {{isolatedNamespaces: ['{}', '.*']}}}}", space.substr(1)), "may not"));
+  EXPECT_TRUE(answers_under("{cores: {isolation: isolated}}", "admitted"));
+  EXPECT_TRUE(answers_under("{}", "an admin can add it to cores.isolatedNamespaces"));
+  EXPECT_THAT(answer("quiet"), HasSubstr("must be containers, exclusive or isolated"));
+  EXPECT_EQ(answer("exclusive"), "admitted");
 }
 
 }  // namespace

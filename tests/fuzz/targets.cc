@@ -7,6 +7,7 @@
 #include "allocator/cores/core_report.h"
 #include "allocator/cores/near_targets.h"
 #include "allocator/cores/pod_plan.h"
+#include "allocator/isolation/host_record.h"
 #include "allocator/state/ledger.h"
 #include "labels/rules/evaluate.h"
 #include "labels/rules/rule_file.h"
@@ -146,6 +147,12 @@ bool RunLedger(std::string_view input) {
   return ledger.has_value();
 }
 
+bool RunHostRecord(std::string_view input) {
+  const auto record = ParseHostRecord(input, "f");
+  Promise(!record || ParseHostRecord(FormatHostRecord(*record), "f") == record, "a record of the host reads back");
+  return record.has_value();
+}
+
 // A Node's report and a pod's hint, a line each. Others than assay can write both.
 bool RunCoreAnnotations(std::string_view input) {
   const auto [report_text, hint] = Cut(input, '\n').value_or(std::pair(input, ""));
@@ -266,6 +273,11 @@ cores: {<<: {enabled: true}})"}},
        {R"({"version":1,"bootId":"b","confined":true,"cores":[{"pod":"p","container":"c","cpus":"1,9","required":true},
 {"claim":"u","cpus":"2","required":true}],"claims":[{"uid":"u","namespace":"n","name":"m","devices":[
 {"request":"r","device":"gpu-0","places":["a/b"],"numaNode":1},{"request":"s","device":"c","cores":1,"cpus":"2"}]}]})"}},
+      {"host-record",
+       RunHostRecord,
+       {R"({"version":1,"bootId":"b","holders":[{"pod":"p","container":"c","cgroup":"/k/p/c","cpus":"1,9","level":"isolated"}],
+"partitions":["/k/p/c"],"exclusiveCpus":[{"cgroup":"/k","cpus":"1,9"}],
+"values":[{"path":"/proc/irq/7/smp_affinity_list","original":"0-15","written":["0"],"device":"IO-APIC 7"}]})"}},
       {"core-annotations",
        RunCoreAnnotations,
        {R"({"v":1,"groups":[{"numa":0,"cache":0,"threads":2,"cores":3,"free":1},{"numa":1,"cache":1,"threads":2,"cores":4,"free":2}],"pods":{"u":{"required":[[0,2]],"bestEffort":[[1,1]]}},"numaNodes":[0,1],"distances":[10,21,21,10],"devices":{"gpu":"1"}}

@@ -31,7 +31,7 @@ std::string GuestKubeconfig(NodeMachine& node) {
 
 }  // namespace
 
-GuestDaemon::GuestDaemon(NodeMachine& node) : node_(node), directory_("/opt/assay") {
+GuestDaemon::GuestDaemon(NodeMachine& node) : node_(node), directory_("/opt/assay"), flags_("--isolate-cores") {
   Install({BuildPath("bin/assayd"), BuildPath("bin/assay")});
   node_.WriteFile("/usr/bin/assay",
                   fmt::format("#!/bin/sh\nLD_LIBRARY_PATH={0}/lib exec {0}/bin/assay \"$@\"\n", directory_), 0755);
@@ -80,8 +80,8 @@ void GuestDaemon::Stop(int signal) { node_.Run(StopCommand(signal)); }
 std::string GuestDaemon::StartCommand() const {
   return fmt::format(
       "LD_LIBRARY_PATH={0}/lib {0}/bin/assayd --node-name={1} --kubeconfig={0}/kubeconfig --config={0}/config.yaml "
-      "--listen={2} >>{0}/log 2>&1 & echo $! >{0}/pid\n",
-      directory_, NodeMachine::kName, kGuestDaemonAddress);
+      "--listen={2} {3} >>{0}/log 2>&1 & echo $! >{0}/pid\n",
+      directory_, NodeMachine::kName, kGuestDaemonAddress, flags_);
 }
 
 // A process that has ended has no program, even before it is reaped.

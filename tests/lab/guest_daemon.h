@@ -36,6 +36,8 @@ class GuestDaemon {
 
   NodeMachine& node_;
   std::string directory_;
+  // As the chart gives them.
+  std::string flags_;
 };
 
 }  // namespace assay::test

@@ -27,9 +27,10 @@ const std::map<std::string, StringSet, std::less<>> kLayers = {
     {"publisher", {"labels", "lib/kube", "lib/kube/api"}},
     {"agent/config", {"names", "probes", "labels", "allocator"}},
     {"agent/plan", {"agent/config", "probes", "labels", "allocator", "publisher", "lib/kube", "lib/kube/api"}},
+    {"agent/isolation", {"allocator", "lib/rpc"}},
     {"agent",
-     {"agent/config", "agent/plan", "names", "probes", "labels", "allocator", "publisher", "metrics", "lib/http",
-      "lib/http/server", "lib/kube", "lib/kube/api", "lib/oci", "lib/rpc"}},
+     {"agent/config", "agent/isolation", "agent/plan", "names", "probes", "labels", "allocator", "publisher", "metrics",
+      "lib/http", "lib/http/server", "lib/kube", "lib/kube/api", "lib/oci", "lib/rpc"}},
     {"extender/core", {"names", "allocator", "lib/kube", "lib/kube/api", "lib/oci"}},
     {"extender/view",
      {"extender/core", "names", "allocator", "metrics", "lib/http", "lib/kube", "lib/kube/api", "lib/oci"}},
@@ -40,8 +41,8 @@ const std::map<std::string, StringSet, std::less<>> kLayers = {
       "lib/kube/api", "lib/oci"}},
     {"extender", {"extender/scheduler", "extender/admission"}},
     {"cli",
-     {"agent/config", "agent/plan", "extender/core", "names", "probes", "labels", "allocator", "publisher", "lib/kube",
-      "lib/kube/api", "lib/oci"}},
+     {"agent/config", "agent/isolation", "agent/plan", "extender/core", "names", "probes", "labels", "allocator",
+      "publisher", "lib/kube", "lib/kube/api", "lib/oci"}},
 };
 
 // The files that may include a library's headers, by the beginning of the header's and of the file's path.

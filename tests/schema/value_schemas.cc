@@ -88,6 +88,7 @@ Value TaintKeyOrNone() { return WholeOrNone(QualifiedName()); }
 Value InstanceName() { return WholeOrNone(DnsLabel(kMaxInstanceName)); }
 Value NfdInstanceName() { return WholeOrNone(kSubdomain); }
 Value SharedCoreCount() { return Integer(1, kMaxCores); }
+Value CoreIsolationLevel() { return Choice({"containers", "exclusive", "isolated"}); }
 Value CoreOfferForm() { return Choice({"resource", "claims"}); }
 
 Value CpuList() {

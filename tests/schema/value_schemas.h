@@ -18,6 +18,7 @@ Value NfdInstanceName();
 Value CpuList();
 Value SharedCoreCount();
 Value CoreOfferForm();
+Value CoreIsolationLevel();
 
 Value RescanInterval();
 Value GracePeriod();

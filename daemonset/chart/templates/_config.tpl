@@ -36,3 +36,18 @@ matters. Takes a value, its path, and whether it lies below a key for ids.
 {{- end -}}
 {{- end -}}
 {{- end -}}
+
+{{/* The namespaces that may have isolated cores on some node, as a JSON list of regular expressions. */}}
+{{- define "assay.isolatedNamespaces" -}}
+{{- $sections := list (.Values.config).cores -}}
+{{- range (.Values.config).pools -}}
+{{- $sections = append $sections (.config).cores -}}
+{{- end -}}
+{{- $patterns := list -}}
+{{- range compact $sections -}}
+{{- range ternary (list "*") (.isolatedNamespaces | default list) (eq (toString .isolation) "isolated") -}}
+{{- $patterns = append $patterns (printf "^%s$" (regexQuoteMeta . | replace "\\*" ".*")) -}}
+{{- end -}}
+{{- end -}}
+{{- toJson (uniq $patterns) -}}
+{{- end -}}

@@ -74,6 +74,20 @@ spec:
     message: >-
       the annotation assay.node/cores-near must list up to 8 interfaces, PCI addresses or NUMA nodes, such as
       "eth0, 0000:3b:00.0, 1"
+  {{- $isolated := "variables.annotations[?'assay.node/cores-isolation'].orValue('') == 'isolated'" }}
+  - expression: >-
+      variables.annotations[?'assay.node/cores-isolation'].orValue('exclusive') in ['containers', 'exclusive', 'isolated']
+    message: the annotation assay.node/cores-isolation must be containers, exclusive or isolated
+  - expression: >-
+      !({{ $isolated }}) ||
+      variables.cores > 0 || size(object.spec.?resourceClaims.orValue([])) > 0
+    message: only cores that a container requires, by assay.node/reserved-cores, or claims can be isolated
+  # The list is the namespaces of cores.isolatedNamespaces, as regular expressions.
+  - expression: >-
+      !({{ $isolated }}) ||
+      {{ include "assay.isolatedNamespaces" . }}.exists(pattern, request.namespace.matches(pattern))
+    messageExpression: >-
+      'the namespace ' + request.namespace + ' may not have isolated cores; an admin can add it to cores.isolatedNamespaces'
   {{- range $option, $values := dict "alignment" (list "numa" "cache") "kind" (list "performance" "efficiency") "bind-memory" (list "true" "false") }}
   - expression: variables.annotations[?'assay.node/cores-{{ $option }}'].orValue('{{ first $values }}') in {{ toJson $values }}
     message: the annotation assay.node/cores-{{ $option }} must be {{ join " or " $values }}

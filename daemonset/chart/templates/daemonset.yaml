@@ -56,6 +56,9 @@ spec:
         - --config=/etc/assay/config.yaml
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:{{ .Values.port }}
+        {{- if .Values.privileged }}
+        - --isolate-cores
+        {{- end }}
         {{- if include "assay.nodesReadImages" . }}
         - --image-config=/etc/assay-images/node.yaml
         {{- end }}

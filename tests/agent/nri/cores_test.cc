@@ -48,7 +48,7 @@ class CoresOverNri : public testing::Test {
                                                  const MutexLock lock(mutex);
                                                  events.push_back(event.reason + ": " + event.note);
                                                }},
-                     agent::ReconcileIntervals{.drift_check = Milliseconds(50), .summary = Milliseconds(1)});
+                     agent::ReconcileIntervals{.drift_check = Milliseconds(50), .summary = Milliseconds(1)}, isolation);
     Offer();
   }
   void Start() {
@@ -96,6 +96,7 @@ class CoresOverNri : public testing::Test {
   Inventory inventory;
   kube::Node node;
   CoreSettings settings;
+  agent::CoreIsolator::Options isolation{.check_interval = Milliseconds(20)};
   bool provisional = false;
   metrics::Registry registry;
   Mutex mutex;
@@ -434,6 +435,145 @@ TEST(Cgroups, AreFoundUnderEitherDriverAndVersion) {
   root.Write("sys/fs/cgroup/cpuset/kubepods/pod1/ab/cpuset.effective_cpus", "2-3\n");
   EXPECT_EQ(agent::ReadCgroupCpus(root.Host(), "/kubepods/pod1/ab").value().effective, (CpuSet{2, 3}));
   EXPECT_FALSE(agent::ReadCgroupCpus(root.Host(), "/kubepods/pod1/cd"));
+}
+
+// The kernel's files are plain ones here, so this shows when they are written, and not what the kernel makes of it.
+class IsolationOverNri : public CoresOverNri {
+ protected:
+  static constexpr const char* kPodsCgroup = "sys/fs/cgroup/kubepods.slice/";
+  const StringMap isolated = {{"assay.node/cores-isolation", "isolated"}};
+
+  IsolationOverNri() {
+    isolation.may_change_host = true;
+    root.Write("sys/fs/cgroup/cpuset.cpus.effective", "0-15\n");
+    root.Write("sys/fs/cgroup/cpuset.cpus.isolated", "\n");
+    root.Write("sys/devices/system/cpu/online", "0-15\n");
+    root.Write("proc/sys/kernel/osrelease", "6.12.3-amd64\n");
+    root.Write("proc/irq/default_smp_affinity", "ffff\n");
+    root.Write("proc/irq/9/smp_affinity_list", "0-15\n");
+    for (const char* below : {"", "kubepods-burstable.slice/"}) {
+      root.Write(fmt::format("{}{}cpuset.cpus.exclusive", kPodsCgroup, below), "\n");
+    }
+  }
+  static std::string FileOf(std::string_view uid, std::string_view name) {
+    return fmt::format("{}kubepods-burstable.slice/cri-containerd-{}.scope/{}", kPodsCgroup, uid, name);
+  }
+  void AddCgroup(std::string_view uid, std::string_view effective) const {
+    root.Write(FileOf(uid, "cpuset.cpus.effective"), effective);
+    root.Write(FileOf(uid, "cpuset.cpus.exclusive"), "\n");
+    root.Write(FileOf(uid, "cpuset.cpus.partition"), "member\n");
+    root.Write(FileOf(uid, "cpu.max"), "800000 100000\n");
+  }
+  // The label, and the reason for a fallback.
+  std::pair<std::string, std::string> Published() {
+    CoreOffer offer;
+    EXPECT_TRUE(Eventually([&] { return (offer = Offer()).report.has_value(); }));
+    return {offer.desired.labels["assay.node/cores.isolation"].value,
+            offer.desired.annotations["assay.node/cores-isolation-fallback"].value};
+  }
+  bool HasEvent(const std::string& part) {
+    return Eventually([&] { return testing::Value(Events(), Contains(HasSubstr(part))); });
+  }
+};
+
+TEST_F(IsolationOverNri, IsInPlaceWhenTheStartIsAnsweredAndOutlastsTheDaemon) {
+  Start();
+  EXPECT_THAT(Published(), Pair("exclusive", ""));
+  AddCgroup("db", "1,9");
+  Must(Run("db", 1));
+  EXPECT_EQ(root.Read(FileOf("db", "cpuset.cpus.partition")), "root\n");
+  EXPECT_EQ(root.Read(FileOf("db", "cpu.max")), "max 100000\n");
+  EXPECT_EQ(root.Read("proc/irq/9/smp_affinity_list"), "0-15\n");
+
+  root.Write(FileOf("db", "cpuset.cpus.partition"), "root invalid (Cpu list in cpuset.cpus not exclusive)\n");
+  EXPECT_TRUE(HasEvent("CpusetDrifted: container app was disturbed: its cpuset partition"));
+  EXPECT_EQ(root.Read(FileOf("db", "cpuset.cpus.partition")), "root\n");
+  root.Remove("var/lib/assay/isolation.json");
+  EXPECT_TRUE(Eventually([&] { return root.Host().Exists("/var/lib/assay/isolation.json"); }));
+
+  // The holder ends while the daemon is away, and the runtime does not come back.
+  enforcer.reset();
+  root.Remove(FileOf("db", ""));
+  Launch();
+  Must(enforcer->store().Open());
+  EXPECT_TRUE(Eventually([&] { return !root.Host().Exists("/var/lib/assay/isolation.json"); }));
+  EXPECT_EQ(root.Read(std::string(kPodsCgroup) + "cpuset.cpus.exclusive"), "\n");
+}
+
+TEST_F(IsolationOverNri, IsARequirementWhenAskedForAndNeedsTheAdminsLeave) {
+  Start();
+  AddCgroup("db", "1,9");
+  EXPECT_THAT(ErrorOf(Run("db", 1, isolated)), HasSubstr("1 isolated core, but the node isolates none"));
+  settings.isolated_namespaces = {"def*"};
+  EXPECT_THAT(Published(), Pair("isolated", ""));
+  Must(Run("db", 1, isolated));
+  EXPECT_EQ(root.Read(FileOf("db", "cpuset.cpus.partition")), "isolated\n");
+  EXPECT_EQ(root.Read("proc/irq/default_smp_affinity"), "fdfd\n");
+  EXPECT_EQ(root.Read("proc/irq/9/smp_affinity_list"), "0,2-8,10-15\n");
+
+  AddCgroup("cut", "2");
+  EXPECT_THAT(ErrorOf(Run("cut", 1, isolated)), HasSubstr("its cpuset partition has CPUs 2 and not 2,10"));
+  EXPECT_THAT(ErrorOf(Run("sandboxed", 1, isolated)), HasSubstr("it has no cgroup on the host"));
+  runtime.StopPod("db");
+  EXPECT_EQ(root.Read("proc/irq/default_smp_affinity"), "ffff\n");
+  EXPECT_EQ(root.Read("proc/irq/9/smp_affinity_list"), "0-15\n");
+}
+
+TEST_F(IsolationOverNri, ThatFailsAsTheDefaultStopsNothingAndIsReported) {
+  Start();
+  AddCgroup("db", "1");
+  Must(Run("db", 1));
+  EXPECT_TRUE(HasEvent("CoresNotIsolated: container app does not have its level of isolation: its cpuset partition"));
+  EXPECT_THAT(registry.Scrape(), HasSubstr("assay_unisolated_containers 1"));
+}
+
+TEST_F(IsolationOverNri, WritesNothingWithoutLeaveAndSaysWhy) {
+  isolation.may_change_host = false;
+  Start();
+  EXPECT_THAT(Published(), Pair("containers", HasSubstr("privileged: true")));
+  AddCgroup("db", "1,9");
+  Must(Run("db", 1));
+  EXPECT_TRUE(HasEvent("CoresThrottled: container app has reserved cores, and its CPU limit can still throttle it"));
+  EXPECT_EQ(root.Read(FileOf("db", "cpuset.cpus.partition")), "member\n");
+  EXPECT_EQ(root.Read(FileOf("db", "cpu.max")), "800000 100000\n");
+  EXPECT_FALSE(root.Host().Exists("/var/lib/assay/isolation.json"));
+}
+
+TEST_F(IsolationOverNri, FallsBackOnHostsThatCannot) {
+  const auto support = [this] {
+    const agent::IsolationSupport found = agent::FindIsolationSupport(root.Host());
+    return fmt::format("{}: {}", NameOf(found.level), found.reason);
+  };
+  for (const char* release : {"6.11.0", "7.0.1", "5.14.0-570.el9.x86_64"}) {
+    root.Write("proc/sys/kernel/osrelease", release);
+    EXPECT_EQ(support(), "isolated: ") << release;
+  }
+  root.Remove("proc/irq");
+  EXPECT_THAT(support(), HasSubstr("exclusive: the host's /proc/irq"));
+  root.Write("proc/sys/kernel/osrelease", "6.8.0-51-generic");
+  EXPECT_THAT(support(), HasSubstr("containers: cpuset partitions for containers need Linux 6.11"));
+  root.Write("sys/fs/cgroup/cpuset.cpus.partition", "member");
+  EXPECT_THAT(support(), HasSubstr("containers: the node is itself a container"));
+  root.Remove("sys/fs/cgroup");
+  Start();
+  EXPECT_THAT(Published(), Pair("containers", HasSubstr("need cgroup v2")));
+  Must(Run("db", 1, {{"assay.node/cores-isolation", "exclusive"}}));
+  EXPECT_EQ(runtime.Cpus("db"), "1,9");
+  EXPECT_TRUE(HasEvent("CoresNotIsolated: container app does not have its level of isolation: cpuset partitions need"));
+}
+
+TEST_F(IsolationOverNri, GoesOnBesideAnIrqbalanceThatHasEndedOrHangs) {
+  root.MakeDirectory("run/irqbalance");
+  Must(rpc::ListenUnix(root.Path("run/irqbalance/irqbalance1.sock")));
+  const Descriptor silent = Must(rpc::ListenUnix(root.Path("run/irqbalance/irqbalance2.sock")));
+  settings.isolation = IsolationLevel::kIsolated;
+  Start();
+  AddCgroup("db", "1,9");
+  Must(Run("db", 1));
+  EXPECT_EQ(root.Read("proc/irq/9/smp_affinity_list"), "0,2-8,10-15\n");
+  EXPECT_THAT(
+      Offer().desired.problems,
+      ElementsAre(testing::Field(&Problem::message, HasSubstr("irqbalance2.sock: irqbalance does not answer"))));
 }
 
 }  // namespace

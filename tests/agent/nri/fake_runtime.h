@@ -110,6 +110,10 @@ class FakeRuntime {
       Cpu(subject).MergeFrom(response.adjust().os().resources().cpu());
       for (const auto& added : response.adjust().env()) SetVariable(added, container);
       container.mutable_annotations()->MergeFrom(response.adjust().annotations());
+      if (auto started = Call<nri::Updates>("StartContainer", subject); !started) {
+        Apply(Must(Call<nri::Updates>("StopContainer", subject)));
+        return Failure(started.error());
+      }
       Must(Call<nri::Updates>("PostStartContainer", subject));
     }
     container.set_state(nri::CONTAINER_RUNNING);
