@@ -280,6 +280,17 @@ TEST_F(DefaultWebhook, KeepsItsCertificatesThroughAnUpgradeOrApplyAndBlocksNothi
   EXPECT_THAT(Verdict(AppPod("required", kRequiredCores)), testing::HasSubstr("failed calling webhook"));
   Cluster().Helm({"uninstall", "assay", "--namespace=assay"});
   EXPECT_TRUE(Eventually([] { return Verdict(AppPod("required", kRequiredCores)) == "admitted"; }));
+
+  const std::string released = SourcePath("tests/released/4da9c69/");
+  Cluster().Helm(
+      {"install", "assay", released + "chart.tgz", "--namespace=assay", "--set=gate.enabled=true,crds.install=false"});
+  const std::string secret = "/api/v1/namespaces/assay/secrets/assay-gate";
+  const Value stored = Yaml(Must(ReadFile(released + "gate-secret.json", kMiB)))["data"];
+  Cluster().MergePatch(secret, Value::Map({{"data", stored}}));
+  Cluster().Helm({"upgrade", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--reuse-values"});
+  EXPECT_EQ(Cluster().Get(secret)["data"], stored);
+  installation->webhook.emplace(Cluster());
+  EXPECT_EQ(Verdict(AppPod("required", kRequiredCores)), "latched");
   installation.reset();
 }
 
