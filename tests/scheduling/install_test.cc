@@ -1,5 +1,6 @@
 #include "lib/base/json.h"
 #include "lib/base/yaml.h"
+#include "tests/lab/running_webhook.h"
 #include "tests/scheduling/fixture.h"
 #include "tests/support/paths.h"
 
@@ -19,15 +20,18 @@ class Installed : public PlacementTest {
     if (cluster_ != nullptr) {
       cluster_->StopScheduler();
       cluster_->Helm({"uninstall", "assay", "--namespace=placing", "--ignore-not-found"});
+      // Or the next scheduler would wait for this one's to run out.
+      cluster_->Delete("/apis/coordination.k8s.io/v1/namespaces/placing/leases");
     }
     PlacementTest::TearDown();
   }
 
-  // Without the webhook, which has tests of its own.
-  void Install(const std::string& values) const {
-    cluster_->Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=placing",
-                    "--create-namespace", "--set=crds.install=false,admission.enabled=false", "--values=-"},
-                   values);
+  // A test that asks for the webhook must run it.
+  void Install(const std::string& values, bool with_webhook = false) const {
+    cluster_->Helm(
+        {"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=placing", "--create-namespace",
+         fmt::format("--set=crds.install=false,admission.enabled={}", with_webhook), "--values=-"},
+        values);
   }
   std::string Token() const {
     return cluster_
@@ -101,6 +105,42 @@ TEST_F(Installed, ASecondSchedulerPlacesAndRequeuesPodsUnderTheChartsAccount) {
   EXPECT_THAT(AwaitRefusal("urgent"), testing::AllOf(HasSubstr("Insufficient"), Not(HasSubstr("preemption"))));
   EXPECT_EQ(Pod("urgent")["status"]["nominatedNodeName"].text(), "");
   EXPECT_EQ(NodeOf("p"), "n");
+}
+
+TEST_F(Installed, WithAllPodsTheSecondSchedulerHonoursMarkedPodsAndPreemptsWithoutOverbooking) {
+  Install("scheduler: {enabled: true, allPods: true}", true);
+  const RunningWebhook webhook(*cluster_, "placing");
+  AddNode({"cores", VacantReport({2}), {"runc"}});
+  AddNode({.name = "kata", .handlers = {"kata"}});
+  cluster_->Create("/apis/node.k8s.io/v1/runtimeclasses", Yaml("{metadata: {name: kata}, handler: kata}"));
+  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses", Yaml("{metadata: {name: first}, value: 9}"));
+  RunExtenderOf("assay-scheduler");
+  const Service scheduler = RunScheduler("assay-scheduler", "http", Kubeconfig());
+  cluster_->StartScheduler();
+  extender_->AwaitServing();
+  // As users write them: with no marker, and for the default scheduler.
+  const auto add = [this](const PodSketch& sketch, int cpus, const std::string& more = "{}") {
+    Value pod = PodObject(sketch);
+    pod.At("spec").At("containers") = Value::List({ContainerObject("app", 0, cpus)});
+    const Value fields = Yaml(more);
+    for (const auto& [key, value] : fields.members()) pod.At("spec").At(key) = value;
+    AddPod(pod);
+  };
+  add({.name = "modest", .best_effort = 2}, 4);
+  add({.name = "sandboxed", .runtime_class = "kata"}, 1);
+  EXPECT_EQ(AwaitNodeOf("modest"), "cores") << scheduler.LogTail();
+  EXPECT_EQ(AwaitNodeOf("sandboxed"), "kata");
+
+  const std::string on_one_node = "nodeSelector: {kubernetes.io/hostname: kata}";
+  add({"victim"}, 500, "{" + on_one_node + "}");
+  ASSERT_EQ(AwaitNodeOf("victim"), "kata");
+  add({"preemptor"}, 500, "{priorityClassName: first, " + on_one_node + "}");
+  ASSERT_TRUE(Eventually([this] { return !client_->Get(kube::Pods().InNamespace("default"), "victim"); }));
+  add({"replacement"}, 500, "{" + on_one_node + "}");
+  EXPECT_EQ(AwaitNodeOf("preemptor"), "kata");
+  EXPECT_THAT(AwaitRefusal("replacement"), HasSubstr("Insufficient cpu"));
+  EXPECT_EQ(Pod("replacement")["spec"]["schedulerName"].text(), "assay");
+  EXPECT_EQ(extender_->Metric("assay_extender_calls_total", "filter"), 2);
 }
 
 TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsConfigured) {
