@@ -95,7 +95,9 @@ void Daemon::Pass() {
   inputs.inventory = scan.inventory;
   const NodeSlices slices = slice_watcher_.Refresh(config);
   const SharedCatalog devices = device_watcher_.Refresh(config, scan.inventory, node.get(), slices);
-  if (slices.complete()) inputs.devices = devices;
+  // The form that shared devices are published in depends on the gate.
+  const bool awaits_gate = SharesAny(config.share) && slices.consumable_capacity == FeatureGate::kUnknown;
+  if (slices.complete() && !awaits_gate) inputs.devices = devices;
   const bool can_plan = scan.publishable && !nfd_watcher_.starting();
   // Most passes are for the Node or a pod, which no rule can see.
   if (can_plan && inputs != planned_from_) {
@@ -183,7 +185,7 @@ void Daemon::ReportProblems(const Desired& served, const kube::Node* node) {
 // Only the parts that each pass updates count. Another's deadline would stay due, and the loop would spin.
 Deadline Daemon::NextDeadline() const {
   return Earliest({config_reloader_.deadline(), local_watcher_.deadline(), nfd_watcher_.deadline(),
-                   slice_watcher_.deadline(), served_ ? reconciler_.deadline() : Deadline(),
+                   slice_watcher_.deadline(), device_watcher_.deadline(), served_ ? reconciler_.deadline() : Deadline(),
                    core_service_ ? core_service_->deadline() : Deadline(),
                    device_service_ ? device_service_->deadline() : Deadline(),
                    image_service_ ? image_service_->deadline() : Deadline()});

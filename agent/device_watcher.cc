@@ -1,7 +1,9 @@
 #include "agent/device_watcher.h"
 
-#include "agent/dra/cdi_files.h"
+#include <algorithm>
+
 #include "agent/host_directory.h"
+#include "agent/plan/device_files.h"
 #include "allocator/state/ledger.h"
 #include "lib/base/log.h"
 
@@ -19,6 +21,7 @@ SharedCatalog DeviceWatcher::Refresh(const Config& config, const std::shared_ptr
   if (!config.owns_node_resources()) return nullptr;
   const bool files_changed = files_.TakeChange();
   OfferInputs inputs = OfferInputsOf(config, slices.other_drivers);
+  inputs.consumable_capacity = slices.consumable_capacity == FeatureGate::kEnabled;
   if (node != nullptr) {
     AddResourceTraces(*node, inputs.in_cluster);
   } else {
@@ -26,21 +29,31 @@ SharedCatalog DeviceWatcher::Refresh(const Config& config, const std::shared_ptr
     std::erase_if(inputs.modes, [](const auto& entry) { return entry.second == OfferMode::kAlways; });
   }
   const std::string ceded_path = fmt::format("{}/{}", kStateDirectory, kCededFileName);
-  if (files_changed || inventory != inventory_ || inputs != inputs_) {
+  if (inventory != inventory_) recheck_.Reset();
+  if (files_changed || inventory != inventory_ || inputs != inputs_ || IsDue(recheck_at_)) {
     inventory_ = inventory;
     inputs_ = std::move(inputs);
     std::vector<std::string> paths = PluginDirectories(inputs_.kubelet_directory);
-    paths.emplace_back(kCdiDirectory);
+    std::ranges::move(CdiSpecDirectories(*inventory), std::back_inserter(paths));
     paths.push_back(ceded_path);
     // Without inotify, the Node's resources and the slices still tell, if later.
     std::ignore = files_.Watch(paths);
     catalog_ = BuildDeviceCatalog(host_, inputs_, *inventory, ceded_);
     if (catalog_) plugin_devices_ = FindPluginDevices(host_, inputs_, *catalog_, ceded_);
+    ScheduleRecheck();
     // Someone has cleared the state directory.
     if (!host_.Exists(ceded_path)) saved_.clear();
   }
   if (ceded_ != saved_ && !dry_run_) SaveCeded();
   return catalog_;
+}
+
+// Programs make NVIDIA's nodes and replace its libraries, and the kernel sends no event for that.
+void DeviceWatcher::ScheduleRecheck() {
+  const auto may_change = [](const Device& device) {
+    return device.lacks_files || (device.driver_files && !device.withheld);
+  };
+  recheck_at_ = catalog_ && std::ranges::any_of(*catalog_, may_change) ? After(recheck_.Next()) : Deadline();
 }
 
 void DeviceWatcher::SaveCeded() {

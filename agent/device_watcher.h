@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "agent/slice_watcher.h"
+#include "lib/base/backoff.h"
 #include "lib/base/path_watcher.h"
 
 namespace assay::agent {
@@ -18,6 +19,8 @@ class DeviceWatcher {
                         const NodeSlices& slices);
   // Readable when a plugin's socket or a CDI file has come or gone.
   int fd() const { return files_.fd(); }
+  // When the files that devices need are next looked at.
+  Deadline deadline() const { return recheck_at_; }
   // As FindPluginDevices says of the last catalog.
   const StringMap& plugin_devices() const { return plugin_devices_; }
   // After an error, a family may be offered twice after a reboot.
@@ -25,6 +28,7 @@ class DeviceWatcher {
 
  private:
   void SaveCeded();
+  void ScheduleRecheck();
 
   const HostFs host_;
   const bool dry_run_;
@@ -36,6 +40,8 @@ class DeviceWatcher {
   Status save_status_;
   SharedCatalog catalog_;
   StringMap plugin_devices_;
+  Backoff recheck_{std::chrono::seconds(1), std::chrono::minutes(1)};
+  Deadline recheck_at_;
 };
 
 }  // namespace assay::agent

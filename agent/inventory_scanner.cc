@@ -17,10 +17,6 @@ constexpr std::chrono::seconds kHotplugRescanDelay(2);
 constexpr std::chrono::seconds kBlockingProbeWait(1);
 constexpr Milliseconds kLongestPauseBetweenScans(1000);
 
-// The accelerators tell whether a declared device is a GPU that a vendor's plugin may offer too. So the attached
-// devices must never be newer than they are, and are probed with them.
-ProbeId GroupLeaderOf(ProbeId probe) { return probe == ProbeId::kAttached ? ProbeId::kAccelerators : probe; }
-
 bool RunsApart(ProbeId probe) { return MayBlock(GroupLeaderOf(probe)); }
 
 void LogNewReadErrors(const ProbeReport& report, const ReadErrors& earlier) {

@@ -36,8 +36,10 @@ NodeSlices SliceWatcher::Refresh(const Config& config) {
     }
     AddDriverTraces(*slice, view.other_drivers);
   }
-  if (config.cores.offer_as == CoresOfferedAs::kClaims && view.state == kube::SyncState::kSynced) {
-    DetectConsumableCapacity(view);
+  // Shares work without the gate, so they are no reason for an idle daemon to ask again.
+  const bool cores_need_it = config.cores.offer_as == CoresOfferedAs::kClaims;
+  if ((cores_need_it || SharesAny(config.share)) && view.state == kube::SyncState::kSynced) {
+    DetectConsumableCapacity(view, cores_need_it);
     view.consumable_capacity = consumable_capacity_;
   } else {
     consumable_capacity_ = FeatureGate::kUnknown;
@@ -47,15 +49,21 @@ NodeSlices SliceWatcher::Refresh(const Config& config) {
   return view;
 }
 
-void SliceWatcher::DetectConsumableCapacity(const NodeSlices& view) {
-  const auto record = [this](bool enabled) {
+void SliceWatcher::DetectConsumableCapacity(const NodeSlices& view, bool keeps_trying) {
+  const auto record = [this, keeps_trying](bool enabled) {
     consumable_capacity_ = enabled ? FeatureGate::kEnabled : FeatureGate::kDisabled;
-    detect_again_at_ = enabled ? Deadline() : After(std::chrono::minutes(10));
+    detect_again_at_ = enabled || !keeps_trying ? Deadline() : After(std::chrono::minutes(10));
   };
-  // Published cores show the answer, which spares a restart the request.
-  for (const kube::Device& device : CoreDevicesIn(view.own)) record(device.shared);
-  const bool has_tried = consumable_capacity_ != FeatureGate::kUnknown || detect_again_at_;
-  if (has_tried && !IsDue(detect_again_at_)) return;
+  // Published cores and shares show the answer, which spares a restart the request.
+  for (const kube::ResourceSlice& slice : view.own) {
+    for (const kube::Device& device : slice.devices) {
+      if (device.capacities.contains(kCoresCapacity) || device.capacities.contains(kSharesName)) record(device.shared);
+    }
+  }
+  const bool is_settled = consumable_capacity_ == FeatureGate::kEnabled ||
+                          (consumable_capacity_ == FeatureGate::kDisabled && !keeps_trying);
+  if (is_settled) detect_again_at_.reset();
+  if (is_settled || (detect_again_at_ && !IsDue(detect_again_at_))) return;
   if (const auto shared = TrySharedDevice(client_, node_name_)) {
     record(*shared);
   } else {

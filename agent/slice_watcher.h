@@ -19,7 +19,7 @@ struct NodeSlices {
   std::vector<kube::ResourceSlice> own;
   std::vector<std::shared_ptr<const kube::ResourceSlice>> others;
   PluginTraces other_drivers;
-  // DRAConsumableCapacity. It is found out only if cores are to be offered as claims.
+  // DRAConsumableCapacity. It is found out only if cores are to be offered as claims, or devices shared.
   FeatureGate consumable_capacity = FeatureGate::kUnknown;
 
   // Whether no other driver can have been overlooked.
@@ -36,7 +36,7 @@ class SliceWatcher {
   Deadline deadline() const { return detect_again_at_; }
 
  private:
-  void DetectConsumableCapacity(const NodeSlices& view);
+  void DetectConsumableCapacity(const NodeSlices& view, bool keeps_trying);
 
   kube::Client& client_;
   const std::string node_name_;

@@ -32,14 +32,14 @@ constexpr std::optional<DeviceKind> ParseDeviceKind(std::string_view name) {
 struct VendorPlugin {
   // A kind, or "KIND.VENDOR".
   std::string_view family;
-  // Patterns for its resources, DRA drivers and sockets. Narrow where NFD's rules publish resources nearby.
+  // Patterns for its resources, DRA drivers, classes and sockets. Narrow where NFD's rules publish resources nearby.
   std::string_view names;
 };
 
 inline constexpr auto kVendorPlugins = std::to_array<VendorPlugin>({
     {"gpu.nvidia",
-     "nvidia.com/gpu* nvidia.com/mig-* nvidia.com/vgpu* gpu.nvidia.com* nvidia*gpu*.sock nvidia-mig-*.sock "
-     "volcano.sh/vgpu-* aliyun.com/gpu-*"},
+     "nvidia.com/gpu* nvidia.com/mig-* nvidia.com/vgpu* gpu.nvidia.com* mig.nvidia.com nvidia*gpu*.sock "
+     "nvidia-mig-*.sock volcano.sh/vgpu-* aliyun.com/gpu-*"},
     {"gpu.amd", "amd.com/gpu amd.com/*x_nps* gpu.amd.com* amd.com_gpu* amd.com_*x_nps*"},
     {"gpu.intel", "gpu.intel.com/i915* gpu.intel.com/xe* gpu.intel.com gpu.intel.com-*"},
     {"npu.habana", "habana.ai/* gaudi.intel.com* habanalabs*.sock"},

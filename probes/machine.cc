@@ -74,6 +74,14 @@ bool MayBlock(ProbeId probe) {
   return may_block;
 }
 
+ProbeId GroupLeaderOf(ProbeId probe) {
+  ProbeId leader = probe;
+  ForEachTypedProbe([&](ProbeId id, auto /*member*/, const auto& spec) {
+    if (id == probe) leader = spec.runs_with.value_or(probe);
+  });
+  return leader;
+}
+
 ProbeSet ProbesAffectedBy(std::string_view subsystem) {
   ProbeSet affected;
   for (const ProbeId probe : AllProbes()) {

@@ -43,6 +43,8 @@ std::vector<ProbeReport> ProbeMachine(const HostFs& host, const ProbeSettings& s
                                       const ProbeSet& probes = AllProbes());
 // See ProbeSpec::may_block. No probe has such a one as its prerequisite.
 bool MayBlock(ProbeId probe);
+// The probe that this one runs with (ProbeSpec::runs_with), or else itself.
+ProbeId GroupLeaderOf(ProbeId probe);
 
 // The probes that an event of a udev subsystem makes stale, with their dependents.
 ProbeSet ProbesAffectedBy(std::string_view subsystem);

@@ -97,6 +97,8 @@ struct ProbeSpec {
   ProbeTriggers triggers;
   // Whether the probe waits for a socket or a child process, which can take seconds.
   bool may_block = false;
+  // An earlier probe whose result this one's must never be newer than. The two then run as one.
+  std::optional<ProbeId> runs_with;
   Result<T> (*run)(const ProbeInput&, ReadErrors&) = nullptr;
   // For `assay topology -o json`. Null for a probe that is not shown there.
   Value (*to_value)(const T&) = nullptr;

@@ -113,9 +113,17 @@ class KeyPlanner {
     return InDomain(KeyPrefix(key.name), kDomain) && !others_.instances.Find(key);
   }
 
+  // A probe's label outside assay's domain is a vendor's. Once that vendor's labeller publishes it through NFD, the two
+  // would undo each other's writes.
+  bool IsLeftToVendor(const NodeKey& key, const Entry& entry) const {
+    return others_.nfd.Find(key) && !InDomain(KeyPrefix(key.name), kDomain) &&
+           entry.origin.kind() == OriginKind::kProbe;
+  }
+
   void PlanWanted(const NodeKey& key, const Entry& entry) {
     if (plan_.target.owned.Find(key)) return;
     const std::optional<std::string> value = current_.values.Find(key);
+    if (value && IsLeftToVendor(key, entry)) return;
     const bool same = SameValue(key.kind, value, entry.value);
     const bool looks_ours = same && others_.record_lost && !others_.instances.Find(key);
     if (!value || current_.owned.Find(key) || IsInOwnDomain(key) || looks_ours) {

@@ -60,8 +60,8 @@ Status ReadRescanInterval(const Field& field, std::optional<Milliseconds>& inter
 }  // namespace
 
 Status ReadConfig(const Field& document, Config& config) {
-  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "slices", "devices", "nvml",
-                                "runtimes", "nfd", "cores", "nri", "kubeletDir", "pools"}));
+  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "vendorLabels", "slices",
+                                "devices", "nvml", "runtimes", "nfd", "cores", "nri", "kubeletDir", "pools"}));
   ASSAY_TRY(document["instance"].Read(config.instance));
   if (!config.instance.empty() && (!IsDnsLabel(config.instance) || config.instance.size() > kMaxInstanceName)) {
     return document["instance"].Reject(
@@ -74,8 +74,12 @@ Status ReadConfig(const Field& document, Config& config) {
   }
   ASSAY_TRY(document["slices"].AllowKeys({"publish"}));
   ASSAY_TRY(document["slices"]["publish"].Read(config.publish_slices));
-  ASSAY_TRY(document["devices"].AllowKeys({"offer", "declared", "health"}));
+  ASSAY_TRY(document["devices"].AllowKeys({"offer", "share", "migStrategy", "declared", "health"}));
   ASSAY_TRY(ReadOfferModes(document["devices"]["offer"], config.offer));
+  ASSAY_TRY(ReadShareCounts(document["devices"]["share"], config.share));
+  ASSAY_TRY(document["devices"]["migStrategy"].ReadChoice(
+      config.mig_strategy, {{"mixed", MigStrategy::kMixed}, {"single", MigStrategy::kSingle}}));
+  ASSAY_TRY(document["vendorLabels"].Read(config.vendor_labels));
   ASSAY_TRY(ReadDeclarations(document["devices"]["declared"], config.declared));
   ASSAY_TRY(ReadHealthSettings(document["devices"]["health"], config.health));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));

@@ -7,6 +7,8 @@
 #include "allocator/cores/core_settings.h"
 #include "labels/compose.h"
 #include "labels/devices/offer.h"
+#include "labels/devices/sharing.h"
+#include "labels/vendors/vendor_labels.h"
 #include "lib/base/field.h"
 #include "probes/health/health_settings.h"
 #include "probes/machine.h"
@@ -23,6 +25,9 @@ struct Config {
   std::string startup_taint;
   bool publish_slices = true;
   OfferModes offer;
+  ShareCounts share;
+  MigStrategy mig_strategy = MigStrategy::kMixed;
+  bool vendor_labels = false;
   std::vector<Declaration> declared;
   HealthSettings health;
   NvmlSettings nvml;

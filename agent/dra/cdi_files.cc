@@ -50,17 +50,6 @@ std::vector<std::string> ClaimsWithFiles(const HostFs& host, std::string_view su
   return uids;
 }
 
-// The runtime reads each node's type and numbers from the host.
-Value ToCdiDevice(const ContainerEdits& edits) {
-  Value value = Value::Map({{"env", edits.variables}});
-  for (const DeviceNode& node : edits.nodes) {
-    Value entry = Value::Map({{"path", node.container_path}, {"permissions", "rw"}});
-    if (node.host_path != node.container_path) entry.At("hostPath") = node.host_path;
-    value.At("deviceNodes").Append(std::move(entry));
-  }
-  return Value::Map({{"name", edits.name}, {"containerEdits", value}});
-}
-
 Status RecoverFromFile(const HostFs& host, const std::string& uid, Ledger& ledger) {
   const std::string path = CdiPath(uid);
   ASSAY_ASSIGN(const std::string text, host.Read(path, kMaxCdiFileBytes));
@@ -81,10 +70,11 @@ Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant
                     const std::vector<ContainerEdits>& edits) {
   if (edits.empty()) return RemoveCdiFile(host, uid);
   Value spec = Value::Map({{"cdiVersion", "0.6.0"}, {"kind", kCdiKind}});
-  // A request can have two shares of one device, and a repeated name would spoil the file.
+  // A request can have two shares of one device, and GPUs have their driver in common; a repeated name would spoil the
+  // file.
   StringSet names;
   for (const ContainerEdits& each : edits) {
-    if (names.insert(each.name).second) spec.At("devices").Append(ToCdiDevice(each));
+    if (names.insert(each.name).second) spec.At("devices").Append(ToValue(each));
   }
   Value copy = ToValue(uid, claim);
   copy.At("v") = 1;

@@ -10,10 +10,6 @@
 // claim's entry, from which a lost ledger is rebuilt.
 namespace assay::agent {
 
-// On the host.
-constexpr std::string_view kCdiDirectory = "/var/run/cdi";
-constexpr std::string_view kCdiFilePrefix = "assay.node-";
-
 // What the kubelet passes to the runtime.
 std::string CdiId(const ContainerEdits& edits);
 

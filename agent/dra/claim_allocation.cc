@@ -109,7 +109,11 @@ Result<DeviceGrant> ToDeviceGrant(const kube::DeviceAllocationResult& result, st
   if (result.pool != node) {
     return Invalid("its device {} is on the node {}, and this is {}", device.device, Quoted(result.pool), node);
   }
-  if (device.device.starts_with(kCoresDevicePrefix)) ASSAY_TRY(ReadCores(result, device));
+  if (device.device.starts_with(kCoresDevicePrefix)) {
+    ASSAY_TRY(ReadCores(result, device));
+  } else {
+    device.shared = !result.share_id.empty();
+  }
   return device;
 }
 
@@ -133,9 +137,6 @@ Result<ClaimAllocation> ReadClaimAllocation(const kube::ResourceClaim& claim, co
     const std::string path = fmt::format("ResourceClaim: status.allocation.devices.config[{}]", i);
     ASSAY_TRY(ApplyParameters(config, path, requests, allocation.requested));
     if (config.from_class && config.requests.empty()) ASSAY_TRY(CheckOneClass(claim, *claim.allocation, path));
-  }
-  for (const kube::ResourceClaimConsumer& user : claim.reserved_for) {
-    if (user.resource == "pods") allocation.pods.push_back({"Pod", expected.in_namespace, user.name, user.uid});
   }
   return allocation;
 }

@@ -5,7 +5,6 @@
 
 #include "allocator/devices/claim_grant.h"
 #include "lib/kube/api/resource_claim.h"
-#include "lib/kube/api/small_kinds.h"
 
 namespace assay::agent {
 
@@ -22,8 +21,6 @@ struct ClaimAllocation {
   ClaimGrant requested;
   // For each device; empty unless it is shared.
   std::vector<std::string> share_ids;
-  // The pods that the claim is reserved for.
-  std::vector<kube::ObjectReference> pods;
 };
 
 // Only the claim's status is believed, which is the scheduler's to write.

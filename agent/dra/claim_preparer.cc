@@ -1,7 +1,8 @@
 #include "agent/dra/claim_preparer.h"
 
+#include <algorithm>
+
 #include "agent/dra/cdi_files.h"
-#include "agent/dra/nvidia_cdi.h"
 
 namespace assay::agent {
 
@@ -51,7 +52,7 @@ StringMap ClaimPreparer::Sync(SharedCatalog catalog, Status cdi_support) {
     for (const DeviceGrant& grant : claim.devices) {
       auto found = EditsFor(host_, *catalog_, uid, claim, grant);
       if (found) {
-        edits.push_back(*std::move(found));
+        std::ranges::move(*found, std::back_inserter(edits));
       } else {
         faults.emplace(grant.device, found.error().message);
       }
@@ -67,6 +68,9 @@ StringMap ClaimPreparer::Sync(SharedCatalog catalog, Status cdi_support) {
 Status ClaimPreparer::AddHardwareFacts(bool held, ClaimGrant& requested) const {
   for (DeviceGrant& grant : requested.devices) {
     const Device* device = FindDevice(*catalog_, grant.device);
+    if (device == nullptr && !held && NameWithoutShare(grant.device) != grant.device) {
+      return Invalid("device {} is no longer offered: it is gone, or devices.share was lowered", grant.device);
+    }
     if (device == nullptr) continue;
     if (!held && device->withheld) {
       return Invalid("device {} is no longer offered: {}", grant.device, *device->withheld);
@@ -80,24 +84,10 @@ Status ClaimPreparer::AddHardwareFacts(bool held, ClaimGrant& requested) const {
 Result<std::vector<ContainerEdits>> ClaimPreparer::EditsOf(const std::string& uid, const ClaimGrant& claim) const {
   std::vector<ContainerEdits> edits;
   for (const DeviceGrant& grant : claim.devices) {
-    ASSAY_ASSIGN(edits.emplace_back(), EditsFor(host_, *catalog_, uid, claim, grant));
+    ASSAY_ASSIGN(std::vector<ContainerEdits> found, EditsFor(host_, *catalog_, uid, claim, grant));
+    std::ranges::move(found, std::back_inserter(edits));
   }
   return edits;
-}
-
-Status ClaimPreparer::AddVendorId(const ClaimAllocation& allocation, PreparedDevice& prepared) const {
-  const Device* device = FindDevice(*catalog_, prepared.device);
-  if (device == nullptr || device->hardware_family != "gpu.nvidia") return {};
-  const auto id = FindNvidiaCdiId(host_, *device);
-  if (id) {
-    prepared.cdi_ids.push_back(*id);
-  } else if (id.error().not_found()) {
-    for (const kube::ObjectReference& pod : allocation.pods)
-      record_({pod, kube::EventType::kWarning, "DeviceWithoutLibraries", id.error().message});
-  } else {
-    return Failure(id.error());
-  }
-  return {};
 }
 
 Result<std::vector<PreparedDevice>> ClaimPreparer::Prepare(const std::string& uid, ClaimAllocation allocation) {
@@ -113,11 +103,11 @@ Result<std::vector<PreparedDevice>> ClaimPreparer::Prepare(const std::string& ui
   ASSAY_TRY(AddHardwareFacts(earlier != before.end() && SameAllocation(earlier->second, requested), requested));
 
   // Whatever can be refused is, before anything is granted.
-  ASSAY_ASSIGN(const std::vector<ContainerEdits> trial, EditsOf(uid, requested));
-  for (size_t i = 0; i < trial.size(); ++i) {
-    prepared.push_back(
-        {requested.devices[i].request, requested.devices[i].device, allocation.share_ids[i], {CdiId(trial[i])}});
-    ASSAY_TRY(AddVendorId(allocation, prepared.back()));
+  for (size_t i = 0; i < requested.devices.size(); ++i) {
+    const DeviceGrant& grant = requested.devices[i];
+    ASSAY_ASSIGN(const std::vector<ContainerEdits> trial, EditsFor(host_, *catalog_, uid, requested, grant));
+    prepared.push_back({grant.request, grant.device, allocation.share_ids[i]});
+    std::ranges::transform(trial, std::back_inserter(prepared.back().cdi_ids), CdiId);
   }
   ASSAY_TRY(store_.Update([&](CpusetManager& manager) { return manager.PrepareClaim(uid, requested); }));
   const ClaimGrant granted = PreparedClaims().at(uid);

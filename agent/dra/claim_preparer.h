@@ -23,8 +23,7 @@ struct PreparedDevice {
 // Keeps the ledger's claims and their CDI files in step. For any thread, once the store is open.
 class ClaimPreparer {
  public:
-  ClaimPreparer(HostFs host, AllocationStore& store, std::function<void(kube::Event)> record)
-      : host_(std::move(host)), store_(store), record_(std::move(record)) {}
+  ClaimPreparer(HostFs host, AllocationStore& store) : host_(std::move(host)), store_(store) {}
 
   // Makes each claim's file follow its devices, and removes those of no claim. A device that is not there drops out of
   // the file, since its old node may now be another's. Gives those devices, each with the reason.
@@ -47,12 +46,10 @@ class ClaimPreparer {
   Status AddHardwareFacts(bool held, ClaimGrant& requested) const ASSAY_REQUIRES(mutex_);
   Result<std::vector<ContainerEdits>> EditsOf(const std::string& uid, const ClaimGrant& claim) const
       ASSAY_REQUIRES(mutex_);
-  Status AddVendorId(const ClaimAllocation& allocation, PreparedDevice& prepared) const ASSAY_REQUIRES(mutex_);
   ClaimGrants PreparedClaims() const;
 
   const HostFs host_;
   AllocationStore& store_;
-  const std::function<void(kube::Event)> record_;
   Mutex mutex_;
   // Null until the devices have been probed with the settings of the Node's pool.
   SharedCatalog catalog_ ASSAY_GUARDED_BY(mutex_);

@@ -2,55 +2,40 @@
 
 #include <algorithm>
 
+#include "agent/plan/device_files.h"
 #include "allocator/cores/latch.h"
+#include "labels/devices/sharing.h"
 #include "names/keys.h"
-#include "probes/devices/device_nodes.h"
 
 namespace assay::agent {
 namespace {
 
-using Role = DeviceNode::Role;
-// By name, the items of a list with commas.
-using Variables = std::map<std::string, std::vector<std::string>>;
-
-void AddVendorVariables(const Device& device, Variables& variables) {
-  if (device.hardware_family == "gpu.nvidia") {
-    // CUDA's images set this to "all", which NVIDIA's runtime would obey.
-    variables["NVIDIA_VISIBLE_DEVICES"].push_back(device.uuid.empty() ? "void" : device.uuid);
-  }
-  if (device.hardware_family != "npu.habana") return;
-  constexpr std::string_view kAccelNode = "/dev/accel/accel";
-  for (const DeviceNode& node : device.nodes) {
-    const std::string number = node.host_path.starts_with(kAccelNode) ? node.host_path.substr(kAccelNode.size()) : "";
-    if (!ParseInteger<int>(number)) continue;
-    variables["HABANA_VISIBLE_DEVICES"].push_back(number);
-    variables["HL_VISIBLE_DEVICES"].push_back(node.host_path);
-  }
-  if (!device.module_id.empty()) variables["HABANA_VISIBLE_MODULES"].push_back(device.module_id);
+// A claim keeps a share that is no longer made, because the count was lowered.
+const Device* FindHeldDevice(const std::vector<Device>& catalog, std::string_view name) {
+  const Device* device = FindDevice(catalog, name);
+  return device != nullptr ? device : FindDevice(catalog, NameWithoutShare(name));
 }
 
 std::vector<std::string> VariablesOf(const std::vector<Device>& catalog, const ClaimGrant& claim,
                                      const DeviceGrant& of_request) {
   std::string stem = fmt::format("{}_{}_", of_request.variable_prefix, Upper(of_request.request));
   std::ranges::replace(stem, '-', '_');
-  Variables variables;
+  ListVariables variables;
   CpuSet cpus;
   for (const DeviceGrant& grant : claim.devices) {
     if (grant.request != of_request.request) continue;
     variables[stem + "DEVICES"].push_back(grant.device);
     cpus |= grant.cpus;
-    const Device* device = FindDevice(catalog, grant.device);
+    const Device* device = FindHeldDevice(catalog, grant.device);
     if (device == nullptr) continue;
     for (const std::string& address : device->pci_addresses) variables[stem + "PCI_ADDRESSES"].push_back(address);
     for (const DeviceNode& node : device->nodes) {
-      if (node.role == Role::kOwn) variables[stem + "NODES"].push_back(node.container_path);
+      if (node.role == DeviceNode::Role::kOwn) variables[stem + "NODES"].push_back(node.container_path);
     }
     AddVendorVariables(*device, variables);
   }
   if (!cpus.empty()) variables[stem + "CPUS"] = variables[std::string(kReservedCpusVariable)] = {cpus.ToString()};
-  std::vector<std::string> lines;
-  for (const auto& [name, items] : variables) lines.push_back(fmt::format("{}={}", name, Join(items, ",")));
-  return lines;
+  return FormatVariables(variables);
 }
 
 }  // namespace
@@ -61,32 +46,24 @@ const Device* FindDevice(const std::vector<Device>& catalog, std::string_view na
   return found == catalog.end() ? nullptr : &*found;
 }
 
-Result<ContainerEdits> EditsFor(const HostFs& host, const std::vector<Device>& catalog, std::string_view uid,
-                                const ClaimGrant& claim, const DeviceGrant& grant) {
+Result<std::vector<ContainerEdits>> EditsFor(const HostFs& host, const std::vector<Device>& catalog,
+                                             std::string_view uid, const ClaimGrant& claim, const DeviceGrant& grant) {
   ContainerEdits edits{.name = fmt::format("{}_{}_{}", uid, grant.request, grant.device),
                        .variables = VariablesOf(catalog, claim, grant)};
   if (grant.device.starts_with(kCoresDevicePrefix)) {
     // The kubelet prepares a claim once, so only this holds back a container that restarts while assay is away.
     edits.variables.push_back(fmt::format("{}={}", kClaimLatchVariable, ClaimLatch()));
-    return edits;
+    return std::vector{std::move(edits)};
   }
-  const Device* device = FindDevice(catalog, grant.device);
+  const Device* device = FindHeldDevice(catalog, grant.device);
   if (device == nullptr) {
     return Unavailable("this node has no device {} that works; `assay topology` there shows what it has", grant.device);
   }
-  // A declared function may be wanted for its address alone.
-  if (device->nodes.empty() && device->kind() != ToString(DeviceKind::kDeclared)) {
-    return Unavailable("no node is known for device {}; name one in devices.declared", grant.device);
-  }
-  for (const DeviceNode& node : device->nodes) {
-    if (node.role == Role::kControl && !grant.control_nodes) continue;
-    if (const auto resolved = ResolveDeviceNode(host, device->path.empty() ? node.host_path : device->path)) {
-      edits.nodes.push_back({*resolved, node.container_path, node.role});
-    } else if (node.role != Role::kOptional) {
-      return Unavailable("device {} lacks its node {}; check its driver on the node", grant.device, node.host_path);
-    }
-  }
-  return edits;
+  ASSAY_ASSIGN(edits.nodes, NodesOf(host, *device, grant.control_nodes));
+  if (!device->driver_files) return std::vector{std::move(edits)};
+  ASSAY_ASSIGN(ContainerEdits driver, device->driver_files->edits);
+  driver.name = fmt::format("{}_{}", uid, device->hardware_family);
+  return std::vector{std::move(edits), std::move(driver)};
 }
 
 }  // namespace assay::agent

@@ -75,7 +75,7 @@ StringSet DevicesInVariables(const nri::Container& container) {
   return names;
 }
 
-// A declaration with a count offers one piece of hardware under several names.
+// A share, or a declaration with a count, offers one piece of hardware under several names.
 bool IsSameHardware(const Device& a, const Device& b) {
   return a.nodes == b.nodes && a.pci_addresses == b.pci_addresses;
 }
@@ -103,19 +103,19 @@ bool IsInjected(const HostFs& host, const Device& device, const std::vector<Devi
     const auto has_node = [&](const Device& other) {
       return std::ranges::count(other.nodes, node.host_path, &DeviceNode::host_path) > 0;
     };
-    return RoleOfNode(node.host_path) == DeviceNode::Role::kOwn && injected.HasNode(host, node.host_path) &&
+    return RoleOfNode(node.host_path) == DeviceNode::Role::kOwn && injected.HasNode(host, node) &&
            no_other_has(has_node);
   });
 }
 
 }  // namespace
 
-bool InjectedDevices::HasNode(const HostFs& host, std::string_view host_path) const {
+bool InjectedDevices::HasNode(const HostFs& host, const DeviceNode& wanted) const {
   if (nodes.empty()) return false;
-  const auto status = host.Stat(host_path);
+  const auto status = host.Stat(wanted.root + wanted.host_path);
   const bool has_numbers = status && (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode));
   return std::ranges::any_of(nodes, [&](const nri::LinuxDevice& node) {
-    if (!has_numbers) return node.path() == host_path;
+    if (!has_numbers) return node.path() == wanted.host_path;
     return (node.type() == "b") == S_ISBLK(status->st_mode) && node.major_number() == major(status->st_rdev) &&
            node.minor_number() == minor(status->st_rdev);
   });

@@ -24,7 +24,7 @@ struct InjectedDevices {
   bool sees_all_nvidia_gpus = false;
 
   // By the node's numbers, since it can have another path in the container.
-  bool HasNode(const HostFs& host, std::string_view host_path) const;
+  bool HasNode(const HostFs& host, const DeviceNode& wanted) const;
 };
 
 InjectedDevices ReadInjectedDevices(const HostFs& host, std::string_view pod_uid, const nri::Container& container);

@@ -49,9 +49,7 @@ constexpr Milliseconds kRecheckInterval = std::chrono::seconds(5);
 }  // namespace
 
 DeviceService::DeviceService(const ServiceContext& context, CoreService& cores)
-    : context_(context),
-      cores_(cores),
-      preparer_(context.host, cores.store(), [this](kube::Event event) { context_.events.Record(std::move(event)); }) {
+    : context_(context), cores_(cores), preparer_(context.host, cores.store()) {
   for (const char* operation : {"prepare", "unprepare"}) {
     context_.registry.Add(kClaimFailures, {{"operation", operation}}, 0);
   }

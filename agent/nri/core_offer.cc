@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "allocator/cores/pod_request.h"
+#include "labels/devices/attributes.h"
 #include "lib/base/quantity.h"
 
 namespace assay::agent {
@@ -22,10 +23,10 @@ void AddCoreDevices(const CoreMap& map, bool isolated, std::vector<kube::Device>
     devices.push_back({.name = fmt::format("{}{}{}", kCoresDevicePrefix, node, isolated ? kIsolatedCoresSuffix : ""),
                        .attributes = {{"kind", std::string("cores")},
                                       {"isolated", isolated},
-                                      {"numaNode", int64_t{node}},
                                       {"threadsPerCore", int64_t{counts.second}}},
                        .capacities = {{std::string(kCoresCapacity), std::to_string(counts.first)}},
                        .shared = true});
+    SetNumaNode(node, devices.back());
   }
 }
 

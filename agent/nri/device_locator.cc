@@ -79,7 +79,7 @@ CpuSet NumaNodesOfInjected(const HostFs& host, const LocatorSources& sources, co
   for (const Device& device : *sources.catalog) {
     if (!device.numa_node || nodes.Contains(*device.numa_node)) continue;
     const auto is_injected = [&](const DeviceNode& node) {
-      return node.role == DeviceNode::Role::kOwn && injected.HasNode(host, node.host_path);
+      return node.role == DeviceNode::Role::kOwn && injected.HasNode(host, node);
     };
     if (std::ranges::any_of(device.nodes, is_injected)) nodes.Add(*device.numa_node);
   }

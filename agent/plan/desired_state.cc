@@ -51,6 +51,25 @@ std::optional<std::vector<kube::Device>> OfferedDevices(const PlanInputs& inputs
   return OfferedOf(*inputs.devices);
 }
 
+void AddDeviceProblems(const PlanInputs& inputs, std::vector<Problem>& problems) {
+  const auto add_invalid = [&problems](const auto& settings) {
+    for (const auto& [family, setting] : settings) {
+      if (setting) continue;
+      problems.push_back(
+          {"config", fmt::format("{}; until then, no {} device is offered", setting.error().message, family)});
+    }
+  };
+  add_invalid(inputs.config->offer);
+  add_invalid(inputs.config->share);
+  if (!inputs.devices) return;
+  // The files of a family that is left to its vendor's plugin are that plugin's concern.
+  const auto user = std::ranges::find_if(*inputs.devices, [](const Device& device) {
+    return device.driver_files && (!device.withheld || device.lacks_files);
+  });
+  if (user == inputs.devices->end()) return;
+  for (const std::string& warning : user->driver_files->warnings) problems.push_back({"devices", warning});
+}
+
 }  // namespace
 
 DesiredState PlanDesiredState(const PlanInputs& inputs) {
@@ -58,6 +77,11 @@ DesiredState PlanDesiredState(const PlanInputs& inputs) {
   const Inventory& inventory = *inputs.inventory;
   Desired desired = Compose(inventory, *inputs.local, *inputs.cluster, config.labels, *inputs.history);
   desired.Merge(CoresLabel(config, inventory));
+  if (config.vendor_labels) {
+    AddVendorLabels(inventory, config.mig_strategy, SharesOf(config.share, "gpu.nvidia"), config.labels.filter,
+                    desired);
+  }
+  AddDeviceProblems(inputs, desired.problems);
   for (const ProbeReport& report : FailedProbes(inventory)) {
     desired.problems.push_back({ToString(report.probe), report.failure->message});
   }

@@ -1,5 +1,6 @@
 #include "agent/plan/device_offer.h"
 
+#include "agent/plan/device_files.h"
 #include "allocator/state/ledger.h"
 #include "lib/base/json.h"
 #include "lib/base/names.h"
@@ -45,6 +46,8 @@ SharedCatalog BuildDeviceCatalog(const HostFs& host, const OfferInputs& inputs, 
   CedeFamilies(catalog, inputs.in_cluster, inputs.modes, ceded);
   CedeFamilies(catalog, ReadPluginTraces(host, inputs.kubelet_directory), inputs.modes, ceded);
   WithholdDevices(inventory, inputs.modes, ceded, catalog);
+  FindDeviceFiles(host, inventory, inputs.driver_roots, catalog);
+  ShareDevices(inputs.shares, inputs.consumable_capacity, catalog);
   return std::make_shared<const std::vector<Device>>(std::move(catalog));
 }
 

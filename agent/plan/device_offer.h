@@ -30,12 +30,16 @@ struct OfferInputs {
   std::string kubelet_directory;
   // What the API server shows of other plugins.
   PluginTraces in_cluster;
+  std::vector<std::string> driver_roots;
+  ShareCounts shares;
+  // Whether the cluster is known to have DRAConsumableCapacity.
+  bool consumable_capacity = false;
 
   bool operator==(const OfferInputs&) const = default;
 };
 
 inline OfferInputs OfferInputsOf(const Config& config, PluginTraces in_cluster = {}) {
-  return {config.offer, config.kubelet_directory, std::move(in_cluster)};
+  return {config.offer, config.kubelet_directory, std::move(in_cluster), config.nvml.driver_roots, config.share};
 }
 
 using SharedCatalog = std::shared_ptr<const std::vector<Device>>;

@@ -11,12 +11,17 @@ namespace assay {
 struct ClusterFacts {
   ClusterInputs objects;
   RuleHistory history;
-  PluginTraces plugins;
 };
 
-// Reads the node's files and runs every probe, for what the rules need and for `needs`.
+// Reads the node's files and runs every probe, for what the rules need and for `needs`. It leaves the
+// devices unknown.
 PlanInputs Discover(const Config& config, const std::string& node_name, LocalInputReader& reader,
                     ClusterFacts cluster = {}, NfdNeeds needs = {});
+
+// The `devices` of PlanInputs, for what Discover has found. `slices` and `node` are the node's, where there is a
+// cluster.
+SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, const kube::Node* node = nullptr,
+                              const std::vector<kube::ResourceSlice>& slices = {});
 
 // Discover with the cluster's facts, and the plan. What only a running daemon can know is left as it is published.
 Result<DesiredState> PlanOnce(kube::Client& client, const kube::Node& node, const Config& config,

@@ -21,6 +21,7 @@ Value ToValue(const DeviceGrant& device) {
   }
   if (device.admin_access) value.At("adminAccess") = true;
   if (device.control_nodes) value.At("controlNodes") = true;
+  if (device.shared) value.At("shared") = true;
   value.At("envPrefix") = device.variable_prefix;
   return value;
 }
@@ -35,6 +36,7 @@ Result<DeviceGrant> ReadDeviceGrant(const Field& field) {
   ASSAY_TRY(field["cpus"].Read(device.cpus));
   ASSAY_TRY(field["adminAccess"].Read(device.admin_access));
   ASSAY_TRY(field["controlNodes"].Read(device.control_nodes));
+  ASSAY_TRY(field["shared"].Read(device.shared));
   ASSAY_TRY(field["envPrefix"].Read(device.variable_prefix));
   if (!IsDnsLabel(device.request) || !IsDnsLabel(device.device) || (device.cores == 0) != device.cpus.empty()) {
     return field.Reject("is incomplete");
@@ -69,6 +71,7 @@ Status CheckDevicesFree(const ClaimGrants& held, std::string_view uid, const Cla
     hardware_paths.Add(wanted.hardware_paths);
     for (const auto& [holder_uid, holder] : held) {
       const auto same = std::ranges::find_if(holder.devices, [&](const DeviceGrant& device) {
+        if (device.shared && wanted.shared && device.device == wanted.device) return false;
         return IsExclusive(device) && (device.device == wanted.device || hardware_paths.Overlap(device.hardware_paths));
       });
       if (holder_uid == uid || same == holder.devices.end()) continue;

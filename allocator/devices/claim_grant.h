@@ -26,6 +26,8 @@ struct DeviceGrant {
   bool admin_access = false;
   bool control_nodes = false;
   std::string variable_prefix;
+  // The scheduler gave it a part of the device's capacity, and counts the parts itself.
+  bool shared = false;
 
   bool operator==(const DeviceGrant&) const = default;
 };

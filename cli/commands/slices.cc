@@ -1,6 +1,11 @@
 #include "publisher/slices.h"
 
+#include <algorithm>
+
+#include "agent/plan/device_files.h"
+#include "agent/plan/discover.h"
 #include "cli/probing.h"
+#include "labels/devices/attributes.h"
 #include "lib/base/log.h"
 
 namespace assay::cli {
@@ -29,14 +34,56 @@ std::string DeviceTable(const std::vector<kube::ResourceSlice>& slices) {
   return FormatTable(rows);
 }
 
+// Each device that is not offered, with the reason and the fix.
+std::string WithheldTable(const Inventory& inventory, const std::vector<Device>& catalog) {
+  std::vector<std::vector<std::string>> rows = {{"NOT OFFERED", "REASON"}};
+  for (const Device& device : catalog) {
+    if (device.withheld && NameWithoutShare(device.slice.name) == device.slice.name) {
+      rows.push_back({device.slice.name, *device.withheld});
+    }
+  }
+  for (const Accelerator& device : inventory.accelerators.value.value_or(Accelerators())) {
+    if (device.access.unusable) rows.push_back({DescribeWhole(device).name, *device.access.unusable});
+  }
+  return rows.size() > 1 ? "\n" + FormatTable(rows) : "";
+}
+
+// As a claim's CDI file would have them, but for the variables that name the claim's request.
+Result<Value> EditsOfDevice(const HostFs& host, const std::vector<Device>& catalog, const std::string& name) {
+  const auto device = std::ranges::find_if(catalog, [&name](const Device& it) { return it.slice.name == name; });
+  if (device == catalog.end()) return Invalid("there is no device {}; `assay slices` lists them", Quoted(name));
+  ContainerEdits edits;
+  if (device->driver_files) {
+    ASSAY_ASSIGN(edits, device->driver_files->edits);
+  }
+  edits.name = name;
+  ASSAY_ASSIGN(edits.nodes, NodesOf(host, *device, false));
+  ListVariables variables;
+  AddVendorVariables(*device, variables);
+  std::ranges::move(FormatVariables(variables), std::back_inserter(edits.variables));
+  return ToValue(edits);
+}
+
 Result<std::string> ShowSlices(const Invocation& invocation) {
-  ASSAY_ASSIGN(const PlanInputs inputs, DiscoverWithWarnings(invocation));
-  const StringMap skipped = inputs.devices ? SkippedFamilies(*inputs.devices, invocation.config.offer) : StringMap();
-  for (const auto& [family, reason] : skipped) LogWarning("{} devices are skipped: {}", family, reason);
-  const auto devices = PlanDesiredState(inputs).devices;
+  ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation));
+  inputs.devices = DiscoverDevices(invocation.host, inputs);
+  const std::vector<Device> no_devices;
+  const std::vector<Device>& catalog = inputs.devices ? *inputs.devices : no_devices;
+  const DesiredState state = PlanDesiredState(inputs);
+  for (const Problem& problem : state.node.desired.problems) {
+    if (problem.origin == "devices" || problem.origin == "config")
+      LogWarning("{}: {}", problem.origin, problem.message);
+  }
+  if (const auto name = invocation.arguments.Get("edits")) {
+    ASSAY_ASSIGN(const Value edits, EditsOfDevice(invocation.host, catalog, *name));
+    return Serialize(edits, invocation.format);
+  }
+  for (const auto& [family, reason] : SkippedFamilies(catalog, invocation.config.offer)) {
+    LogWarning("{} devices are skipped: {}", family, reason);
+  }
   const std::vector<kube::ResourceSlice> slices =
-      MakeSlices(invocation.NodeName(), "", devices.value_or(std::vector<kube::Device>()));
-  if (invocation.format == Format::kText) return DeviceTable(slices);
+      MakeSlices(invocation.NodeName(), "", state.devices.value_or(std::vector<kube::Device>()));
+  if (invocation.format == Format::kText) return DeviceTable(slices) + WithheldTable(*inputs.inventory, catalog);
   Value items = Value::List();
   for (const kube::ResourceSlice& slice : slices) items.Append(ToValue(slice));
   return Serialize(Value::Map({{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}}), invocation.format);
@@ -44,6 +91,11 @@ Result<std::string> ShowSlices(const Invocation& invocation) {
 
 }  // namespace
 
-Command SlicesCommand() { return {"slices", "show the ResourceSlices that would be published", ShowSlices}; }
+Command SlicesCommand() {
+  return {"slices",
+          "show the ResourceSlices that would be published",
+          ShowSlices,
+          {{"edits", "DEVICE", "show instead what a container would get with this device"}}};
+}
 
 }  // namespace assay::cli

@@ -105,6 +105,7 @@ std::string AnonymousNvmlAnswers(const HostFs& host, const NvmlSettings& setting
   std::string lines;
   for (auto& [address, gpu] : NvmlAnswersFor(SysfsReader(host, ignored), settings, devices)) {
     gpu.uuid.clear();
+    gpu.clique.clear();
     for (NvmlMig& mig : gpu.migs) mig.uuid.clear();
     lines += ToJsonLine(gpu);
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <climits>
 
-#include "lib/base/file.h"
 #include "lib/base/quantity.h"
 #include "names/keys.h"
 
@@ -16,9 +15,30 @@ DeviceKinds KindNamed(std::string_view name) {
   return kinds;
 }
 
+// Of a resource or DeviceClass that a vendor's plugin is known to have: nvidia.com/mig-1g.5gb, google.com/tpu.
+DeviceKinds KindOfVendorName(std::string_view name) {
+  for (const VendorPlugin& plugin : kVendorPlugins) {
+    for (const std::string_view pattern : Words(plugin.names)) {
+      // One that names no vendor, such as *sriov*, says too little of the kind.
+      if (pattern.starts_with('*') || !MatchesWildcard(pattern, name)) continue;
+      return KindNamed(plugin.family.substr(0, plugin.family.find('.')));
+    }
+  }
+  return {};
+}
+
+DeviceKinds KindOfClass(std::string_view name) {
+  return KindNamed(name.substr(0, name.find('.'))) | KindOfVendorName(name);
+}
+
 // nvidia.com/gpu, rdma/hca, gpu.intel.com/i915.
 DeviceKinds KindOfResource(std::string_view resource) {
-  return KindNamed(resource.substr(0, resource.find_first_of("./"))) | KindNamed(BaseName(resource));
+  const auto parts = Cut(resource, '/');
+  if (!parts || parts->first == kDomain) return {};
+  // Every DeviceClass can be asked for by this name.
+  if (parts->first == "deviceclass.resource.kubernetes.io") return KindOfClass(parts->second);
+  return KindNamed(resource.substr(0, resource.find_first_of("./"))) | KindNamed(parts->second) |
+         KindOfVendorName(resource);
 }
 
 // In thousandths. No machine has as much as the cap, and sums of any number stay far from overflow.
@@ -70,7 +90,7 @@ DeviceKinds KindsOfClaim(const kube::ResourceClaim& claim) {
   for (const kube::DeviceRequest& request : claim.requests) {
     const std::string& device_class =
         request.first_available.empty() ? request.device_class_name : request.first_available.front().device_class_name;
-    kinds |= KindNamed(device_class.substr(0, device_class.find('.')));
+    kinds |= KindOfClass(device_class);
   }
   return kinds;
 }

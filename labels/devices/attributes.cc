@@ -33,6 +33,10 @@ void SetMemory(kube::Device& device, std::optional<uint64_t> bytes) {
   if (bytes >= kMiB && bytes < uint64_t{1} << 60U) device.capacities["memory"] = fmt::format("{}Mi", *bytes / kMiB);
 }
 
+void SetPciAddress(kube::Device& device, std::string_view address) {
+  for (const char* name : {"pciAddress", "resource.kubernetes.io/pciBusID"}) SetText(device, name, address);
+}
+
 // What a device and its partitions have in common.
 kube::Device SharedAttributes(const Accelerator& source) {
   kube::Device device{.name = fmt::format("{}-{}", ToString(source.kind), PciAddressAsLabel(source.identity()))};
@@ -42,9 +46,9 @@ kube::Device SharedAttributes(const Accelerator& source) {
   if (source.kind == DeviceKind::kGpu) device.attributes.emplace("integrated", source.integrated);
   SetText(device, "vendorId", fmt::format("{:04x}", source.vendor_id));
   if (source.device_id != 0) SetText(device, "deviceId", fmt::format("{:04x}", source.device_id));
-  SetText(device, "pciAddress", source.pci_address);
+  SetPciAddress(device, source.pci_address);
   SetText(device, "resource.kubernetes.io/pcieRoot", source.pcie_root);
-  if (source.numa_node) device.attributes.emplace("numaNode", int64_t{*source.numa_node});
+  if (source.numa_node) SetNumaNode(*source.numa_node, device);
   SetText(device, "driver", source.driver);
   SetVersion(device, "driverVersion", source.driver_version);
   if (const auto& compute = source.compute_capability) {
@@ -57,9 +61,17 @@ kube::Device SharedAttributes(const Accelerator& source) {
 
 }  // namespace
 
+void SetNumaNode(int node, kube::Device& device) {
+  // The SR-IOV driver has only the last.
+  for (const char* name : {"numaNode", "resource.kubernetes.io/numaNode", "dra.net/numaNode"}) {
+    device.attributes[name] = int64_t{node};
+  }
+}
+
 kube::Device DescribeWhole(const Accelerator& source) {
   kube::Device device = SharedAttributes(source);
   SetText(device, "partition", "none");
+  SetText(device, "linkGroup", source.link_group);
   SetMemory(device, source.memory_bytes);
   return device;
 }
@@ -70,8 +82,10 @@ kube::Device DescribePart(const Accelerator& source, const Partition& partition)
   SetText(device, "partition", ToString(partition.kind));
   SetText(device, "profile", partition.profile);
   SetText(device, "parentAddress", source.pci_address);
-  SetText(device, "pciAddress", partition.pci_address);
+  SetPciAddress(device, partition.pci_address);
   SetText(device, "driver", partition.driver);
+  // MIG devices and virtual functions cannot use their GPU's links.
+  if (partition.kind == PartitionKind::kCompute) SetText(device, "linkGroup", source.link_group);
   SetMemory(device, partition.memory_bytes);
   return device;
 }
@@ -85,10 +99,10 @@ kube::Device DescribeAttached(const AttachedDevice& source) {
   SetText(device, "vendorId", source.vendor_id);
   SetText(device, "deviceId", source.device_id);
   SetText(device, "class", source.class_id);
-  if (!source.pci_addresses.empty()) SetText(device, "pciAddress", source.pci_addresses.front());
+  if (!source.pci_addresses.empty()) SetPciAddress(device, source.pci_addresses.front());
   SetText(device, "parentAddress", source.parent_address);
   SetText(device, "resource.kubernetes.io/pcieRoot", source.pcie_root);
-  if (source.numa_node) device.attributes.emplace("numaNode", int64_t{*source.numa_node});
+  if (source.numa_node) SetNumaNode(*source.numa_node, device);
   SetText(device, "driver", source.driver);
   return device;
 }

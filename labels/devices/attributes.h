@@ -6,6 +6,9 @@
 // The names and attributes under which devices are published, within the API's limits for one device.
 namespace assay {
 
+// Under assay's own name, and under those that other drivers have, so that a claim can match their devices.
+void SetNumaNode(int node, kube::Device& device);
+
 kube::Device DescribeWhole(const Accelerator& source);
 kube::Device DescribePart(const Accelerator& source, const Partition& partition);
 // Without the number that each repetition of a declared device gets.

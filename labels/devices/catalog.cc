@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <numeric>
+#include <tuple>
 
 #include "labels/devices/attributes.h"
 #include "lib/base/hardware_paths.h"
@@ -18,8 +20,8 @@ using Role = DeviceNode::Role;
 // A slice's worth. A network card can have a thousand functions, which no node has pods for.
 constexpr size_t kMaxPartitionsOfDevice = 128;
 
-constexpr std::array kSharedNodes = {"/dev/kfd", "/dev/nvidiactl", "/dev/vfio/vfio"};
-constexpr std::array kOptionalNodes = {"/dev/nvidia-uvm*", "/dev/nvidia-modeset", "/dev/infiniband/rdma_cm"};
+constexpr std::array kSharedNodes = {"/dev/kfd", "/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/vfio/vfio"};
+constexpr std::array kOptionalNodes = {"/dev/nvidia-uvm-tools", "/dev/nvidia-modeset", "/dev/infiniband/rdma_cm"};
 constexpr std::array kControlNodes = {"/dev/dri/card*",       "/dev/dri/controlD*", "/dev/fb*",
                                       "/dev/i2c-*",           "/dev/drm_dp_aux*",   "/dev/infiniband/umad*",
                                       "/dev/infiniband/issm*"};
@@ -96,6 +98,18 @@ Device FromAttached(const AttachedDevice& source) {
   return device;
 }
 
+// What the declaration says itself stays, such as its kind.
+void InheritDescription(const kube::Device& hardware, kube::Device& declared) {
+  declared.attributes.insert(hardware.attributes.begin(), hardware.attributes.end());
+  declared.capacities = hardware.capacities;
+}
+
+// /dev/nvidiaN is of no use by itself.
+void AddNvidiaCommonNodes(const Device& hardware, Device& declared) {
+  if (!declared.nodes[0].host_path.starts_with("/dev/nvidia")) return;
+  std::ranges::copy_if(hardware.nodes, std::back_inserter(declared.nodes), std::not_fn(IsExclusive));
+}
+
 // A declaration may name hardware that a family knows better.
 void LearnFromFamilies(std::vector<Candidate>& candidates) {
   std::multimap<std::string_view, const Device*> known;
@@ -115,12 +129,15 @@ void LearnFromFamilies(std::vector<Candidate>& candidates) {
       const Device& same = *entry->second;
       device.hardware_family = same.family;
       device.numa_node = same.numa_node;
-      if (same.numa_node) device.slice.attributes["numaNode"] = int64_t{*same.numa_node};
+      const bool is_same_hardware = by_path ? entry == first : same.hardware_paths == device.hardware_paths;
+      if (is_same_hardware) InheritDescription(same.slice, device.slice);
+      if (same.numa_node) SetNumaNode(*same.numa_node, device.slice);
       if (by_path) {
+        if (is_same_hardware) AddNvidiaCommonNodes(same, device);
         device.hardware_paths.insert(device.hardware_paths.end(), same.hardware_paths.begin(),
                                      same.hardware_paths.end());
         device.pci_addresses = same.pci_addresses;
-      } else if (same.hardware_paths == device.hardware_paths) {
+      } else if (is_same_hardware) {
         device.nodes = same.nodes;
         device.uuid = same.uuid;
         device.module_id = same.module_id;
@@ -191,6 +208,17 @@ void AddRepetitions(Device device, int count, std::vector<Device>& devices) {
   }
 }
 
+std::vector<const Accelerator*> BestFirst(const Accelerators& accelerators) {
+  std::vector<const Accelerator*> order;
+  for (const Accelerator& accelerator : accelerators) order.push_back(&accelerator);
+  std::ranges::stable_sort(order, {}, [](const Accelerator* it) {
+    // In whole GiB, since cards of one model can differ by what their firmware takes.
+    const auto gib = static_cast<int64_t>((it->memory_bytes.value_or(0) / kMiB + 512) / 1024);
+    return std::tuple(it->integrated, it->class_id == kVgaClassId, -gib);
+  });
+  return order;
+}
+
 }  // namespace
 
 DeviceNode::Role RoleOfNode(std::string_view path) {
@@ -202,12 +230,7 @@ DeviceNode::Role RoleOfNode(std::string_view path) {
 std::vector<Device> DeviceCatalog(const Inventory& inventory) {
   std::vector<Candidate> candidates;
   if (const auto& accelerators = inventory.accelerators.value) {
-    // The scheduler takes the first device that fits.
-    for (const bool integrated : {false, true}) {
-      for (const Accelerator& source : *accelerators) {
-        if (source.integrated == integrated) AddAccelerator(source, candidates);
-      }
-    }
+    for (const Accelerator* source : BestFirst(*accelerators)) AddAccelerator(*source, candidates);
   }
   if (const auto& attached = inventory.attached.value) {
     for (const AttachedDevice& source : *attached) {

@@ -5,22 +5,26 @@
 
 #include "labels/desired.h"
 #include "lib/base/json.h"
-#include "lib/base/names.h"
 #include "lib/base/wildcard_list.h"
 
 namespace assay {
 namespace {
 
-// The entry for a family, or else for its kind.
-template <class Map>
-auto FindFamily(const Map& map, std::string_view family) {
-  const auto exact = map.find(family);
-  return exact != map.end() ? exact : map.find(family.substr(0, family.find('.')));
+Result<OfferMode> ModeOf(const OfferModes& modes, std::string_view family) {
+  return SettingOf(modes, family, OfferMode::kAuto);
 }
 
-OfferMode ModeOf(const OfferModes& modes, std::string_view family) {
-  const auto found = FindFamily(modes, family);
-  return found == modes.end() ? OfferMode::kAuto : found->second;
+Result<OfferMode> ReadOfferMode(std::string_view /*family*/, const Field& field) {
+  OfferMode mode = OfferMode::kAuto;
+  ASSAY_TRY(field.ReadChoice(
+      mode, {{"auto", OfferMode::kAuto}, {"always", OfferMode::kAlways}, {"never", OfferMode::kNever}}));
+  return mode;
+}
+
+// /var/run is a link to /run.
+bool IsOwnCdiDirectory(const std::string& directory) {
+  const std::string_view path = Trim(directory, "/");
+  return path == Trim(kCdiDirectory, "/") || path == "run/cdi";
 }
 
 bool IsAmong(const Device& device, const StringSet& ids) {
@@ -31,19 +35,7 @@ bool IsAmong(const Device& device, const StringSet& ids) {
 
 }  // namespace
 
-Status ReadOfferModes(const Field& field, OfferModes& modes) {
-  ASSAY_ASSIGN(const auto members, field.Members());
-  for (const auto& [family, mode] : members) {
-    const auto [kind, vendor] = Cut(family, '.').value_or(std::pair<std::string_view, std::string_view>(family, "any"));
-    if (!ParseDeviceKind(kind) || !IsDnsLabel(vendor)) {
-      return mode.Reject(fmt::format("is no family; write one of {}, or with a vendor as in gpu.nvidia",
-                                     Join(kDeviceKindNames, ", ")));
-    }
-    ASSAY_TRY(mode.ReadChoice(
-        modes[family], {{"auto", OfferMode::kAuto}, {"always", OfferMode::kAlways}, {"never", OfferMode::kNever}}));
-  }
-  return {};
-}
+Status ReadOfferModes(const Field& field, OfferModes& modes) { return ReadFamilySettings(field, ReadOfferMode, modes); }
 
 void CedeFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
                   CededFamilies& ceded) {
@@ -69,8 +61,13 @@ Status CheckCdi(const Inventory& inventory) {
     if (ParseInteger<int>(patch).value_or(INT_MAX) < 13)
       return Invalid("containerd cannot read CDI 0.6.0 before 1.7.13; upgrade it");
   }
-  if (runtime->cdi.value_or(true)) return {};
-  return Invalid("CDI is off in the container runtime; set enable_cdi = true in containerd");
+  if (!runtime->cdi.value_or(true)) {
+    return Invalid("CDI is off in the container runtime; set enable_cdi = true in containerd");
+  }
+  if (runtime->cdi_directories && std::ranges::none_of(*runtime->cdi_directories, IsOwnCdiDirectory)) {
+    return Invalid("the container runtime does not read {0}; add {0} to its cdi_spec_dirs", kCdiDirectory);
+  }
+  return {};
 }
 
 void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const CededFamilies& ceded,
@@ -79,9 +76,11 @@ void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const 
   const bool running = inventory.runtimes.value && inventory.runtimes.value->running;
   const Status cdi = running ? CheckCdi(inventory) : Status();
   for (Device& device : catalog) {
-    const OfferMode mode = ModeOf(modes, device.family);
+    const Result<OfferMode> mode = ModeOf(modes, device.family);
     const auto plugin = FindFamily(ceded, device.hardware_family);
-    if (mode == OfferMode::kNever) {
+    if (!mode) {
+      device.withheld = mode.error().message;
+    } else if (mode == OfferMode::kNever) {
       device.withheld = fmt::format("devices.offer is never for {}", device.family);
     } else if (mode == OfferMode::kAuto && plugin != ceded.end()) {
       device.withheld = fmt::format(

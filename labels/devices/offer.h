@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "labels/devices/catalog.h"
-#include "lib/base/field.h"
+#include "labels/devices/family_settings.h"
 #include "probes/kubelet.h"
 
 namespace assay {
@@ -18,8 +18,8 @@ enum class OfferMode : uint8_t {
   kNever,
 };
 
-// The configuration's `devices.offer`, by family ("gpu.nvidia") or kind ("gpu").
-using OfferModes = std::map<std::string, OfferMode, std::less<>>;
+// The configuration's `devices.offer`.
+using OfferModes = FamilySettings<OfferMode>;
 
 // Lays the keys that the field has over `modes`.
 Status ReadOfferModes(const Field& field, OfferModes& modes);

@@ -7,10 +7,17 @@
 #include <vector>
 
 #include "names/device_kinds.h"
+#include "probes/accelerators/vendor_facts.h"
 #include "probes/health/device_fault.h"
 #include "probes/probed.h"
 
 namespace assay {
+
+constexpr uint16_t kVgaClassId = 0x0300;
+constexpr uint16_t k3dClassId = 0x0302;
+
+// Why a GPU is unusable that NVML does not show either.
+constexpr std::string_view kExcludedByNvidiaDriver = "its driver is told to exclude it";
 
 enum class PartitionKind : uint8_t { kMig, kCompute, kVirtualFunction };
 
@@ -45,6 +52,7 @@ struct Partition {
   std::string driver;
   std::optional<uint64_t> memory_bytes;
   DeviceAccess access;
+  std::optional<MigFacts> mig;
 
   bool operator==(const Partition&) const = default;
 };
@@ -66,6 +74,7 @@ struct Accelerator {
   std::string pci_address;
   uint16_t vendor_id = 0;
   uint16_t device_id = 0;
+  uint16_t class_id = 0;
   std::string pcie_root;
   std::optional<int> numa_node;
   std::string driver;
@@ -77,6 +86,13 @@ struct Accelerator {
   std::string architecture;
   // RDMA's, "InfiniBand" or "Ethernet".
   std::string link_layer;
+  // The far ends of its NVLink or XGMI links: PCI addresses, or kNvSwitch.
+  std::vector<std::string> link_peers;
+  // The lowest PCI address among the GPUs that those links join it to, if they join it to any.
+  std::string link_group;
+  // Once NVML has answered; for a GPU under amdgpu.
+  std::optional<NvidiaFacts> nvidia;
+  std::optional<AmdFacts> amd;
   DeviceAccess access;
   // When there are any, they are offered in place of the whole.
   std::vector<Partition> partitions;

@@ -28,11 +28,10 @@ DriversByAddress AddGpusKnownToDrivers(DeviceScan& scan) {
     if (!place->device_id) place->device_id = known.device_id;
     drivers.emplace(known.address, driver);
   };
-  constexpr uint16_t k3dClass = 0x0302;
   for (const auto& [address, nodes] : scan.kfd.gpus)
-    add({address, k3dClass, kAmdGpuVendorId, nodes[0].device_id}, "amdgpu");
+    add({address, k3dClassId, kAmdGpuVendorId, nodes[0].device_id}, "amdgpu");
   for (const std::string& address : scan.facts.Entries(kNvidiaGpusPath)) {
-    if (IsPciAddress(address)) add({address, k3dClass, kNvidiaVendorId}, "nvidia");
+    if (IsPciAddress(address)) add({address, k3dClassId, kNvidiaVendorId}, "nvidia");
   }
   return drivers;
 }
@@ -78,6 +77,7 @@ class DeviceFinder {
                        .pci_address = function.address,
                        .vendor_id = *function.vendor_id,
                        .device_id = function.device_id.value_or(0),
+                       .class_id = function.class_id.value_or(0),
                        .pcie_root = attachment.root,
                        .numa_node = attachment.numa_node ? attachment.numa_node : OnlyNumaNode(scan_.facts),
                        .driver = attachment.driver,
@@ -161,6 +161,7 @@ Result<Accelerators> ProbeAccelerators(const ProbeInput& input, ReadErrors& read
   std::ranges::move(FindTegraGpus(facts), std::back_inserter(devices));
   AddNvmlFacts(facts, input.settings.nvml, previous, devices);
   NameProducts(previous, devices);
+  AssignLinkGroups(devices);
   return devices;
 }
 
@@ -194,6 +195,7 @@ Value AcceleratorsToValue(const Accelerators& devices) {
                        {"computeCapability", compute ? fmt::format("{}.{}", compute->major, compute->minor) : ""},
                        {"architecture", device.architecture},
                        {"linkLayer", device.link_layer},
+                       {"linkGroup", device.link_group},
                        {"deviceNodes", device.access.nodes},
                        {"uuid", device.access.uuid},
                        {"unusable", ValueIfKnown(device.access.unusable)},

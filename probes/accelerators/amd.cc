@@ -28,10 +28,22 @@ std::optional<uint64_t> AmdMemory(const DeviceScan& scan, const PciFunction& fun
   if (nodes.empty()) return vram;
   uint64_t bytes = 0;
   for (const KfdNode& node : nodes) {
-    if (!node.memory_bytes) return vram;
-    bytes += *node.memory_bytes;
+    if (!node.size.memory_bytes) return vram;
+    bytes += *node.size.memory_bytes;
   }
   return bytes;
+}
+
+AmdFacts ReadAmdFacts(const SysfsReader& facts, const PciFunction& function, const std::vector<KfdNode>& nodes,
+                      std::string_view product_name, std::string_view compute_mode) {
+  AmdFacts amd{.product_name = std::string(product_name),
+               .driver_source_version = facts.Line(function.Path("driver/module/srcversion")),
+               .partitions_compute = facts.host().Exists(function.Path("available_compute_partition")),
+               .partitions_memory = facts.host().Exists(function.Path("available_memory_partition"))};
+  const std::string memory_mode = compute_mode.empty() ? "" : facts.Line(function.Path("current_memory_partition"));
+  if (!memory_mode.empty()) amd.partition_mode = fmt::format("{}_{}", compute_mode, Lower(memory_mode));
+  for (const KfdNode& node : nodes) amd.nodes.push_back(node.size);
+  return amd;
 }
 
 }  // namespace
@@ -43,8 +55,12 @@ void DescribeAmdGpu(const DeviceScan& scan, const PciFunction& function, Acceler
   device.product = facts.Line(function.Path("product_name"));
   device.memory_bytes = AmdMemory(scan, function, nodes, device.integrated);
   if (!nodes.empty()) device.architecture = nodes[0].architecture;
+  if (const auto peers = scan.kfd.xgmi_peers.find(function.address); peers != scan.kfd.xgmi_peers.end()) {
+    device.link_peers.assign(peers->second.begin(), peers->second.end());
+  }
 
   std::string mode = Lower(facts.Line(function.Path("current_compute_partition")));
+  if (device.driver == "amdgpu") device.amd = ReadAmdFacts(facts, function, nodes, device.product, mode);
   if (mode == "unknown") mode.clear();
   const bool mode_is_hidden = mode.empty() && scan.kfd.hidden && HasComputePartitions(device.device_id);
   const bool partitioned =
@@ -74,7 +90,7 @@ void DescribeAmdGpu(const DeviceScan& scan, const PciFunction& function, Acceler
                                    .id = fmt::format("part-{}", node.partition),
                                    .profile = mode,
                                    .driver = device.driver,
-                                   .memory_bytes = node.memory_bytes,
+                                   .memory_bytes = node.size.memory_bytes,
                                    .access = KfdAccess(facts, node)});
     }
   } else {

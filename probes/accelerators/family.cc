@@ -20,8 +20,6 @@ enum VendorId : uint16_t {
 
 enum ClassId : uint16_t {
   kInfiniBand = 0x0207,
-  kVga = 0x0300,
-  k3d = 0x0302,
   kOtherDisplay = 0x0380,
   kOldInfiniBand = 0x0C06,
   kAccelerator = 0x1200,
@@ -91,10 +89,11 @@ bool IsGpu(const DeviceScan& scan, const PciFunction& function) {
   // ES1000, Rage XL, Radeon 7000 and Rage 128: the consoles of old servers, and what QEMU emulates.
   if (Is(function, kAmdGpuVendorId, {0x515E, 0x4752, 0x5159, 0x5046})) return false;
   // Hyper-V's paravirtual device is of the 3D class.
-  if (Products(function) != VendorProducts::kGpus) return function.class_id == k3d && function.vendor_id != 0x1414;
+  if (Products(function) != VendorProducts::kGpus)
+    return function.class_id == k3dClassId && function.vendor_id != 0x1414;
   // Older chips show their second display head as a function of its own.
   const PciFunction* first = Sibling(scan, function, '0');
-  if (function.class_id == kOtherDisplay && first != nullptr && first->class_id == kVga) return false;
+  if (function.class_id == kOtherDisplay && first != nullptr && first->class_id == kVgaClassId) return false;
   return BaseClass(function) == 3 || (function.class_id == kAccelerator && function.vendor_id != kIntel);
 }
 

@@ -63,6 +63,9 @@ void DescribeRdma(const DeviceScan& scan, const PciFunction& function, Accelerat
 // Whether a GPU is a processor's built-in graphics. It goes by ids and position, so no driver need be bound.
 bool IsIntegratedGpu(const PciBus& bus, const PciFunction& function);
 
+// Sets each `link_group` from the `link_peers` of all. The devices are in order of address.
+void AssignLinkGroups(Accelerators& devices);
+
 // The built-in GPUs of NVIDIA's Jetson boards up to Orin, which are not on the PCI bus.
 Accelerators FindTegraGpus(const SysfsReader& facts);
 

@@ -78,7 +78,7 @@ std::vector<std::string> FindHostLibrary(const HostFs& root, std::string_view na
   for (const std::string& candidate : candidates) {
     // A toolkit's stubs are only for linking against, and the loader passes over a 32-bit copy.
     if (BaseName(DirName(candidate)) == "stubs" || !IsBuiltForThisProcess(root.OpenFile(candidate))) continue;
-    if (auto path = root.LocalPath(candidate)) found.push_back(*std::move(path));
+    if (auto path = root.Resolve(candidate)) found.push_back(*std::move(path));
   }
   return found;
 }

@@ -39,6 +39,29 @@ std::pair<std::string, int> Locate(const PciBus& bus, uint32_t domain, uint32_t 
   return {slot + ".0", static_cast<int>(low)};
 }
 
+// By the links and not by hive_id, which the kernel makes up for some lone GPUs and which snapshots leave out.
+void ReadXgmiPeers(const SysfsReader& facts, KfdTopology& topology) {
+  constexpr int kXgmiLinkType = 11;
+  if (topology.gpus.size() < 2) return;
+  std::map<int, std::string_view> address_of_node;
+  for (const auto& [address, nodes] : topology.gpus) {
+    for (const KfdNode& node : nodes) address_of_node[node.number] = address;
+  }
+  for (const auto& [address, nodes] : topology.gpus) {
+    StringSet& peers = topology.xgmi_peers[address];
+    const std::string directory = fmt::format("{}/{}/io_links", kNodes, nodes[0].number);
+    for (const int number : facts.Numbered(directory, "")) {
+      const std::string path = fmt::format("{}/{}/properties", directory, number);
+      const StringMap link = ParseKeyedLines(facts.host().Read(path).value_or(""), ' ');
+      const auto peer = address_of_node.find(Property<int>(link, "node_to").value_or(-1));
+      if (Property<int>(link, "type") != kXgmiLinkType || peer == address_of_node.end()) continue;
+      if (peer->second != address) peers.emplace(peer->second);
+    }
+    // Eight partitioned GPUs have 4,000 links, and the first one's mostly tell all.
+    if (peers.size() + 1 == topology.gpus.size()) return;
+  }
+}
+
 }  // namespace
 
 KfdTopology ReadKfdTopology(const SysfsReader& facts, const PciBus& bus) {
@@ -61,10 +84,13 @@ KfdTopology ReadKfdTopology(const SysfsReader& facts, const PciBus& bus) {
     const auto [address, partition] = Locate(bus, *domain, *location, *device_id);
     const StringMap bank =
         ReadProperties(facts, fmt::format("{}/{}/mem_banks/0/properties", kNodes, number), topology.hidden);
-    KfdNode node{.partition = partition,
+    KfdNode node{.number = number,
+                 .partition = partition,
                  .device_id = *device_id,
                  .render_minor = Property<int>(properties, "drm_render_minor"),
-                 .memory_bytes = Property<uint64_t>(bank, "size_in_bytes")};
+                 .size = {.simds = Property<uint64_t>(properties, "simd_count").value_or(0),
+                          .simds_per_unit = Property<uint64_t>(properties, "simd_per_cu").value_or(0),
+                          .memory_bytes = Property<uint64_t>(bank, "size_in_bytes")}};
     if (const int version = Property<int>(properties, "gfx_target_version").value_or(0); version > 0) {
       node.architecture = fmt::format("gfx{}{:x}{:x}", version / 10000, version / 100 % 100, version % 100);
     }
@@ -72,6 +98,7 @@ KfdTopology ReadKfdTopology(const SysfsReader& facts, const PciBus& bus) {
     const auto place = std::ranges::lower_bound(nodes, node.partition, {}, &KfdNode::partition);
     if (place == nodes.end() || place->partition != node.partition) nodes.insert(place, std::move(node));
   }
+  ReadXgmiPeers(facts, topology);
   return topology;
 }
 

@@ -21,7 +21,8 @@ std::string VersionFromProcfs(const SysfsReader& facts) {
 }
 
 std::vector<std::string> ComputeNodes(int minor) {
-  return {fmt::format("/dev/nvidia{}", minor), "/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools"};
+  return {fmt::format("/dev/nvidia{}", minor), "/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools",
+          "/dev/nvidia-modeset"};
 }
 
 std::string MigDirectory(int minor) { return fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig", minor); }
@@ -43,11 +44,12 @@ Partition MigPartition(const SysfsReader& facts, int minor, int gpu_instance, in
 // NVIDIA's rule: the share of the GPU's memory, rounded up to an eighth, of its size in whole GiB.
 std::string MigProfile(const NvmlMig& mig, std::optional<uint64_t> gpu_bytes) {
   const uint64_t gpu_mib = gpu_bytes.value_or(0) / kMiB;
-  if (gpu_mib == 0 || !mig.memory_bytes || mig.gpu_slices <= 0) return "";
+  const MigFacts& size = mig.facts;
+  if (gpu_mib == 0 || !mig.memory_bytes || size.gpu_slices <= 0) return "";
   const uint64_t eighths = (*mig.memory_bytes / kMiB * 8 + gpu_mib - 1) / gpu_mib;
   const uint64_t gib = (eighths * ((gpu_mib + 1023) / 1024) + 4) / 8;
-  const std::string compute = mig.compute_slices < mig.gpu_slices ? fmt::format("{}c.", mig.compute_slices) : "";
-  return fmt::format("{}{}g.{}gb{}", compute, mig.gpu_slices, gib, mig.suffix);
+  const std::string compute = size.compute_slices < size.gpu_slices ? fmt::format("{}c.", size.compute_slices) : "";
+  return fmt::format("{}{}g.{}gb{}", compute, size.gpu_slices, gib, mig.suffix);
 }
 
 constexpr std::string_view kNoMigInstances = "MIG is on and it has no compute instances";
@@ -60,12 +62,21 @@ void ApplyNvmlAnswer(const SysfsReader& facts, const NvmlGpu& answer, Accelerato
   if (answer.memory_bytes) device.memory_bytes = answer.memory_bytes;
   device.mig_enabled = answer.mig_enabled;
   device.compute_capability = answer.compute_capability;
+  device.link_peers = answer.link_peers;
+  device.nvidia = NvidiaFacts{.name = answer.name,
+                              .machine = facts.host().Attribute("/sys/class/dmi/id/product_name").value_or("unknown"),
+                              .cuda_version = answer.cuda_version,
+                              .mig_capable = answer.mig_capable,
+                              .vgpu = answer.vgpu,
+                              .clique = answer.clique};
   if (!answer.mig_enabled || !answer.minor) return;
   for (const NvmlMig& mig : answer.migs) {
     Partition described = MigPartition(facts, *answer.minor, mig.gpu_instance, mig.compute_instance);
     described.profile = MigProfile(mig, answer.memory_bytes);
     described.memory_bytes = mig.memory_bytes;
     described.access.uuid = mig.uuid;
+    described.mig = mig.facts;
+    if (mig.suffix == "+gfx") AddDrmNodes(facts, PciFunction{device.pci_address}.Path(), described.access);
     const auto known = std::ranges::find(device.partitions, described.id, &Partition::id);
     if (known == device.partitions.end()) {
       device.partitions.push_back(std::move(described));
@@ -83,6 +94,8 @@ void KeepEarlierAnswer(const Accelerators& previous, Accelerator& device) {
   if (earlier->memory_bytes) device.memory_bytes = earlier->memory_bytes;
   device.compute_capability = earlier->compute_capability;
   device.mig_enabled = earlier->mig_enabled;
+  device.link_peers = earlier->link_peers;
+  device.nvidia = earlier->nvidia;
   for (Partition& partition : device.partitions) {
     const auto same = std::ranges::find(earlier->partitions, partition.id, &Partition::id);
     if (same != earlier->partitions.end()) partition = *same;

@@ -12,7 +12,7 @@
 #include "lib/base/process.h"
 #include "lib/base/wildcard_list.h"
 #include "probes/accelerators/family.h"
-#include "probes/accelerators/host_library.h"
+#include "probes/accelerators/nvidia_files.h"
 
 namespace assay {
 namespace {
@@ -24,21 +24,28 @@ std::optional<Integer> NumberIn(const Value& value) {
 
 NvmlGpu ReadAnswer(const Value& line) {
   NvmlGpu gpu{.pci_address = line["pciAddress"].text(),
-
               .name = line["name"].text(),
               .uuid = line["uuid"].text(),
               .driver_version = line["driverVersion"].text(),
               .minor = NumberIn<uint16_t>(line["minor"]),
               .memory_bytes = NumberIn<uint64_t>(line["memoryBytes"]),
-              .mig_enabled = line["migEnabled"].is_true()};
+              .mig_enabled = line["migEnabled"].is_true(),
+              .mig_capable = line["migCapable"].is_true() || line["migEnabled"].is_true(),
+              .vgpu = line["vgpu"].is_true(),
+              .cuda_version = NumberIn<int>(line["cudaVersion"]).value_or(0),
+              .clique = line["clique"].text(),
+              .link_peers = line["linkPeers"].ToStrings()};
+  std::erase(gpu.link_peers, "");
   if (!line["error"].text().empty()) gpu.error = Error{Error::Kind::kUnavailable, line["error"].text()};
   const auto major = NumberIn<uint16_t>(line["computeMajor"]);
   const auto minor = NumberIn<uint16_t>(line["computeMinor"]);
   if (major && minor) gpu.compute_capability = {*major, *minor};
   for (const Value& mig : line["migs"].items()) {
     const auto number = [&mig](std::string_view key) { return NumberIn<uint16_t>(mig[key]).value_or(0); };
-    gpu.migs.push_back({number("gpuInstance"), number("computeInstance"), number("gpuSlices"), number("computeSlices"),
-                        NumberIn<uint64_t>(mig["memoryBytes"]), mig["uuid"].text(), mig["suffix"].text()});
+    MigFacts facts{number("gpuSlices"), number("computeSlices"), number("multiprocessors")};
+    for (size_t i = 0; i < kMigEngineNames.size(); ++i) facts.engines[i] = number(kMigEngineNames[i]);
+    gpu.migs.push_back({number("gpuInstance"), number("computeInstance"), facts, NumberIn<uint64_t>(mig["memoryBytes"]),
+                        mig["uuid"].text(), mig["suffix"].text()});
   }
   return gpu;
 }
@@ -75,11 +82,18 @@ std::string ToJsonLine(const NvmlGpu& gpu) {
     line.At("computeMinor") = gpu.compute_capability->minor;
   }
   line.At("migEnabled") = gpu.mig_enabled;
+  line.At("migCapable") = gpu.mig_capable;
+  line.At("vgpu") = gpu.vgpu;
+  line.At("cudaVersion") = gpu.cuda_version;
+  if (!gpu.clique.empty()) line.At("clique") = gpu.clique;
+  line.At("linkPeers") = gpu.link_peers;
   for (const NvmlMig& mig : gpu.migs) {
     Value item = Value::Map({{"gpuInstance", mig.gpu_instance},
                              {"computeInstance", mig.compute_instance},
-                             {"gpuSlices", mig.gpu_slices},
-                             {"computeSlices", mig.compute_slices}});
+                             {"gpuSlices", mig.facts.gpu_slices},
+                             {"computeSlices", mig.facts.compute_slices},
+                             {"multiprocessors", mig.facts.multiprocessors}});
+    for (size_t i = 0; i < kMigEngineNames.size(); ++i) item.At(kMigEngineNames[i]) = mig.facts.engines[i];
     if (mig.memory_bytes) item.At("memoryBytes") = *mig.memory_bytes;
     if (!mig.uuid.empty()) item.At("uuid") = mig.uuid;
     if (!mig.suffix.empty()) item.At("suffix") = mig.suffix;
@@ -98,27 +112,14 @@ NvmlAnswers ParseNvmlAnswers(std::string_view lines) {
 }
 
 std::optional<std::string> FindNvml(const HostFs& host, const NvmlSettings& settings, std::string_view driver_version) {
-  constexpr auto kDirectories = std::to_array<std::string_view>(
-      {// The loader's own.
-       "/usr/lib/*-linux-gnu", "/lib/*-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib",
-       // Debian, Ubuntu, Jetson, RPM Fusion.
-       "/usr/lib/*-linux-gnu/nvidia/*", "/usr/lib/*-linux-gnu/nvidia", "/usr/lib/nvidia*", "/usr/lib64/nvidia",
-       // Talos.
-       "/usr/local/glibc/usr/lib", "/usr/local/glibc/lib", "/usr/local/lib", "/usr/local/lib64",
-       // GKE and its OS.
-       "/home/kubernetes/bin/nvidia/lib64", "/var/lib/nvidia/lib64", "/usr/local/nvidia/lib64",
-       // Bottlerocket.
-       "/usr/lib/nvidia/tesla", "/usr/lib/nvidia/tesla/*", "/*-bottlerocket-linux-gnu/sys-root/usr/lib/nvidia/tesla",
-       // Flatcar and Container Linux.
-       "/opt/nvidia/current/usr/lib64", "/opt/nvidia/current/lib64", "/opt/nvidia/lib64",
-       // NixOS, WSL, and a driver root that is the library's own directory.
-       "/run/opengl-driver/lib", "/usr/lib/wsl/lib", "/"});
   std::vector<std::string> copies;
   for (const std::string& driver_root : settings.driver_roots) {
     // Absolute links inside a driver container's tree mean that tree.
     const auto driver = host.LocalPath(driver_root).and_then(HostFs::Open);
-    if (driver)
-      std::ranges::move(FindHostLibrary(*driver, "libnvidia-ml.so.1", kDirectories), std::back_inserter(copies));
+    if (!driver) continue;
+    for (const std::string& library : FindNvidiaLibrary(*driver, "libnvidia-ml.so.1")) {
+      if (auto path = driver->LocalPath(library)) copies.push_back(*std::move(path));
+    }
   }
   if (copies.empty()) return std::nullopt;
   const auto matching = std::ranges::find_if(copies, [suffix = fmt::format(".so.{}", driver_version)](

@@ -16,8 +16,6 @@ constexpr std::string_view kNvmlAnswersPath = "/assay/nvml.jsonl";
 // The first argument of the copy of this program that queries NVML; the library and PCI addresses follow.
 constexpr std::string_view kNvmlChildFlag = "--internal-ask-nvml";
 constexpr std::string_view kNvmlNotFound = "libnvidia-ml.so.1 is not found";
-// Why a GPU is unusable that NVML does not show either.
-constexpr std::string_view kExcludedByNvidiaDriver = "its driver is told to exclude it";
 
 // How NVIDIA's management library is found and asked.
 struct NvmlSettings {
@@ -36,8 +34,7 @@ Status ReadNvmlSettings(const Field& field, NvmlSettings& settings);
 struct NvmlMig {
   int gpu_instance = 0;
   int compute_instance = 0;
-  int gpu_slices = 0;
-  int compute_slices = 0;
+  MigFacts facts;
   std::optional<uint64_t> memory_bytes;
   std::string uuid;
   // The end of the profile's name, such as "+me".
@@ -56,6 +53,12 @@ struct NvmlGpu {
   std::optional<ComputeCapability> compute_capability;
   bool mig_enabled = false;
   std::vector<NvmlMig> migs;
+  // As in NvidiaFacts and Accelerator.
+  bool mig_capable = false;
+  bool vgpu = false;
+  int cuda_version = 0;
+  std::string clique;
+  std::vector<std::string> link_peers;
 };
 
 // By PCI address.

@@ -164,6 +164,8 @@ constexpr ProbeSpec<AttachedDevices> kAttachedProbe = {
     .triggers = {.subsystems = "block drm hidraw input misc sound tty usb vfio video4linux",
                  .prerequisite = ProbeId::kPci,
                  .settings = SettingChanged<&ProbeSettings::declared>},
+    // The accelerators tell whether a declared device is a GPU that a vendor's plugin may offer too.
+    .runs_with = ProbeId::kAccelerators,
     .run = ProbeAttached,
     .to_value = AttachedToValue,
 };

@@ -26,10 +26,10 @@ void CollectNodes(const SysfsReader& facts, const std::string& directory, int de
 
 }  // namespace
 
-std::optional<std::string> ResolveDeviceNode(const HostFs& host, std::string_view path) {
-  const auto node = host.Resolve(path);
+std::optional<std::string> ResolveDeviceNode(const HostFs& host, std::string_view path, std::string_view root) {
+  const auto node = host.Resolve(fmt::format("{}{}", root, path));
   const auto status = node.and_then([&host](const std::string& resolved) { return host.Stat(resolved); });
-  if (!status || !node->starts_with("/dev/")) return std::nullopt;
+  if (!status || !node->starts_with(fmt::format("{}/dev/", root))) return std::nullopt;
   const mode_t mode = status->st_mode;
   return S_ISCHR(mode) || S_ISBLK(mode) || (S_ISREG(mode) && !host.live()) ? std::optional(*node) : std::nullopt;
 }

@@ -11,7 +11,8 @@
 namespace assay {
 
 // Where a path leads, if that is a device node below /dev. In a copy of a machine, a plain file stands for one.
-std::optional<std::string> ResolveDeviceNode(const HostFs& host, std::string_view path);
+// `root` is a directory, without links, that has a /dev of its own.
+std::optional<std::string> ResolveDeviceNode(const HostFs& host, std::string_view path, std::string_view root = "");
 
 // The nodes of a device's directory in sysfs and of all in it, but not of the devices behind a bridge or hub.
 std::vector<std::string> NodesBelow(const SysfsReader& facts, const std::string& directory);

@@ -35,6 +35,8 @@ Result<CriSection> ReadSection(const Field& plugin, int format, const std::strin
   CriSection section{.format = format};
   const Field table = plugin["containerd"];
   ASSAY_TRY(ReadFlag(plugin["enable_cdi"], section.cdi));
+  if (const Field list = plugin["cdi_spec_dirs"]; list.present())
+    ASSAY_TRY(list.Read(section.cdi_directories.emplace()));
   ASSAY_TRY(table["default_runtime_name"].Read(section.default_handler));
   ASSAY_TRY(table["snapshotter"].Read(section.default_snapshotter));
   ASSAY_ASSIGN(const auto handlers, table["runtimes"].Members());

@@ -19,6 +19,7 @@ struct CriSection {
   // From containerd 1's default_runtime and untrusted_workload_runtime.
   HandlerSpecs legacy;
   std::optional<bool> cdi;
+  std::optional<std::vector<std::string>> cdi_directories;
 };
 
 struct ContainerdFile {

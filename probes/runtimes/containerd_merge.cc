@@ -77,6 +77,7 @@ void Apply(const CriSection& section, Generation generation, RuntimeConfig& decl
   if (!section.default_handler.empty()) declared.default_handler = section.default_handler;
   if (!section.default_snapshotter.empty()) declared.default_snapshotter = section.default_snapshotter;
   if (section.cdi) declared.cdi = section.cdi;
+  if (section.cdi_directories) declared.cdi_directories = section.cdi_directories;
   if (section.handlers) {
     if (generation == Generation::kOne) declared.handlers.clear();
     for (const auto& [name, spec] : *section.handlers) Overlay(spec, declared.handlers[name]);

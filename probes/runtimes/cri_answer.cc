@@ -29,6 +29,7 @@ RuntimeConfig ReadEffectiveSettings(const Value& config) {
       (config.Has("crio") ? config["crio"]["DefaultRuntime"] : config["containerd"]["defaultRuntimeName"]).text();
   declared.default_snapshotter = config["containerd"]["snapshotter"].text();
   if (config.Has("enableCDI")) declared.cdi = config["enableCDI"].is_true();
+  if (config["cdiSpecDirs"].is_list()) declared.cdi_directories = config["cdiSpecDirs"].ToStrings();
   return declared;
 }
 

@@ -47,6 +47,9 @@ Status ReadOne(const HostFs& host, const std::string& path, CrioFiles& files) {
   ASSAY_TRY(crio["api"]["listen"].Read(files.socket));
   ASSAY_TRY(crio["runtime"]["default_runtime"].Read(files.declared.default_handler));
   if (const Field nri = crio["nri"]["enable_nri"]; nri.present()) ASSAY_TRY(nri.Read(files.declared.nri.emplace()));
+  if (const Field list = crio["runtime"]["cdi_spec_dirs"]; list.present()) {
+    ASSAY_TRY(list.Read(files.declared.cdi_directories.emplace()));
+  }
   ASSAY_ASSIGN(const auto handlers, crio["runtime"]["runtimes"].Members());
   for (const auto& [name, field] : handlers) ASSAY_TRY(ReadCrioHandler(field, name, path, files));
   return {};

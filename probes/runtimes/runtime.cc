@@ -120,6 +120,7 @@ Result<Runtime> ProbeInstallation(const HostFs& host, Installation installation,
   runtime.files = files.files;
   runtime.default_handler = stated.default_handler.empty() ? files.default_handler : stated.default_handler;
   runtime.cdi = stated.cdi ? stated.cdi : files.cdi;
+  runtime.cdi_directories = stated.cdi_directories ? stated.cdi_directories : files.cdi_directories;
   runtime.nri = files.nri;
   HandlerEnvironment environment = EnvironmentOf(host, installation);
   environment.plugins = PluginsOf(installation, files, answer);

@@ -76,6 +76,8 @@ struct Runtime {
   // Whether each is switched on, where that is known.
   std::optional<bool> cdi;
   std::optional<bool> nri;
+  // Where it looks for CDI specifications, if that is stated.
+  std::optional<std::vector<std::string>> cdi_directories;
   // By name.
   std::vector<RuntimeHandler> handlers;
 

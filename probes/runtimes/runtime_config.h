@@ -20,6 +20,7 @@ struct RuntimeConfig {
   StringMap ignored;
   std::string default_handler;
   std::optional<bool> cdi;
+  std::optional<std::vector<std::string>> cdi_directories;
   std::optional<bool> nri;
   std::string default_snapshotter;
   PluginSettings plugins;

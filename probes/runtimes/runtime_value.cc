@@ -35,6 +35,7 @@ Value ToValue(const Runtime& runtime) {
   value.At("running") = runtime.running;
   value.At("files") = runtime.files;
   if (runtime.cdi) value.At("cdi") = *runtime.cdi;
+  if (runtime.cdi_directories) value.At("cdiDirectories") = *runtime.cdi_directories;
   if (runtime.nri) value.At("nri") = *runtime.nri;
   Value handlers = Value::List();
   for (const RuntimeHandler& handler : runtime.handlers) {

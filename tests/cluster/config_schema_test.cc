@@ -25,6 +25,7 @@ constexpr std::string_view kFullConfigurations = R"(
 {rescanInterval: 1m, startupTaint: a.io/b, kubeletDir: /k, slices: {publish: "on"}}
 --- {labels: {include: ["assay.node/*"], exclude: [a]}, nri: {socket: /s, nodeLabels: [a]}}
 --- {nvml: {enabled: "on", driverRoots: [/], timeout: 1s}, devices: {offer: {gpu: never}}}
+--- {vendorLabels: "on", devices: {share: {gpu: 2}, migStrategy: single}}
 --- {devices: {declared: [{name: a, count: 2, path: /dev/a, containerPath: /dev/b}]}}
 --- {devices: {declared: [{name: a, pci: {vendor: "10de", device: ["20b0"], class: "03", address: "*", driver: a}}]}}
 --- {devices: {declared: [{name: a, usb: {vendor: "10de", product: "20b0", serial: a}}]}}
@@ -67,6 +68,14 @@ bool HasWhatHelmRespells(const Value& value) {
   return value.kind() == Value::Kind::kNumber || value.kind() == Value::Kind::kBool || value.is_null();
 }
 
+// The daemon gets by without a family whose setting is invalid, but Helm can tell the admin in time.
+Status ReadWithFamilySettings(const Value& document, Config& config) {
+  ASSAY_TRY(ReadConfig(Field(document, "config"), config));
+  for (const auto& [family, mode] : config.offer) ASSAY_TRY(mode);
+  for (const auto& [family, count] : config.share) ASSAY_TRY(count);
+  return {};
+}
+
 // Helm names each place that is wrong, so one run judges them all, as the pools of one configuration.
 std::set<size_t> RefusedByHelm(const std::vector<Value>& configurations) {
   Value values;
@@ -94,7 +103,7 @@ TEST(ConfigSchema, HelmRefusesWhatTheDaemonWouldAndTakesTheRestUnlessItsSpelling
   const std::set<size_t> refused = RefusedByHelm(configurations);
   for (size_t i = 0; i < configurations.size(); ++i) {
     Config config;
-    const Status read = ReadConfig(Field(configurations[i], "config"), config);
+    const Status read = ReadWithFamilySettings(configurations[i], config);
     EXPECT_TRUE(read || refused.contains(i)) << ToJson(configurations[i]) << "\n" << ErrorOf(read);
     EXPECT_TRUE(i >= samples.size() || (read && !refused.contains(i))) << ToJson(configurations[i]);
     // These prefixes become part of the admission policy's expressions, so the chart takes only real ones.

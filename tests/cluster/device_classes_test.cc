@@ -34,7 +34,7 @@ class DeviceClassTest : public testing::Test {
     }
     machine_.AddNvidiaGpu("0000:3b:00.0", 0);
     machine_.AddNvidiaGpu("0000:3c:00.0", 1);
-    for (const char* node : {"nvidia0", "nvidia1", "nvidiactl", "kvm"}) machine_.Write(fmt::format("dev/{}", node), "");
+    machine_.Write("dev/kvm", "");
   }
   void TearDown() override {
     if (!Own()) return;
@@ -58,10 +58,10 @@ class DeviceClassTest : public testing::Test {
         {"upgrade", "--install", "assay", SourcePath(chart), "--namespace=assay", reuse, "--values=-"},
         fmt::format("crds: {{install: false}}\nconfig: {{{}}}\n{}", kDeclared, values));
   }
-  void StartDaemon() {
+  void StartDaemon(std::string_view config = kDeclared) {
     const std::string token = Cluster().PodToken("assay", "assay", "gpus");
     daemon_.emplace("gpus", machine_.root(), Cluster().WriteKubeconfig(Value::Map({{"token", token}})),
-                    std::vector<std::string>{"--config", files_.Write("config.yaml", kDeclared)});
+                    std::vector<std::string>{"--config", files_.Write("config.yaml", config)});
     kubelet_.Register();
     ASSERT_TRUE(Eventually([&] { return daemon_->Metric(R"(assay_published{target="slices")") == 1; }));
   }
@@ -127,6 +127,25 @@ TEST_F(DeviceClassTest, ANewReleasePublishesGpusAndLetsNobodyClaimOneUntilTheirK
   EXPECT_TRUE(Gets("whole", "gpu-0000-3b-00-0"));
   EXPECT_TRUE(Gets("by-name", "shared-"));
   EXPECT_TRUE(Gets("any-declared", "shared-"));
+}
+
+TEST_F(DeviceClassTest, WithoutConsumableCapacityFourPodsShareAGpuByItsRepetitions) {
+  constexpr const char* kShared = "devices: {share: {gpu: 4}}";
+  machine_.RemoveFunction("0000:3c:00.0");
+  Cluster().Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--values=-"},
+                 fmt::format("{{crds: {{install: false}}, deviceClasses: {{kinds: [gpu]}}, config: {{{}}}}}", kShared));
+  StartDaemon(kShared);
+  for (const char* pod : {"a", "b", "c", "d"}) {
+    Ask(pod, "gpu");
+    ASSERT_TRUE(Gets(pod, "gpu-0000-3b-00-0"));
+    EXPECT_EQ(kubelet_.Prepare(Claim(pod)).error(), "");
+  }
+  Ask("fifth", "gpu");
+  EXPECT_TRUE(WaitsSince("fifth", "cannot allocate"));
+  // Here that harms no scheduler.
+  Cluster().Create(kClaims, Yaml(R"(
+metadata: {name: two}
+spec: {devices: {requests: [{name: it, exactly: {deviceClassName: gpu.assay.node, count: 2}}]}})"));
 }
 
 TEST_F(DeviceClassTest, UpgradesKeepTheClassesUnderARunningClaimUntilKindsAreListed) {

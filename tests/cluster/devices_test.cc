@@ -2,6 +2,7 @@
 
 #include "labels/devices/offer.h"
 #include "lib/base/json.h"
+#include "probes/accelerators/nvml.h"
 #include "tests/agent/dra/fake_kubelet.h"
 #include "tests/agent/nri/fake_runtime.h"
 #include "tests/cluster/daemon_fixture.h"
@@ -19,6 +20,7 @@ using testing::StartsWith;
 
 constexpr std::string_view kFunctionsDeclared =
     "devices: {declared: [{name: vf, pci: {vendor: '8086', device: 154c}}]}";
+constexpr std::string_view kServedResources = "{nvidia.com/gpu: gpu, nvidia.com/mig-1g.5gb.me: gpu}";
 constexpr const char* kA100 = "gpu-0000-3b-00-0";
 
 // The real scheduler allocates, and the test plays the kubelet. Its cluster is apart, with no other tests' Nodes.
@@ -28,12 +30,14 @@ class DeviceTest : public DaemonTest {
 
   ControlPlane& Cluster() override {
     if (Own()) return *Own();
-    ControlPlane& cluster = Own().emplace(ControlPlaneOptions{.feature_gates = "DRAConsumableCapacity=true"});
+    ControlPlane& cluster =
+        Own().emplace(ControlPlaneOptions{.feature_gates = "DRAConsumableCapacity=true,DRAExtendedResource=true"});
     cluster.StartControllers();
     cluster.StartScheduler();
     const std::string classes = cluster.Helm(
         {"template", "assay", SourcePath("daemonset/chart"), "--show-only=templates/device-classes.yaml", "--values=-"},
-        fmt::format("config: {{{}}}\ndeviceClasses: {{kinds: [gpu, npu], controlNodes: [npu]}}", kFunctionsDeclared));
+        fmt::format("config: {{{}}}\ndeviceClasses: {{kinds: [gpu, npu], controlNodes: [npu], extendedResources: {}}}",
+                    kFunctionsDeclared, kServedResources));
     cluster.Kubectl({"apply", "--filename=-"}, classes);
     return cluster;
   }
@@ -51,9 +55,11 @@ class DeviceTest : public DaemonTest {
     for (const char* part : {"sys", "proc"}) machine_.Remove(part);
     machine_.CopyFrom(CorpusMachine(name));
   }
-  void PlugA100() const {
-    machine_.AddNvidiaGpu("0000:3b:00.0", 0);
-    for (const char* node : {"dev/nvidia0", "dev/nvidiactl"}) machine_.Write(node, "");
+  void PlugA100() const { machine_.AddNvidiaGpu("0000:3b:00.0", 0); }
+  // Captures have no /dev.
+  void AddAmdNodes() const {
+    machine_.Write("dev/kfd", "");
+    for (int minor = 128; minor < 256; ++minor) machine_.Write(fmt::format("dev/dri/renderD{}", minor), "");
   }
   void StartDriver() {
     StartReady();
@@ -96,6 +102,9 @@ spec:
     if (!Eventually([&] { return Pod(name)["spec"].Has("nodeName"); }))
       throw std::runtime_error(ToJson(Pod(name)["status"]));
     const Value pod = Pod(name);
+    if (const Value& implied = pod["status"]["extendedResourceClaimStatus"]; !implied.is_null()) {
+      return cluster_->Get(ClaimsPath() + "/" + implied["resourceClaimName"].text());
+    }
     const Value& made = pod["status"]["resourceClaimStatuses"];
     const Value& entry = (made.is_null() ? pod["spec"]["resourceClaims"] : made).items().at(0);
     return cluster_->Get(ClaimsPath() + "/" + entry["resourceClaimName"].text());
@@ -143,15 +152,24 @@ spec:
 TEST_F(DeviceTest, TheExamplesGetPartitionsOfAnMi300x) {
   REQUIRE_CORPUS();
   UseCorpusMachine("partial-mi300-cpx-kfd");
+  AddAmdNodes();
+  // The capture's GPUs are all joined. Without its links the first stands alone, and a group must pass it over.
+  for (int node = 2; node < 10; ++node)
+    machine_.Remove(fmt::format("sys/class/kfd/kfd/topology/nodes/{}/io_links", node));
+  for (int node = 10; node < 65; ++node) {
+    const std::string links = fmt::format("sys/class/kfd/kfd/topology/nodes/{}/io_links", node);
+    for (int link = 1; link <= 8; ++link) machine_.Remove(fmt::format("{}/{}", links, link));
+  }
   StartDriver();
+  ApplyExample("linked-gpus");
+  const std::vector<std::string> linked = DevicesOf("linked-gpus");
+  EXPECT_THAT(linked, AllOf(testing::SizeIs(4), testing::Each(testing::Not(HasSubstr("gpu-0000-05-00-0")))));
   for (const char* example : {"any-gpu", "first-available", "shared-claim"}) ApplyExample(example);
-  EXPECT_THAT(DevicesOf("any-gpu"), ElementsAre(HasSubstr("-part-")));
+  EXPECT_THAT(DevicesOf("any-gpu"), ElementsAre(HasSubstr("gpu-0000-05-00-0-part-")));
   EXPECT_THAT(DevicesOf("first-available"), ElementsAre(StartsWith("accelerator/partition=gpu-")));
   EXPECT_EQ(DevicesOf("shared-first"), DevicesOf("shared-second"));
   EXPECT_NE(DevicesOf("shared-first"), DevicesOf("any-gpu"));
 
-  machine_.Write("dev/kfd", "");
-  for (int minor = 128; minor < 256; ++minor) machine_.Write(fmt::format("dev/dri/renderD{}", minor), "");
   const Value claim = ClaimOf("first-available");
   const dra::Prepared prepared = kubelet_.Prepare(claim);
   ASSERT_EQ(prepared.error(), "");
@@ -179,6 +197,7 @@ TEST_F(DeviceTest, TheExamplesGetNeighboursAmongSixtyFourVirtualFunctions) {
 TEST_F(DeviceTest, TheExampleByMemoryGetsTheRadeonAndASecondClaimWaitsForIt) {
   REQUIRE_CORPUS();
   UseCorpusMachine("partial-radeon-w6600m-kfd");
+  AddAmdNodes();
   StartDriver();
   ApplyExample("gpu-by-memory");
   EXPECT_THAT(DevicesOf("gpu-by-memory"), ElementsAre("gpu=gpu-0000-03-00-0"));
@@ -186,7 +205,6 @@ TEST_F(DeviceTest, TheExampleByMemoryGetsTheRadeonAndASecondClaimWaitsForIt) {
   EXPECT_TRUE(Waits("second"));
   cluster_->Delete(PodsPath() + "/gpu-by-memory");
   EXPECT_THAT(DevicesOf("second"), ElementsAre("gpu=gpu-0000-03-00-0"));
-  for (const char* node : {"dev/kfd", "dev/dri/renderD128", "dev/dri/renderD129"}) machine_.Write(node, "");
   EXPECT_EQ(kubelet_.Prepare(ClaimOf("second")).error(), "");
   EXPECT_THAT(CdiFileOf(ClaimOf("second")), HasSubstr("TRAIN_GPU_DEVICES=gpu-0000-03-00-0"));
 }
@@ -452,6 +470,130 @@ TEST_F(DeviceTest, OneClaimGetsAGpuAndCoresOnItsNumaNodeAndNoCoreIsOfferedBothWa
   runtime.StopPod(pod.uid());
   kubelet_.Unprepare(claim);
   EXPECT_TRUE(Eventually([&] { return OffersTheResource(); }));
+}
+
+TEST_F(DeviceTest, OneClaimGetsAnotherDriversGpuAndCoresOnItsNumaNode) {
+  cluster_->Create("/apis/resource.k8s.io/v1/deviceclasses", Yaml(R"(
+metadata: {name: gpu.nvidia.com}
+spec: {selectors: [{cel: {expression: "device.driver == 'gpu.nvidia.com'"}}]})"));
+  cluster_->Create(kSlicesPath, Yaml(fmt::format(R"(
+metadata: {{name: theirs}}
+spec: {{driver: gpu.nvidia.com, nodeName: {}, pool: {{name: theirs, resourceSliceCount: 1}},
+        devices: [{{name: gpu-0, attributes: {{resource.kubernetes.io/numaNode: {{int: 1}}}}}}]}})",
+                                                 node_)));
+  FakeRuntime runtime(machine_);
+  Configure("cores: {offerAs: claims}");
+  Start();
+  runtime.Accept();
+  kubelet_.Register();
+  ApplyExample("cores-beside-another-driver");
+  EXPECT_THAT(DevicesOf("cores-beside-gpu"), ElementsAre("gpu=gpu-0", "cores=cores-numa-1"));
+  const dra::Prepared prepared = kubelet_.Prepare(ClaimOf("cores-beside-gpu"));
+  ASSERT_EQ(prepared.error(), "");
+  EXPECT_THAT(CdiFileOf(ClaimOf("cores-beside-gpu")), HasSubstr("ASSAY_RESERVED_CPUS=4-5,12-13"));
+}
+
+TEST_F(DeviceTest, FourPodsShareOneGpusMemory) {
+  PlugA100();
+  machine_.Write(kNvmlAnswersPath, ToJsonLine({.pci_address = "0000:3b:00.0", .memory_bytes = 40960 * kMiB}));
+  Configure("devices: {share: {gpu.nvidia: 4}}");
+  StartDriver();
+  const auto ask_for = [this](const std::string& name, std::string_view memory) {
+    CreateClaimAndPod(name, fmt::format("{{requests: [{{name: gpu, exactly: {{deviceClassName: gpu.assay.node, "
+                                        "capacity: {{requests: {{memory: {}}}}}}}}}]}}",
+                                        memory));
+  };
+  const auto memory_of = [this](const std::string& pod) {
+    const Value claim = ClaimOf(pod);
+    EXPECT_EQ(kubelet_.Prepare(claim).error(), "");
+    EXPECT_THAT(CdiFileOf(claim), AllOf(HasSubstr("/dev/nvidia0"), HasSubstr("libcuda.so.1")));
+    return claim["status"]["allocation"]["devices"]["results"].items().at(0)["consumedCapacity"]["memory"].text();
+  };
+  CreateGpuPod("plain");
+  EXPECT_EQ(memory_of("plain"), "10Gi");
+  ApplyExample("gpu-memory-share");
+  EXPECT_EQ(memory_of("gpu-memory-share"), "4Gi");
+  ask_for("too-large", "27Gi");
+  EXPECT_TRUE(Waits("too-large"));
+  for (const char* pod : {"third", "fourth"}) {
+    ask_for(pod, "1Gi");
+    EXPECT_EQ(memory_of(pod), "1Gi");
+  }
+  ask_for("fifth", "1Gi");
+  EXPECT_TRUE(Waits("fifth"));
+
+  daemon_->Stop(SIGKILL);
+  const size_t writes = Writes();
+  StartDriver();
+  ASSERT_TRUE(MetricBecomes(R"(assay_published{target="slices")", 1));
+  EXPECT_EQ(Writes(), writes);
+  EXPECT_EQ(ToJson(Yaml(Assay({"diff", "-o", "json"}).output)["slices"]), "[]");
+}
+
+TEST_F(DeviceTest, RequestsForSeveralSharesAreRefusedWhereTheyWouldCrashTheScheduler) {
+  const std::string policy = cluster_->Helm(
+      {"template", "assay", SourcePath("daemonset/chart"), "--namespace", node_, "--kube-version=1.34.3",
+       "--api-versions=resource.k8s.io/v1", "--show-only=templates/share-policy.yaml", "--values=-"},
+      "{config: {devices: {share: {npu.habana: 2}}}, deviceClasses: {extendedResources: {habana.ai/gaudi: npu}}}");
+  cluster_->Kubectl({"apply", "--filename=-"}, policy);
+  const auto answer = [this](const std::string& path, const std::string& spec) {
+    const Value object = Yaml(fmt::format("{{metadata: {{name: trial}}, spec: {}}}", spec));
+    return cluster_->Call({"POST", path + "?dryRun=All", object}).body["message"].text();
+  };
+  const auto to_claim = [&](std::string_view kind, int count) {
+    return answer(ClaimsPath(), fmt::format("{{devices: {{requests: [{{name: a, exactly: {{deviceClassName: "
+                                            "{}.assay.node, count: {}}}}}]}}}}",
+                                            kind, count));
+  };
+  const auto to_pod = [&](std::string_view limits) {
+    return answer(PodsPath(),
+                  fmt::format("{{containers: [{{name: a, image: a, resources: {{limits: {{{}}}}}}}]}}", limits));
+  };
+  ASSERT_TRUE(Eventually([&] { return !to_claim("npu", 2).empty(); }));
+  EXPECT_THAT(to_claim("npu", 2), HasSubstr("make a request for each"));
+  EXPECT_THAT(to_pod("habana.ai/gaudi: 2"), HasSubstr("ask for one"));
+  EXPECT_EQ(to_claim("npu", 1) + to_claim("gpu", 2) + to_pod("habana.ai/gaudi: 1") + to_pod("nvidia.com/gpu: 2"), "");
+}
+
+TEST_F(DeviceTest, UnchangedPodsGetWhatTheirVendorsResourcesMean) {
+  const std::string intel = machine_.AddFunction({"0000:01:00.0", 0x0380, 0x8086, 0x56C0, "i915"});
+  machine_.MakeDirectory(intel + "/drm/renderD128");
+  machine_.Write("dev/dri/renderD128", "");
+  machine_.AddNvidiaGpu("0000:02:00.0", 2);
+  PlugA100();
+  const NvmlMig mig{.facts = {1, 1}, .memory_bytes = 4864 * kMiB, .suffix = "+me"};
+  machine_.Write(kNvmlAnswersPath, ToJsonLine({.pci_address = "0000:02:00.0",
+                                               .minor = 2,
+                                               .memory_bytes = 40960 * kMiB,
+                                               .mig_enabled = true,
+                                               .migs = {mig}}));
+  StartDriver();
+  ASSERT_TRUE(OffersSoon(3));
+  for (const auto& [resource, device] : std::vector<std::pair<std::string, std::string>>{
+           {"gpu", kA100}, {"mig-1g.5gb.me", "gpu-0000-02-00-0-mig-0-0"}}) {
+    const std::string pod = resource.substr(0, 3);
+    cluster_->Create(PodsPath(), Yaml(fmt::format("{{metadata: {{name: {}}}, spec: {{containers: [{{name: app, image: "
+                                                  "app, resources: {{limits: {{nvidia.com/{}: 1}}}}}}]}}}}",
+                                                  pod, resource)));
+    EXPECT_THAT(DevicesOf(pod), ElementsAre(testing::EndsWith("=" + device)));
+    EXPECT_EQ(kubelet_.Prepare(ClaimOf(pod)).error(), "");
+  }
+  AwaitAnotherPass();
+  EXPECT_EQ(Offered().size(), 3) << "the mapping is no vendor's plugin";
+  EXPECT_FALSE(Node()["metadata"]["annotations"].Has(kDevicesAnnotation));
+}
+
+TEST_F(DeviceTest, AGpuIsOfferedOnceItsLastNodeIsMade) {
+  PlugA100();
+  machine_.Remove("dev/nvidia-uvm");
+  machine_.Write("etc/cdi/nvidia.yaml", "kind: nvidia.com/gpu\ndevices: [");
+  StartReady();
+  ASSERT_TRUE(Eventually([&] { return Node()["metadata"]["annotations"].Has(kDevicesAnnotation); }));
+  EXPECT_THAT(RunAssay({"doctor", "--kubeconfig", cluster_->kubeconfig()}).output, HasSubstr("nvidia-modprobe"));
+  EXPECT_TRUE(EventSays({"/etc/cdi/nvidia.yaml", "nvidia-ctk cdi generate"}));
+  EXPECT_THAT(Offered(), IsEmpty());
+  machine_.Write("dev/nvidia-uvm", "");
+  EXPECT_TRUE(OffersSoon(1));
 }
 
 using WithoutConsumableCapacity = DaemonTest;

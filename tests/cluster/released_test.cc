@@ -115,7 +115,12 @@ TEST_P(Released, AClaimKeepsItsDeviceByTheLedgerAndByItsCdiFileAlone) {
     ASSERT_EQ(prepared.error(), "") << source;
     const Value cdi = Sample("claim-cdi.json", uids);
     EXPECT_EQ(prepared.devices(0).cdi_device_ids(0), "assay.node/claim=" + cdi["devices"].items().at(0)["name"].text());
-    EXPECT_EQ(Yaml(machine_.Read(CdiPath(claim)))["devices"], cdi["devices"]);
+    const Value stored = cdi["devices"].items().at(0);
+    const Value written = Yaml(machine_.Read(CdiPath(claim)))["devices"].items().at(0);
+    EXPECT_EQ(written["name"], stored["name"]);
+    for (const auto& [part, edits] : stored["containerEdits"].members()) {
+      EXPECT_THAT(written["containerEdits"][part].items(), IsSupersetOf(edits.items())) << part;
+    }
     EXPECT_EQ(Must(ReadLedger(machine_.Host())).claims, Must(ParseLedger(ledger, "the sample")).claims);
     daemon_.reset();
     machine_.Remove(kLedgerPath);

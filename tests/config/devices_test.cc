@@ -32,6 +32,7 @@ class Offer : public testing::Test {
     CedeFamilies(catalog, others, config.offer, ceded);
     CedeFamilies(catalog, ReadPluginTraces(machine.Host(), ""), config.offer, ceded);
     WithholdDevices(inventory, config.offer, ceded, catalog);
+    ShareDevices(config.share, consumable_capacity, catalog);
     return catalog;
   }
   std::vector<std::string> Offered(std::string_view section = "{}", const PluginTraces& others = {}) {
@@ -67,6 +68,7 @@ class Offer : public testing::Test {
   FakeMachine machine;
   Inventory inventory;
   CededFamilies ceded;
+  bool consumable_capacity = false;
 };
 
 TEST_F(Offer, APathIsOfferedAsOftenAsStatedAndOnlyWhereItIsADeviceNode) {
@@ -174,6 +176,66 @@ TEST_F(Offer, ARuntimeWithoutCdiGetsNoDevices) {
   }
 }
 
+TEST_F(Offer, ARuntimeThatDoesNotReadOurCdiDirectoryGetsNoDevices) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.Write("etc/containerd/config.toml",
+                "version = 3\n[plugins.'io.containerd.cri.v1.runtime']\ncdi_spec_dirs = ['/etc/cdi', '/var/cdi']\n");
+  ProbeMachine(machine.Host(), {}, inventory, {ProbeId::kRuntimes});
+  Runtime& runtime = inventory.runtimes.value.value();
+  runtime.running = true;
+  EXPECT_THAT(SkippedFamilies(Catalog("{}"), {}), ElementsAre(Pair("gpu.nvidia", HasSubstr("to its cdi_spec_dirs"))));
+  for (const char* directory : {"/run/cdi", "/var/run/cdi/"}) {
+    runtime.cdi_directories = {{directory}};
+    EXPECT_EQ(Offered().size(), 1) << directory;
+  }
+}
+
+TEST_F(Offer, ADeclaredGpuKeepsWhatDescribesIt) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  const kube::Device gpu = Catalog("{}").at(0).slice;
+  for (const char* match : {"pci: {vendor: 10de}", "path: /dev/nvidia0"}) {
+    const Device declared = Catalog(fmt::format("{{declared: [{{name: a, count: 2, {}}}]}}", match)).at(1);
+    auto described = gpu.attributes;
+    described["hardwareKind"] = std::exchange(described["kind"], "declared");
+    EXPECT_THAT(declared.slice.attributes, testing::IsSupersetOf(described)) << match;
+    EXPECT_THAT(NodesOf(declared), testing::IsSupersetOf({"/dev/nvidia0", "/dev/nvidiactl", "/dev/nvidia-uvm"}));
+  }
+}
+
+TEST_F(Offer, SharesKeepTheirDevicesAttributesAndGoRoundTheDevices) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.AddNvidiaGpu("0000:3c:00.0", 1);
+  machine.AddFunction({"0000:03:00.0", 0x0300, 0x8086, 0x56C0, "i915"});
+  constexpr std::string_view kShared = "{share: {gpu: 2, gpu.intel: 1}}";
+  EXPECT_THAT(Offered(kShared), ElementsAre("gpu-0000-3b-00-0", "gpu-0000-3c-00-0", "gpu-0000-03-00-0",
+                                            "gpu-0000-3b-00-0-share-1", "gpu-0000-3c-00-0-share-1"));
+  auto attributes = Catalog("{}").at(0).slice.attributes;
+  attributes["shares"] = int64_t{2};
+  EXPECT_EQ(Catalog(kShared).at(3).slice.attributes, attributes);
+
+  consumable_capacity = true;
+  EXPECT_EQ(Offered(kShared).size(), 3);
+  const kube::Device consumable = Catalog(kShared).at(0).slice;
+  EXPECT_EQ(consumable.attributes, attributes);
+  EXPECT_TRUE(consumable.shared);
+  EXPECT_THAT(consumable.capacities, ElementsAre(Pair("shares", "2")));
+}
+
+TEST_F(Offer, AnInvalidSettingCostsOnlyItsFamily) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.AddFunction({"0000:03:00.0", 0x0300, 0x8086, 0x56C0, "i915"});
+  for (const auto& [section, message] : StringMap{{"{share: {gpu.nvidia: 0}}", "devices.share.gpu.nvidia"},
+                                                  {"{share: {gpu: many, gpu.intel: 1}}", "devices.share.gpu"},
+                                                  {"{offer: {gpu.nvidia: off}}", "auto, always, never"}}) {
+    EXPECT_THAT(Offered(section), ElementsAre("gpu-0000-03-00-0"));
+    EXPECT_THAT(SkippedFamilies(Catalog(section), {}), ElementsAre(Pair("gpu.nvidia", HasSubstr(message))));
+  }
+  machine.Write("dev/kvm", "");
+  EXPECT_THAT(SkippedFamilies(Catalog("{declared: [{name: a, path: /dev/kvm, count: 9}], share: {declared: 128}}"), {}),
+              ElementsAre(Pair("declared.a", HasSubstr("more than 1024 shares"))));
+  EXPECT_THAT(ErrorOf(Must(WithDevices("{share: {vfio: 2}}")).share.at("vfio")), HasSubstr("VFIO group"));
+}
+
 TEST_F(Offer, NoDeclarationsPutHardwareInItTwice) {
   for (int card = 1; card <= 3; ++card) {
     const std::string address = fmt::format("0000:0{}:00.0", card);
@@ -212,7 +274,7 @@ TEST_F(Offer, NoDeclarationsPutHardwareInItTwice) {
 TEST(DeviceSettings, AMistakeIsNamed) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{offer: {gpus: never}}", "offer.gpus: is no family"},
-      {"{offer: {gpu: off}}", "auto, always, never"},
+      {"{share: {nvidia: 2}}", "share.nvidia: is no family"},
       {"{declared: [{path: /dev/kvm}]}", "declared[0].name"},
       {"{declared: [{name: Kvm, path: /dev/kvm}]}", "lower-case"},
       {"{declared: [{name: a}]}", "exactly one of path, pci and usb"},

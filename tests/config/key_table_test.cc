@@ -23,10 +23,10 @@ Result<Config> WithKey(std::string_view path, const Value& value) {
 
 auto Comparable(const Config& config) {
   const Config::Nfd& nfd = config.nfd;
-  return std::tuple(config.RescanInterval(), config.publish_slices, config.offer, config.ForProbes("", {}),
-                    config.cores, config.nri, config.labels.filter, config.labels.nfd_default_labels,
-                    config.labels.policy, nfd.rules, nfd.node_features, nfd.adopt, nfd.features_directory,
-                    nfd.rules_directory, nfd.grace_period);
+  return std::tuple(config.RescanInterval(), config.publish_slices, config.offer, config.share, config.mig_strategy,
+                    config.vendor_labels, config.ForProbes("", {}), config.cores, config.nri, config.labels.filter,
+                    config.labels.nfd_default_labels, config.labels.policy, nfd.rules, nfd.node_features, nfd.adopt,
+                    nfd.features_directory, nfd.rules_directory, nfd.grace_period);
 }
 
 TEST(ConfigKeys, StateTheRealDefaults) {

@@ -61,6 +61,24 @@ spec: {devices: {requests: [{exactly: {deviceClassName: gpu.assay.node}}]}})"));
   EXPECT_THAT(Bind(pod, "near"), ElementsAre(Pair(1, 2)));
 }
 
+TEST_F(Scoring, KnowsTheKindOfDeviceBehindVendorsResources) {
+  for (const auto& [resource, kind] : StringMap{{"nvidia.com/mig-1g.5gb", "gpu"},
+                                                {"aws.amazon.com/neuroncore", "npu"},
+                                                {"habana.ai/gaudi", "npu"},
+                                                {"google.com/tpu", "npu"},
+                                                {"vpc.amazonaws.com/efa", "rdma"},
+                                                {"deviceclass.resource.kubernetes.io/fpga.assay.node", "fpga"},
+                                                {"deviceclass.resource.kubernetes.io/mig.nvidia.com", "gpu"},
+                                                {"intel.com/sriov_netdevice", ""}}) {
+    Value pod = PodObject({"p", 2});
+    Value container = pod["spec"]["containers"].items().at(0);
+    container.At("resources").At("requests").At(resource) = "1";
+    pod.At("spec").At("containers") = Value::List({container});
+    const DeviceKinds kinds = ToPodInfo(kube::ParsePod(pod)).devices;
+    for (size_t i = 0; i < kinds.size(); ++i) EXPECT_EQ(kinds[i], kAcceleratorKindNames[i] == kind) << resource;
+  }
+}
+
 TEST_F(Scoring, BestEffortPodsInFlightAreCountedUntilTheirPlaceIsKnown) {
   PutNode({"a", VacantReport({2})});
   PutNode({"b", VacantReport({2})});

@@ -24,6 +24,7 @@
 #include "lib/oci/manifest.h"
 #include "lib/oci/reference.h"
 #include "lib/rpc/ttrpc.h"
+#include "probes/accelerators/nvidia_cdi.h"
 #include "probes/nfd/local_files.h"
 #include "probes/noise/interrupts.h"
 #include "probes/noise/tasks.h"
@@ -82,6 +83,16 @@ bool RunRules(std::string_view input) {
     Promise(!InDomain(KeyPrefix(key), kDomain), "rules cannot write assay's own labels");
   }
   return !desired.labels.empty();
+}
+
+bool RunNvidiaCdiSpec(std::string_view input) {
+  const auto spec = ParseNvidiaCdiSpec(input, "f");
+  if (!spec || !*spec) return false;
+  const Value written = ToValue((*spec)->common);
+  ContainerEdits again;
+  Promise(ReadContainerEdits(Field(written["containerEdits"], "f"), again) && again == (*spec)->common,
+          "edits are copied whole");
+  return true;
 }
 
 bool RunConfiguration(std::string_view input) {
@@ -257,6 +268,12 @@ devices: {offer: {gpu.amd: never}, declared: [{name: a, pci: {class: "03", addre
 nfd: {master: {denyLabelNs: ["*.x.io"]}}
 ---
 cores: {<<: {enabled: true}})"}},
+      {"nvidia-cdi", RunNvidiaCdiSpec, {R"(kind: nvidia.com/gpu
+devices: [{name: "0", containerEdits: {deviceNodes: [{path: /dev/nvidia0, hostPath: /d/dev/nvidia0}]}}]
+containerEdits:
+  env: [A=b]
+  hooks: [{hookName: createContainer, path: /hook, args: [hook, update-ldcache], env: [C=d]}]
+  mounts: [{hostPath: /lib/libcuda.so.1.2, containerPath: /lib/libcuda.so.1.2, options: [ro], type: bind}])"}},
       {"cpu-list", RunCpuList, {"0-3,8,10-11\n", "65535"}},
       {"scalars", RunScalars, {"1.5Gi", "12e3", "500m", "1h2.5m", "2025-01-02T03:04:05.678+02:00"}},
       {"ttrpc",

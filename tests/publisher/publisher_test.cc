@@ -47,6 +47,16 @@ TEST(NodePlan, ExcludingALabelRemovesItEvenWhileItsOriginCannotAnswer) {
             (StringMap{{"b", "1"}}));
 }
 
+TEST(NodePlan, LeavesAVendorsLabelToItsLabellerOnceThatPublishesThroughNfd) {
+  const DesiredNode desired_node = Labels({{"nvidia.com/gpu.product", {"T4", "accelerators"}}});
+  kube::Node node = Apply({}, desired_node);
+  node.labels["nvidia.com/gpu.product"] = "T4-SHARED";
+  node.annotations["nfd.node.kubernetes.io/feature-labels"] = "nvidia.com/gpu.product";
+  node = Apply(node, desired_node);
+  EXPECT_EQ(node.labels.at("nvidia.com/gpu.product"), "T4-SHARED");
+  EXPECT_THAT(PlanNode(node, desired_node, {}, WallClock::now()).problems, IsEmpty());
+}
+
 TEST(NodePlan, LeavesAnothersKeyAloneAndSaysSo) {
   const kube::Node node{{.labels = {{"x.io/differs", "theirs"}, {"x.io/equal", "1"}}}};
   const NodePlan plan =

@@ -75,6 +75,8 @@ Value NamespaceSelector() {
   return Object({{"matchLabels", MapOf("", Text())}, {"matchExpressions", ListOf(std::move(requirement))}});
 }
 
+std::string FamilyPattern() { return fmt::format(R"(^({})(\.{})?$)", Join(kDeviceKindNames, "|"), DnsLabel()); }
+
 }  // namespace
 
 Value Texts() { return ListOf(Text()); }
@@ -114,10 +116,9 @@ Value IncludePatterns() {
 
 Value IncludePatternsOfWholeKeys() { return ListOf(TextMatching(IncludePatternSyntax().any)); }
 
-Value DeviceOffers() {
-  return MapOf(fmt::format(R"(^({})(\.{})?$)", Join(kDeviceKindNames, "|"), DnsLabel()),
-               Choice({"auto", "always", "never"}));
-}
+Value DeviceOffers() { return MapOf(FamilyPattern(), Choice({"auto", "always", "never"})); }
+Value DeviceShares() { return MapOf(FamilyPattern(), Integer(1, kMaxShares)); }
+Value MigStrategies() { return Choice({"mixed", "single"}); }
 
 Value DeclaredDevices() {
   constexpr std::string_view kId = R"((?i)^(0x)?([0-9a-f*]{4}|[0-9a-f*]{0,2}\*|\*[0-9a-f*]{1,2}|[0-9a-f]\*[0-9a-f])$)";

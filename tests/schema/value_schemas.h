@@ -31,6 +31,8 @@ Value IncludePatterns();
 // Without bare keys, which match only where `autoDefaultNs` is false.
 Value IncludePatternsOfWholeKeys();
 Value DeviceOffers();
+Value DeviceShares();
+Value MigStrategies();
 Value DeclaredDevices();
 Value HandlerOverrides();
 Value RuntimeClasses();

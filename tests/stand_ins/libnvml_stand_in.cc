@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 
 namespace {
@@ -15,6 +16,8 @@ enum Bus : uintptr_t {
   kCrashes = 0x04,
   kLost = 0x05,
   kSharesMemory = 0x07,
+  kBridged = 0x08,
+  kSwitched = 0x09,
   kMigDevice = 0x100
 };
 constexpr uint64_t kMiB = uint64_t{1} << 20U;
@@ -88,8 +91,30 @@ int nvmlDeviceGetGpuInstanceProfileInfo(uintptr_t /*device*/, unsigned profile, 
   return profile == 7 ? Put(20U, id) : 3;
 }
 int nvmlDeviceGetAttributes_v2(uintptr_t /*mig*/, unsigned* attributes) {
-  return Put(1U, attributes + 6) + Put(1U, attributes + 7) +
+  for (unsigned engine = 1; engine <= 5; ++engine) attributes[engine] = engine;
+  return Put(14U, attributes) + Put(1U, attributes + 6) + Put(1U, attributes + 7) +
          Put(uint64_t{4864}, reinterpret_cast<uint64_t*>(attributes + 8));
+}
+
+int nvmlSystemGetCudaDriverVersion(int* version) { return Put(12040, version); }
+int nvmlDeviceGetVirtualizationMode(uintptr_t /*device*/, unsigned* mode) { return Put(1U, mode); }
+// Of three links, the last is up.
+int nvmlDeviceGetNvLinkState(uintptr_t device, unsigned link, unsigned* active) {
+  if (device != kBridged && device != kSwitched) return 3;
+  return link < 3 ? Put(link == 2 ? 1U : 0U, active) : 2;
+}
+int nvmlDeviceGetNvLinkRemoteDeviceType(uintptr_t device, unsigned /*link*/, unsigned* type) {
+  return Put(device == kSwitched ? 2U : 0U, type);
+}
+int nvmlDeviceGetNvLinkRemotePciInfo_v2(uintptr_t /*device*/, unsigned link, unsigned* info) {
+  return Put(1U, info + 4) + Put(0xA8 + link, info + 5) + Put(0U, info + 6) +
+         Put("00000001:AA:00.0", reinterpret_cast<char*>(info + 9), 32);
+}
+int nvmlDeviceGetGpuFabricInfoV(uintptr_t device, unsigned* info) {
+  if (info[0] != 0x02000024) return 25;
+  if (device != kSwitched) return 3;
+  std::memset(info + 1, 0xAB, 16);
+  return Put(0U, info + 5) + Put(32766U, info + 6) + Put(3U, info + 7);
 }
 
 // A copy of this library also stands in for libcuda.

@@ -1,5 +1,7 @@
 #include "tests/support/fake_machine.h"
 
+#include <fstream>
+
 #include "lib/base/cpu_set.h"
 
 namespace assay::test {
@@ -109,6 +111,19 @@ void FakeMachine::AddNvidiaGpu(const std::string& address, int minor) const {
         fmt::format("Model: \t\t NVIDIA A100-SXM4-40GB\nGPU UUID: \t GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc3{0}\n"
                     "Bus Location: \t {1}\nDevice Minor: \t {0}\nGPU Excluded:\t No\n",
                     minor, address));
+  Write(fmt::format("/dev/nvidia{}", minor), "");
+  for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) Write(node, "");
+  AddLibrary("/usr/lib64", "libcuda");
+}
+
+void FakeMachine::AddLibrary(std::string_view directory, std::string_view name, std::string_view version) const {
+  std::string header(64, '\0');
+  std::ifstream("/proc/self/exe").read(header.data(), std::ssize(header));
+  const std::string file = fmt::format("{}.so.{}", name, version);
+  const std::string link = fmt::format("{}/{}.so.1", directory, name);
+  Write(fmt::format("{}/{}", directory, file), header);
+  Remove(link);
+  Link(link, file);
 }
 
 }  // namespace assay::test

@@ -26,8 +26,10 @@ class FakeMachine : public Tree {
   std::string AddVirtualFunction(const Function& function, std::string_view parent_address) const;
   void RemoveFunction(const std::string& address) const;
   void Bind(std::string_view address, std::string_view driver) const;
-  // An A100 under the nvidia driver, with its entry in procfs.
+  // An A100 under the nvidia driver, with its entry in procfs, its nodes in /dev and its libraries in /usr/lib64.
   void AddNvidiaGpu(const std::string& address, int minor) const;
+  // DIRECTORY/NAME.so.VERSION, and the link NAME.so.1. It has only an ELF header, for this machine.
+  void AddLibrary(std::string_view directory, std::string_view name, std::string_view version = "550.107.02") const;
 };
 
 }  // namespace assay::test

@@ -29,6 +29,40 @@
 {{- fail (printf "deviceClasses.controlNodes: there is no class %s; there are %s" . (keys $tests | sortAlpha | join ", ")) -}}
 {{- end -}}
 {{- end -}}
+{{- $withControlNodes := $settings.controlNodes | default list -}}
+{{- /* A class can serve only one resource, so each gets its own. */ -}}
+{{- $resources := dict -}}
+{{- $classes := deepCopy $tests -}}
+{{- range $resource, $written := $settings.extendedResources -}}
+{{- if $written -}}
+{{- $target := trimSuffix ".assay.node" $written -}}
+{{- $parts := splitList "." $target -}}
+{{- $test := "" -}}
+{{- if and (hasSuffix "declared" $target) (hasKey $classes $target) -}}
+{{- $test = get $classes $target -}}
+{{- else if and (has (first $parts) $vendorKinds) (le (len $parts) 2) (not (hasSuffix "declared" $target)) -}}
+{{- $test = printf "device.attributes['assay.node'].kind == '%s'" (first $parts) -}}
+{{- range rest $parts -}}
+{{- $test = printf "%s && device.attributes['assay.node'].vendor == '%s'" $test . -}}
+{{- end -}}
+{{- $target = first $parts -}}
+{{- if ne $target "vfio" -}}
+{{- $test = print $test (include "assay.resourceMeaning" (list $resource (dig "devices" "migStrategy" "mixed" $config))) -}}
+{{- end -}}
+{{- else -}}
+{{- fail (printf "deviceClasses.extendedResources: %s cannot be served by %s; write one of %s, a family such as gpu.nvidia, or NAME.declared for an entry of config.devices.declared" $resource $written (join ", " $vendorKinds)) -}}
+{{- end -}}
+{{- $name := include "assay.resourceClass" (list $resource $written) -}}
+{{- if hasKey $tests $name -}}
+{{- fail (printf "deviceClasses.extendedResources: %s differs from another name only in case or punctuation; rename one" $resource) -}}
+{{- end -}}
+{{- $_ := set $tests $name $test -}}
+{{- $_ := set $resources $name $resource -}}
+{{- if has $target $withControlNodes -}}
+{{- $withControlNodes = append $withControlNodes $name -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
 {{- range $name, $test := $tests }}
 ---
 apiVersion: resource.k8s.io/v1
@@ -41,7 +75,10 @@ spec:
   selectors:
   - cel:
       expression: device.driver == 'assay.node' && {{ $test }}
-  {{- if has $name ($settings.controlNodes | default list) }}
+  {{- with get $resources $name }}
+  extendedResourceName: {{ . }}
+  {{- end }}
+  {{- if has $name $withControlNodes }}
   config:
   - opaque:
       driver: assay.node

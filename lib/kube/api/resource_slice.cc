@@ -37,6 +37,10 @@ Value WholeUnitsPolicy(std::string_view quantity) {
   return Value::Map({{"default", "1"}, {"validRange", range}});
 }
 
+Value BytesPolicy(std::string_view usual) {
+  return Value::Map({{"default", usual}, {"validRange", Value::Map({{"min", "1Mi"}})}});
+}
+
 Value DeviceValue(const Device& device) {
   Value value = Value::Map({{"name", device.name}});
   for (const auto& [name, attribute] : device.attributes) value.At("attributes").At(name) = AttributeValue(attribute);
@@ -44,7 +48,9 @@ Value DeviceValue(const Device& device) {
   for (const auto& [name, quantity] : device.capacities) {
     Value& capacity = value.At("capacity").At(name);
     capacity.At("value") = quantity;
-    if (device.shared) capacity.At("requestPolicy") = WholeUnitsPolicy(quantity);
+    if (!device.shared) continue;
+    const std::string& usual = ValueOf(device.default_requests, name);
+    capacity.At("requestPolicy") = usual.empty() ? WholeUnitsPolicy(quantity) : BytesPolicy(usual);
   }
   for (const Taint& taint : device.taints) {
     value.At("taints").Append(Value::Map({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}}));

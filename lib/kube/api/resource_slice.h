@@ -24,6 +24,8 @@ struct Device {
   bool shared = false;
   // Without time_added, which the API server fills in.
   std::vector<Taint> taints;
+  // For a shared capacity of bytes, what a request takes that names no amount. Not read back from the API.
+  ResourceList default_requests;
 
   bool operator==(const Device&) const = default;
 };

@@ -166,8 +166,8 @@ TEST(InjectedDevices, KnowsANodeByItsNumbersUnderAnyPath) {
   node.set_major_number(1);
   node.set_minor_number(3);
   const agent::InjectedDevices injected{.nodes = {node}};
-  EXPECT_TRUE(injected.HasNode(host, "/dev/null"));
-  EXPECT_FALSE(injected.HasNode(host, "/dev/zero"));
+  EXPECT_TRUE(injected.HasNode(host, {"/dev/null"}));
+  EXPECT_FALSE(injected.HasNode(host, {"/dev/zero"}));
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ class Claims : public testing::Test {
     preparer.reset();
     store.emplace(machine.Host(), registry, [](const CoreEvent&) {});
     Must(store->Open());
-    preparer.emplace(machine.Host(), *store, [this](const kube::Event& event) { events.push_back(event); });
+    preparer.emplace(machine.Host(), *store);
     Rescan();
   }
   StringMap Rescan() {
@@ -78,7 +78,9 @@ class Claims : public testing::Test {
     ProbeMachine(machine.Host(), config.ForProbes("here", {}), inventory, {ProbeId::kPci});
     inventory.runtimes.Update(Fail(Error::Kind::kNotFound, "no runtime"));
     CededFamilies ceded = Must(ReadCededFamilies(machine.Host()));
-    catalog = *BuildDeviceCatalog(machine.Host(), OfferInputsOf(config), inventory, ceded);
+    OfferInputs inputs = OfferInputsOf(config);
+    inputs.consumable_capacity = consumable_capacity;
+    catalog = *BuildDeviceCatalog(machine.Host(), inputs, inventory, ceded);
     return preparer->Sync(std::make_shared<std::vector<Device>>(catalog), {});
   }
 
@@ -104,10 +106,12 @@ class Claims : public testing::Test {
   Value Edits(std::string_view uid, size_t index = 0) const {
     return Yaml(machine.Read(FileOf(uid)))["devices"].items().at(index)["containerEdits"];
   }
+  // Without the second names that DRM nodes have.
   std::vector<std::string> Nodes(std::string_view uid, size_t index = 0) const {
     std::vector<std::string> paths;
     const Value edits = Edits(uid, index);
     for (const Value& node : edits["deviceNodes"].items()) paths.push_back(node["path"].text());
+    std::erase_if(paths, [](const std::string& path) { return path.starts_with("/dev/dri/by-path/"); });
     return paths;
   }
 
@@ -115,7 +119,7 @@ class Claims : public testing::Test {
   Config config;
   metrics::Registry registry;
   std::vector<Device> catalog;
-  std::vector<kube::Event> events;
+  bool consumable_capacity = false;
   std::optional<agent::AllocationStore> store;
   std::optional<agent::ClaimPreparer> preparer;
 };
@@ -301,29 +305,74 @@ TEST_F(Claims, AFamilyThatIsCededServesOnlyThoseThatHoldIt) {
   EXPECT_THAT(ErrorOf(Prepare("b", kSecond)), HasSubstr("another plugin offers them"));
 }
 
-TEST_F(Claims, AnNvidiaGpuComesWithTheVendorsCdiDeviceThatHasItsNodes) {
-  machine.AddNvidiaGpu("0000:3b:00.0", 1);
-  for (const char* node : {"nvidia1", "nvidiactl", "nvidia-uvm"}) machine.Write(fmt::format("dev/{}", node), "");
+TEST_F(Claims, AnIntelGpuIsAlsoUnderItsNameByPath) {
+  Must(Prepare("a", kSecond));
+  EXPECT_EQ(Edits("a")["deviceNodes"], Yaml(R"(
+- {path: /dev/dri/renderD129, permissions: rw}
+- {path: "/dev/dri/by-path/pci-0000:04:00.0-render", hostPath: /dev/dri/renderD129, permissions: rw})"));
+}
+
+TEST_F(Claims, NvidiaGpusHaveTheirDriversFilesOnceAndFollowThem) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.AddNvidiaGpu("0000:3c:00.0", 1);
   Rescan();
-  const auto specify = [this](int first_minor) {
-    machine.Write("etc/cdi/nvidia.yaml", fmt::format(R"(kind: nvidia.com/gpu
-devices:
-- {{name: all, containerEdits: {{deviceNodes: [{{path: /dev/nvidia{0}}}]}}}}
-- {{name: "0", containerEdits: {{deviceNodes: [{{path: /dev/nvidia{0}}}]}}}}
-- {{name: "1", containerEdits: {{deviceNodes: [{{path: /dev/nvidia7}}]}}}})",
-                                                     first_minor));
-  };
-  specify(0);
-  EXPECT_THAT(Refusal(ClaimObject("a", Allocated("gpu-0000-3b-00-0"))), HasSubstr("nvidia-ctk cdi generate"));
-  specify(1);
-  EXPECT_THAT(Must(Prepare("a", "gpu-0000-3b-00-0")).at(0).cdi_ids, ElementsAre(testing::_, "nvidia.com/gpu=0"));
-  EXPECT_THAT(Nodes("a"), ElementsAre("/dev/nvidia1", "/dev/nvidiactl", "/dev/nvidia-uvm"));
-  EXPECT_THAT(Edits("a")["env"].ToStrings(),
-              Contains("NVIDIA_VISIBLE_DEVICES=GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc31"));
-  EXPECT_THAT(events, IsEmpty());
-  machine.Remove("etc/cdi");
-  EXPECT_EQ(Must(Prepare("a", "gpu-0000-3b-00-0")).at(0).cdi_ids.size(), 1);
-  EXPECT_THAT(events, ElementsAre(testing::Field(&kube::Event::reason, "DeviceWithoutLibraries")));
+  const auto prepared =
+      Must(Prepare(ClaimObject("a", Allocated("gpu-0000-3b-00-0") + "," + Allocated("gpu-0000-3c-00-0"))));
+  for (const PreparedDevice& device : prepared) {
+    EXPECT_THAT(device.cdi_ids, ElementsAre(HasSubstr(device.device), "assay.node/claim=a_gpu.nvidia"));
+  }
+  EXPECT_EQ(Yaml(machine.Read(FileOf("a")))["devices"].items().size(), 3);
+  EXPECT_THAT(Nodes("a"), ElementsAre("/dev/nvidia0", "/dev/nvidiactl", "/dev/nvidia-uvm"));
+  EXPECT_THAT(Edits("a")["env"].ToStrings(), Contains("NVIDIA_VISIBLE_DEVICES=GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc30,"
+                                                      "GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc31"));
+  EXPECT_THAT(ToJson(Edits("a", 1)["mounts"]), HasSubstr("/usr/lib64/libcuda.so.550.107.02"));
+
+  machine.Remove("usr");
+  EXPECT_THAT(Rescan(), testing::Each(testing::Pair(testing::_, HasSubstr("libcuda.so.1 is not found"))));
+  EXPECT_THAT(Files(), IsEmpty()) << "no container may start without them";
+  Must(Prepare("b", kFirst));
+  machine.AddLibrary("/usr/local/lib", "libcuda");
+  EXPECT_THAT(Rescan(), IsEmpty());
+  EXPECT_THAT(ToJson(Edits("a", 1)["mounts"]), HasSubstr("/usr/local/lib/libcuda.so.550.107.02"));
+}
+
+TEST_F(Claims, KeepTheirDeviceWhileItsSharesAreRaisedAndLowered) {
+  const std::string second_share = fmt::format("{}-share-1", kFirst);
+  Must(Prepare("before", kFirst));
+  config.share = {{"gpu", 3}};
+  EXPECT_THAT(Rescan(), IsEmpty());
+  Must(Prepare("b", second_share));
+  EXPECT_THAT(ErrorOf(Prepare("c", second_share)), HasSubstr("still held"));
+
+  config.share.clear();
+  EXPECT_THAT(Rescan(), IsEmpty());
+  Must(Prepare("b", second_share));
+  EXPECT_THAT(Nodes("b"), ElementsAre("/dev/dri/renderD128"));
+  EXPECT_THAT(ErrorOf(Prepare("late", fmt::format("{}-share-2", kFirst))), HasSubstr("no longer offered"));
+  Must(preparer->Unprepare("before"));
+  EXPECT_THAT(ErrorOf(Prepare("whole", kFirst)), HasSubstr("still held, as " + second_share));
+}
+
+TEST_F(Claims, WithPartsOfADevicesCapacityHoldItTogetherAcrossRestarts) {
+  config.share = {{"gpu.intel", 2}};
+  consumable_capacity = true;
+  Rescan();
+  for (const char* uid : {"a", "b"}) Must(Prepare(ClaimObject(uid, Allocated(kFirst, "gpu", "shareID: s"))));
+  for (const char* ledger : {"", "torn"}) {
+    if (*ledger != '\0') machine.Write("var/lib/assay/ledger.json", ledger);
+    Restart();
+    EXPECT_THAT(Files(), ElementsAre("a", "b"));
+    EXPECT_THAT(ErrorOf(Prepare("whole", kFirst)), HasSubstr("still held"));
+  }
+}
+
+TEST_F(Claims, ANeuronChipIsNamedToItsHook) {
+  machine.AddFunction({"0000:19:00.0", 0x0880, 0x1D0F, 0x7164, "neuron-driver"});
+  machine.MakeDirectory("sys/class/neuron_device/neuron2");
+  machine.Write("dev/neuron2", "");
+  Rescan();
+  Must(Prepare("a", "npu-0000-19-00-0"));
+  EXPECT_THAT(Edits("a")["env"].ToStrings(), Contains("AWS_NEURON_VISIBLE_DEVICES=2"));
 }
 
 TEST_F(Claims, AGaudiComesWithItsVariables) {

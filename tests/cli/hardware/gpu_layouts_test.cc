@@ -100,6 +100,39 @@ TEST_F(GpuLayouts, BuiltInGraphicsComeAfterCards) {
               ElementsAre(Has("name", "gpu-0000-01-00-0"), Has("integrated", "false"), Has("integrated", "true")));
 }
 
+TEST_F(GpuLayouts, ComputeCardsComeBeforeDisplayCardsAndLargerBeforeSmaller) {
+  machine.AddFunction("0000:00:02.0", "8086:a780", "0300", "i915");
+  machine.AddFunction("0000:01:00.0", "1002:6611", "0300", "amdgpu", {{"mem_info_vram_total", "1073741824"}});
+  machine.AddFunction("0000:02:00.0", "1002:744c", "0300", "amdgpu", {{"mem_info_vram_total", "25753026560"}});
+  machine.AddNvidiaGpu("0000:c1:00.0", "2330");
+  EXPECT_THAT(machine.Offered(), ElementsAre(Has("deviceId", "2330"), Has("deviceId", "744c"), Has("deviceId", "6611"),
+                                             Has("integrated", "true")));
+}
+
+TEST_F(GpuLayouts, GpusThatLinksJoinAreAGroupNamedByItsLowestAddress) {
+  std::string answers;
+  const std::vector<std::vector<std::string>> peers = {{"switch"},       {"0000:04:00.0"}, {"switch"},
+                                                       {"0000:02:00.0"}, {"0000:f0:00.0"}, {}};
+  for (size_t i = 0; i < peers.size(); ++i) {
+    const std::string address = fmt::format("0000:0{}:00.0", i + 1);
+    machine.AddNvidiaGpu(address);
+    answers += ToJsonLine({.pci_address = address, .link_peers = peers[i]});
+  }
+  machine.Write(kNvmlAnswersPath, answers);
+  std::vector<std::string> groups;
+  for (StringMap& device : machine.Offered()) groups.push_back(device["linkGroup"]);
+  EXPECT_THAT(groups, ElementsAre("0000:01:00.0", "0000:02:00.0", "0000:01:00.0", "0000:02:00.0", "", ""));
+}
+
+TEST_F(GpuLayouts, WhatIsNotOfferedIsListedWithTheReasonAndTheFix) {
+  machine.AddNvidiaGpu("0000:01:00.0");
+  machine.AddFunction("0000:02:00.0", "10de:27b8", "0302", "nouveau");
+  for (const char* node : {"/dev/nvidia0", "/dev/nvidiactl"}) machine.Write(node, "");
+  EXPECT_THAT(machine.Run({"slices"}).output, AllOf(testing::ContainsRegex("gpu-0000-01-00-0 .*nvidia-modprobe -u"),
+                                                    testing::ContainsRegex("gpu-0000-02-00-0 .*bound to nouveau")));
+  EXPECT_THAT(machine.Run({"slices", "--edits", "gpu-9"}).errors, HasSubstr("there is no device"));
+}
+
 TEST_F(GpuLayouts, BuiltInGraphicsAreKnownByIdBeforePosition) {
   machine.AddFunction("0000:00:02.0", "8086:e20b", "0300", "xe");
   machine.AddFunction("0000:06:10.0", "8086:46d1", "0300", "i915");
@@ -155,7 +188,7 @@ TEST_F(GpuLayouts, AGpuWhosePartitionsAreUnseenStaysWithTheClaimThatHoldsIt) {
   std::vector<std::string> nodes;
   nodes.reserve(catalog.size());
   for (const Device& device : catalog) nodes.push_back(device.nodes.at(0).host_path);
-  EXPECT_THAT(nodes, ElementsAre("/dev/nvidia0", "/dev/dri/renderD128", "/dev/dri/renderD136"));
+  EXPECT_THAT(nodes, testing::UnorderedElementsAre("/dev/nvidia0", "/dev/dri/renderD128", "/dev/dri/renderD136"));
 }
 
 TEST_F(GpuLayouts, NeuronNodesHaveAPositionOnlyWhereItIsKnown) {

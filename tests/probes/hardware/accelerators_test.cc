@@ -206,6 +206,17 @@ TEST(NvmlLibrary, GivesMemoryComputeCapabilityAndMig) {
   EXPECT_EQ(fmt::format("{} {} {}", mig.id, mig.profile, mig.access.uuid), "mig-9-0 1g.5gb+me MIG-1");
 }
 
+TEST(NvmlLibrary, GivesLinksTheFabricAndWhatLabelsNeed) {
+  const NvmlAnswers answers = QueryStandIn({"0000:02:00.0", "0000:08:00.0", "0000:09:00.0"});
+  const NvmlGpu& bridged = answers.at("0000:08:00.0");
+  EXPECT_THAT(bridged.link_peers, ElementsAre("0001:aa:00.0"));
+  EXPECT_EQ(std::tuple(bridged.cuda_version, bridged.mig_capable, bridged.vgpu, bridged.clique),
+            std::tuple(12040, false, false, ""));
+  EXPECT_THAT(answers.at("0000:09:00.0").link_peers, ElementsAre(kNvSwitch));
+  EXPECT_EQ(answers.at("0000:09:00.0").clique, "abababab-abab-abab-abab-abababababab.32766");
+  EXPECT_EQ(answers.at("0000:02:00.0").migs.at(0).facts, (MigFacts{1, 1, 14, {1, 2, 3, 4, 5}}));
+}
+
 TEST(NvmlLibrary, LosesOnlyTheGpuThatHangs) {
   const NvmlAnswers answers = QueryStandIn({"0000:03:00.0", "0000:06:00.0"}, std::chrono::seconds(2));
   EXPECT_EQ(answers.at("0000:03:00.0").error.value().message, "no answer within 2000 ms");
