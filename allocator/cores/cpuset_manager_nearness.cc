@@ -165,10 +165,11 @@ void CpusetManager::CheckHugePages(Container& created) {
   if (pages == nullptr) return;
   created.has_huge_pages = true;
   const CpuSet nodes = DesiredCpuset(created).memory_nodes;
+  if (nodes.empty() || nodes.Contains(allocator_.policy().layout.memory_nodes())) return;
   Pod& pod = pods_.at(created.pod_uid);
   // After a restart, the pages that look taken may be in the container's own volume.
   const auto earlier = pod.huge_page_nodes.find(created.runtime.name);
-  if (nodes.empty() || (earlier != pod.huge_page_nodes.end() && earlier->second == nodes)) return;
+  if (earlier != pod.huge_page_nodes.end() && earlier->second == nodes) return;
   if (HugePageRoomFor({created.owner()}).Holds(nodes, *pages)) {
     pod.huge_page_nodes[created.runtime.name] = nodes;
     return;

@@ -9,15 +9,15 @@ namespace {
 
 using NamedTasks = std::pair<std::pair<TaskKind, std::string>, ForeignTasks>;
 
-struct HolderName {
+struct GrantNames {
   std::string in_namespace;
   std::string name;
   // Empty for a claim. An init container has the CPUs of the one that follows it, so there can be several.
   std::vector<std::string> containers;
 };
 
-HolderName NameOfHolder(const NoiseReport& report, const HolderNoise& holder) {
-  HolderName name;
+GrantNames NamesOfGrants(const NoiseReport& report, const HolderNoise& holder) {
+  GrantNames name;
   for (const auto& [owner, grant] : report.grants) {
     if (grant.cpus != holder.cpus) continue;
     name.in_namespace = grant.in_namespace;
@@ -115,7 +115,7 @@ Value WithFix(Value entry, const NoiseFix& fix) {
 
 Value HolderAsValue(const NoiseReport& report, const HolderNoise& holder) {
   const bool tickless = report.nohz_full.Contains(holder.cpus);
-  const HolderName name = NameOfHolder(report, holder);
+  const GrantNames name = NamesOfGrants(report, holder);
   Value value = Value::Map({{"namespace", name.in_namespace}, {"name", name.name}});
   if (!name.containers.empty()) value.At("container") = Join(name.containers, ",");
   value.At("cpus") = holder.cpus.ToString();
@@ -159,7 +159,7 @@ std::string NoiseAsText(const NoiseReport& report) {
   if (report.holders.empty()) return "No container runs on reserved cores.\n";
   std::vector<std::string> blocks;
   for (const HolderNoise& holder : report.holders) {
-    const HolderName name = NameOfHolder(report, holder);
+    const GrantNames name = NamesOfGrants(report, holder);
     const std::string who = name.containers.empty() ? fmt::format("claim {}/{}", name.in_namespace, name.name)
                                                     : fmt::format("pod {}/{}, container {}", name.in_namespace,
                                                                   name.name, Join(name.containers, " or "));

@@ -31,7 +31,7 @@ std::string PlanPlacement(const PodInfo& pod, const CoreReport& report, const De
   PodRequest near_devices = pod.profile->request;
   for (ContainerRequest& container : near_devices.containers) {
     const auto allocated = devices.find(container.name);
-    container.core_request.near = allocated == devices.end() ? NumaNodesWith(pod.devices, report) : allocated->second;
+    container.core_request.near |= allocated == devices.end() ? NumaNodesWith(pod.devices, report) : allocated->second;
   }
   auto plan = PlanPod(report, pod.in_namespace, near_devices);
   // The search is bounded, and the devices change its order.

@@ -55,7 +55,7 @@ InterruptKind KindOfInterrupt(const HostFs& host, const InterruptRow& row) {
   // Older kernels leave the write bit on a managed interrupt's file, so disks' queues are also known by their names.
   const auto affinity = host.Stat(fmt::format("/proc/irq/{}/smp_affinity_list", row.id));
   const bool disk_queue =
-      (MatchesWildcard("nvme*q*", row.name) && !row.name.ends_with("q0")) || MatchesWildcard("virtio*-req*", row.name);
+      (MatchesWildcard("nvme*q*", row.name) && !row.name.ends_with("q0")) || MatchesWildcard("virtio*-req.*", row.name);
   const bool fixed = affinity && (affinity->st_mode & S_IWUSR) == 0;
   return fixed || disk_queue ? InterruptKind::kManaged : InterruptKind::kMovable;
 }

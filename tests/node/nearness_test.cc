@@ -131,12 +131,13 @@ for irq in $irqs; do echo 6 >/proc/irq/$irq/smp_affinity_list; done
 taskset -c 6 /tmp/hog >/dev/null 2>&1 & host=$!
 taskset -c 6 /tmp/hog {0} >/dev/null 2>&1 & own=$!
 echo 5000 100000 >{0}/cpu.max
-assay noise --interval 3s -o json >/tmp/noise.json 2>/tmp/noise.log & meter=$!
-while [ -e /proc/$meter/exe ]; do echo traffic; sleep 0.3; done
-kill $host $own
-for irq in $irqs; do echo 0-7 >/proc/irq/$irq/smp_affinity_list; done)",
+(assay noise --interval 3s -o json >/tmp/noise.json 2>&1 || true; kill $host $own; mv /tmp/noise.json /tmp/noise.done
+ for irq in $irqs; do echo 0-7 >/proc/irq/$irq/smp_affinity_list; done) >/dev/null 2>&1 &)",
                         CgroupOf("devices", 1)));
-  const Value holders = Yaml(node_.Run("cat /tmp/noise.log /tmp/noise.json"))["holders"];
+  // The commands are the traffic.
+  ASSERT_TRUE(Soon([&] { return node_.TryRun("test -e /tmp/noise.done").exit_code == 0; }));
+  const std::string answer = node_.Run("cat /tmp/noise.done; rm /tmp/noise.done");
+  const Value holders = Must(ParseJson(answer, answer.substr(0, 200)))["holders"];
   ASSERT_EQ(holders.items().size(), 2) << ToJson(holders);
   const Value& quiet = holders.items()[0];
   const Value& noisy = holders.items()[1];
