@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "agent/plan/holder_noise.h"
 #include "lib/base/log.h"
 
 namespace assay::agent {
@@ -16,7 +17,7 @@ std::chrono::nanoseconds ThreadCpuTime() {
 
 // Every series of the holder's level gets a sample, as a counter that begins above 0 shows no increase.
 void RecordHolderNoise(const HolderNoise& noise, metrics::Samples& foreign_tasks, metrics::Registry& registry) {
-  const std::string level(kPartitionLevelNames.at(static_cast<size_t>(noise.partition)));
+  const std::string level(NameOf(LevelGivenBy(noise.partition)));
   const auto labels_of = [&level](std::string_view kind) {
     return metrics::Labels{{"isolation", level}, {"kind", std::string(kind)}};
   };
@@ -75,9 +76,10 @@ void NoiseMonitor::Measure() {
     cgroup_root = cgroup_root_;
   }
   const auto began = ThreadCpuTime();
-  const auto holders = meter_.Measure(grants, cgroup_root);
+  auto holders = meter_.Measure(grants, cgroup_root);
   metrics::Samples foreign_tasks;
   if (holders) {
+    CapToWantedLevels(host_, *holders);
     for (const HolderNoise& noise : *holders) RecordHolderNoise(noise, foreign_tasks, registry_);
   } else if (holders.error() != logged_error_) {
     LogWarning("cannot measure the noise on reserved cores: {}", holders.error().message);

@@ -35,7 +35,11 @@ class NoiseMonitor {
  public:
   // It measures once in an `interval`, or less often where that would take over half a percent of a CPU.
   NoiseMonitor(HostFs host, const AllocationStore& store, metrics::Registry& registry, Milliseconds interval)
-      : store_(store), registry_(registry), interval_(interval), meter_(std::move(host), NoiseMeter::Detail::kByKind) {}
+      : host_(std::move(host)),
+        store_(store),
+        registry_(registry),
+        interval_(interval),
+        meter_(host_, NoiseMeter::Detail::kByKind) {}
 
   // The kubelet's.
   void SetCgroupRoot(std::string cgroup_root) ASSAY_EXCLUDES(mutex_);
@@ -46,6 +50,7 @@ class NoiseMonitor {
   void Schedule(SteadyClock::duration delay);
   void Measure() ASSAY_EXCLUDES(mutex_);
 
+  const HostFs host_;
   const AllocationStore& store_;
   metrics::Registry& registry_;
   const Milliseconds interval_;

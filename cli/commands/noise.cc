@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "agent/plan/holder_noise.h"
 #include "cli/noise/report.h"
 #include "cli/probing.h"
 
@@ -31,6 +32,7 @@ Result<std::string> ShowNoise(const Invocation& invocation) {
     std::this_thread::sleep_until(began + interval);
     report.seconds = std::chrono::duration<double>(SteadyClock::now() - began).count();
     ASSAY_ASSIGN(report.holders, meter.Measure(grants, topology.kubelet.cgroup_root));
+    CapToWantedLevels(invocation.host, report.holders);
   }
   return invocation.format == Format::kText ? NoiseAsText(report) : Serialize(NoiseAsValue(report), invocation.format);
 }

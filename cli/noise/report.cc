@@ -1,7 +1,9 @@
 #include "cli/noise/report.h"
 
 #include <algorithm>
+#include <array>
 
+#include "agent/plan/holder_noise.h"
 #include "cli/noise/fixes.h"
 
 namespace assay::cli {
@@ -27,9 +29,7 @@ GrantNames NamesOfGrants(const NoiseReport& report, const HolderNoise& holder) {
   return name;
 }
 
-std::string_view LevelOfHolder(const HolderNoise& holder) {
-  return kPartitionLevelNames.at(static_cast<size_t>(holder.partition));
-}
+std::string_view LevelOfHolder(const HolderNoise& holder) { return NameOf(LevelGivenBy(holder.partition)); }
 
 std::vector<NamedTasks> BusiestTasksFirst(const HolderNoise& holder) {
   std::vector<NamedTasks> tasks(holder.foreign_tasks.begin(), holder.foreign_tasks.end());

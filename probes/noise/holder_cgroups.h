@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -13,8 +12,6 @@ namespace assay {
 
 // The kind of cpuset partition that the kernel says a cgroup is. An invalid one counts as none.
 enum class HolderPartition : uint8_t { kNone, kRoot, kIsolated };
-// The levels of isolation that those give.
-constexpr std::array<std::string_view, 3> kPartitionLevelNames = {"containers", "exclusive", "isolated"};
 
 // A container that runs on reserved CPUs alone.
 struct HolderCgroup {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "allocator/isolation/host_record.h"
 #include "cli/noise/report.h"
 #include "lib/base/json.h"
 #include "tests/support/fake_machine.h"
@@ -127,6 +128,16 @@ IPI0:    1     2       Rescheduling interrupts
                              testing::ContainsRegex("Timer interrupts\n +11 +arch_timer +42"),
                              testing::ContainsRegex("Managed interrupts\n +40 +nvme0q3 +9"),
                              testing::ContainsRegex("from other CPUs\n +IPI0 +Rescheduling interrupts +3")));
+}
+
+TEST_F(Noise, AnExclusiveHolderOnCpusThatWereIsolatedAtBootIsNotCalledIsolated) {
+  WriteContainerCgroup(machine, 'a', "2-3", "isolated\n");
+  for (const IsolationLevel level : {IsolationLevel::kExclusive, IsolationLevel::kIsolated}) {
+    machine.Write("/var/lib/assay/isolation.json",
+                  FormatHostRecord({.holders = {{{"u", "team", "db"}, "app", cgroup, {2, 3}, level}}}));
+    const Value answer = AssayJson({"noise", "--root", machine.root(), "--interval=10ms"});
+    EXPECT_EQ(answer["holders"].items().at(0)["isolation"].text(), NameOf(level));
+  }
 }
 
 TEST_F(Noise, TheCommandFindsTheHoldersInTheLedgerAndRefusesABadInterval) {
