@@ -55,6 +55,8 @@ Status MutateSchedulerName(const MutationContext& context, PodReview& review);
 Status MutateMarker(const MutationContext& context, PodReview& review);
 // Adds the node affinity that the pod's images need or, if they are not known yet, the gate that GateController lifts.
 Status MutateImages(const MutationContext& context, PodReview& review);
+// Keeps a pod that asks for isolated cores to the nodes that give them, with or without the extender.
+Status MutateIsolation(const MutationContext& context, PodReview& review);
 // Keeps each container that requires cores from starting until the daemon has pinned it.
 Status MutateLatch(const MutationContext& context, PodReview& review);
 

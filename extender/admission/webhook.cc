@@ -13,6 +13,7 @@ using Mutation = Status (*)(const MutationContext& context, PodReview& review);
 constexpr auto kMutations = std::to_array<Mutation>({
     MutateSchedulerName,
     MutateMarker,
+    MutateIsolation,
     MutateImages,
     MutateLatch,
 });

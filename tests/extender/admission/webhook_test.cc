@@ -136,6 +136,20 @@ TEST_F(Admission, MarksJustThePodsThatOnlyTheMarkerBringsToTheExtender) {
   EXPECT_THAT(limits(PodWith("", "runtimeClassName: kata")), IsEmpty());
 }
 
+TEST_F(Admission, KeepsAPodThatAsksForIsolatedCoresToNodesThatGiveThem) {
+  const auto goes_to = [this](const std::string& level, const std::string& spec, const StringMap& labels) {
+    const Value pod = PodWith(kTwoCores, spec, fmt::format("annotations: {{assay.node/cores-isolation: {}}}", level));
+    const kube::NodeAffinity affinity = Admit(pod).pod.spec.affinity.node_affinity;
+    return affinity.required.empty() ||
+           std::ranges::all_of(affinity.required.at(0).match_expressions,
+                               [&labels](const kube::Requirement& each) { return each.Matches(labels); });
+  };
+  EXPECT_TRUE(goes_to("isolated", "", {{"assay.node/cores.isolation", "isolated"}}));
+  EXPECT_FALSE(goes_to("isolated", "", {{"assay.node/cores.isolation", "exclusive"}}));
+  EXPECT_TRUE(goes_to("exclusive", "", {}));
+  EXPECT_TRUE(goes_to("isolated", "nodeName: x86", {}));
+}
+
 TEST_F(Admission, AForgedMarkerIsCorrectedWithAWarning) {
   const Admitted needless = Admit(PodWith("resources: {limits: {cpu: 1, assay.node/placement: 0}}"));
   EXPECT_EQ(needless.pod.spec.containers.at(0).resources.limits, (StringMap{{"cpu", "1"}}));
