@@ -24,7 +24,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"root", "DIR", "where the host's files are; / by default"},
                 {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
                 {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
-                {"image-config", "FILE", "look up images for the extender and the gate, with these settings"},
+                {"image-config", "FILE", "look up images for the webhook, with these settings"},
                 {"isolate-cores", "", "change the host's cgroups and interrupts, to keep its work off reserved cores"},
                 {"oneshot", "", "publish once, print the changes and exit"},
                 {"dry-run", "", "have the API server check each write and store none"}});
