@@ -36,7 +36,13 @@ Result<Findings> CheckGate(const Cluster& cluster) {
 
   ASSAY_ASSIGN(const auto replicas,
                cluster.client.ListAll(kube::Pods().WithLabels(AssayComponents("gate")), kube::ParsePod));
+  const auto checks_images = [](const kube::Container& container) {
+    return std::ranges::any_of(container.args,
+                               [](const std::string& word) { return word.starts_with("--image-config"); });
+  };
   for (const kube::Pod& replica : replicas) {
+    // The webhook also runs for cores alone, and then lifts no gate.
+    if (std::ranges::none_of(replica.spec.containers, checks_images)) continue;
     if (std::ranges::any_of(replica.status.container_statuses, &kube::ContainerStatus::ready)) return Findings();
   }
   return Findings{{Severity::kError, fmt::format("no replica of the gate is ready, and it holds {}", SomeOf(gated)),

@@ -1,6 +1,7 @@
 #include "extender/admission/add_node_affinity.h"
 
 #include <algorithm>
+#include <map>
 
 #include "names/keys.h"
 
@@ -36,12 +37,26 @@ bool AllowsLabel(const kube::PodSpec& pod, std::string_view key, const std::stri
          });
 }
 
-// One term cannot pair each OS with its own architectures, so the pod gets one OS: its own, or else Linux if it can.
-std::string ChooseOs(const kube::PodSpec& pod, const std::vector<oci::NodePlatform>& targets) {
-  if (!pod.os.empty()) return pod.os;
-  std::string chosen;
+// One term cannot pair each OS with its own architectures, so the first OS of the result decides those. It is the pod's
+// own, or else one that the nodes which the pod selects have, and Linux if it can be. Empty if the pod allows none.
+std::vector<std::string> ChooseOperatingSystems(const kube::PodSpec& pod, const std::vector<oci::NodePlatform>& targets,
+                                                const extender::NodeLabels& nodes) {
+  if (!pod.os.empty()) return {pod.os};
+  std::map<std::string, StringSet> builds;
   for (const oci::NodePlatform& target : targets) {
-    if (AllowsLabel(pod, kube::kOsLabel, target.os) && (chosen.empty() || target.os == "linux")) chosen = target.os;
+    if (AllowsLabel(pod, kube::kOsLabel, target.os)) builds[target.os].insert(target.architecture);
+  }
+  if (builds.empty()) return {};
+  const StringSet selected = builds.size() > 1 ? nodes.OperatingSystemsFor(pod) : StringSet();
+  const auto rank = [&selected](const auto& build) {
+    return std::pair(selected.contains(build.first), build.first == "linux");
+  };
+  const auto& [first, architectures] = *std::ranges::max_element(builds, {}, rank);
+  std::vector<std::string> chosen = {first};
+  if (!selected.empty()) return chosen;
+  // The pod's nodes are yet to come, and may have any OS. Those stay open whose builds the same architectures cover.
+  for (const auto& [os, own] : builds) {
+    if (os != first && std::ranges::includes(architectures, own)) chosen.push_back(os);
   }
   return chosen;
 }
@@ -88,11 +103,11 @@ bool KeepsOffUnfitNode(const std::vector<Requirement>& requirements, const image
 }
 
 std::vector<Requirement> PlatformRequirements(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
-                                              const images::GateSettings& settings,
-                                              const std::optional<std::vector<oci::NodePlatform>>& nodes,
+                                              const images::GateSettings& settings, const extender::NodeLabels& nodes,
                                               AffinityUpdate& update) {
   const std::vector<oci::NodePlatform> targets = platforms.CommonPlatforms();
-  const std::string os = ChooseOs(pod, targets);
+  const std::vector<std::string> systems = ChooseOperatingSystems(pod, targets, nodes);
+  const std::string os = systems.empty() ? "" : systems.front();
   std::vector<std::string> architectures;
   Requirement variants{std::string(kCpuVariantLabel), Operator::kNotIn};
   std::vector<std::string> target_names;
@@ -117,13 +132,14 @@ std::vector<Requirement> PlatformRequirements(const kube::PodSpec& pod, const im
       PreferArchitecture(name, platforms.WeightOf(name), update);
   }
   std::vector<Requirement> requirements = {LabelIn(kube::kArchLabel, architectures)};
-  if (settings.by_os || os != "linux") requirements.push_back(LabelIn(kube::kOsLabel, {os}));
+  if (settings.by_os || os != "linux") requirements.push_back(LabelIn(kube::kOsLabel, systems));
   if (settings.by_variant && !variants.values.empty()) requirements.push_back(variants);
-  if (!nodes || os != "linux" || update.unschedulable_because) return requirements;
+  const auto present = nodes.Platforms();
+  if (!present || os != "linux" || update.unschedulable_because) return requirements;
   const auto is_needed_for = [&](const oci::NodePlatform& node) {
     return KeepsOffUnfitNode(requirements, platforms, node);
   };
-  if (std::ranges::none_of(WithFutureNodes(*nodes, pod), is_needed_for)) return {};
+  if (std::ranges::none_of(WithFutureNodes(*present, pod), is_needed_for)) return {};
   return requirements;
 }
 
@@ -140,7 +156,7 @@ void RequireOfNodes(const std::vector<Requirement>& requirements, kube::NodeAffi
 
 AffinityUpdate AddNodeAffinity(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
                                const std::string& handler, const images::GateSettings& settings,
-                               const std::optional<std::vector<oci::NodePlatform>>& nodes) {
+                               const extender::NodeLabels& nodes) {
   AffinityUpdate update{pod.affinity.node_affinity};
   std::vector<Requirement> added;
   if (platforms.images.empty()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "extender/core/images/settings.h"
+#include "extender/view/node_labels.h"
 #include "lib/kube/api/pod.h"
 
 namespace assay::admission {
@@ -19,10 +20,10 @@ struct AffinityUpdate {
 // twice adds nothing.
 void RequireOfNodes(const std::vector<kube::Requirement>& requirements, kube::NodeAffinity& affinity);
 
-// The pod's own affinity with its platforms added. `handler` is that of the pod's RuntimeClass, or empty. If `nodes`
-// has the platforms of the cluster's nodes, images that run everywhere require nothing.
+// The pod's own affinity with its platforms added. `handler` is that of the pod's RuntimeClass, or empty. Once `nodes`
+// is listed, images that run everywhere require nothing.
 AffinityUpdate AddNodeAffinity(const kube::PodSpec& pod, const images::PodPlatforms& platforms,
                                const std::string& handler, const images::GateSettings& settings,
-                               const std::optional<std::vector<oci::NodePlatform>>& nodes = std::nullopt);
+                               const extender::NodeLabels& nodes);
 
 }  // namespace assay::admission

@@ -33,7 +33,7 @@ Status GateRemover::Remove(const kube::Pod& pod, const images::PodPlatforms& pla
 Status GateRemover::RemoveWithAffinity(const kube::Pod& pod, const images::PodPlatforms& platforms,
                                        const images::GateSettings& settings) {
   ASSAY_ASSIGN(const std::string handler, HandlerOf(settings.by_handler ? pod.spec.runtime_class_name : ""));
-  const AffinityUpdate update = AddNodeAffinity(pod.spec, platforms, handler, settings, nodes_.Platforms());
+  const AffinityUpdate update = AddNodeAffinity(pod.spec, platforms, handler, settings, nodes_);
   kube::Request request = RemoveImageGate(pod);
   // The platforms are those of this version's images, and this version's terms are replaced as a whole.
   request.body.At("metadata").At("resourceVersion") = pod.resource_version;

@@ -20,7 +20,7 @@ std::optional<KnownAffinity> FindKnownAffinity(const kube::Pod& pod, const Mutat
     handler = context.images->FindHandler(pod.spec.runtime_class_name);
   }
   if (!resolution || !handler) return std::nullopt;
-  KnownAffinity known{AddNodeAffinity(pod.spec, resolution->platforms, *handler, settings, context.nodes.Platforms())};
+  KnownAffinity known{AddNodeAffinity(pod.spec, resolution->platforms, *handler, settings, context.nodes)};
   for (const images::Warning& warning : resolution->warnings) known.problems.push_back(warning.note);
   if (known.update.unschedulable_because) known.problems.push_back(*known.update.unschedulable_because);
   return known;

@@ -34,9 +34,10 @@ Result<ControllerOptions> ControllerOptionsOf(const ServerOptions& options) {
 std::vector<http::Route> WebhookRoutes(Webhook& webhook, const MutationSettings& settings) {
   const auto handle = [&webhook](const http::Request& request) { return webhook.Handle(request); };
   std::vector<http::Route> routes = {{"POST", "/gate", handle}};
-  // The entry that fails closed has a path of its own, so that during an upgrade a replica that does not latch answers
-  // it with 404, and admits no pod unlatched.
+  // Each entry that fails closed has a path of its own, so that during an upgrade a replica that does not make its
+  // change answers it with 404, and admits no pod without.
   if (settings.latch) routes.push_back({"POST", "/cores", handle});
+  if (!settings.scheduler_name.empty()) routes.push_back({"POST", "/scheduler", handle});
   return routes;
 }
 

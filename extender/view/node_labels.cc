@@ -84,6 +84,18 @@ std::optional<size_t> NodeLabels::LargestPageBytes(const kube::PodSpec& pod) con
   return largest == 0 ? std::nullopt : std::optional(largest);
 }
 
+StringSet NodeLabels::OperatingSystemsFor(const kube::PodSpec& pod) const {
+  const std::optional<StringSet> keys = SelectedKeys(pod);
+  if (!keys) return {};
+  const MutexLock lock(mutex_);
+  StringSet systems;
+  for (const auto& [name, node] : nodes_) {
+    const std::string& os = node.platform->first.os;
+    if (!systems.contains(os) && PodSelects(pod, {.name = name, .labels = SomeLabels(node, *keys)})) systems.insert(os);
+  }
+  return systems;
+}
+
 StringMap NodeLabels::SomeLabels(const Entry& node, const StringSet& keys) {
   const auto key_of = [](const LabelCounts::iterator& label) -> const std::string& { return label->first.first; };
   StringMap labels;

@@ -27,6 +27,8 @@ class NodeLabels final : public kube::Store<kube::ObjectMeta> {
   // Among the nodes that the pod's node name, selector and affinity allow. Nothing if there is no such node, or the pod
   // has too many requirements to try them all.
   std::optional<size_t> LargestPageBytes(const kube::PodSpec& pod) const;
+  // The operating systems of the nodes that the pod's selector and affinity allow. None in those same cases.
+  StringSet OperatingSystemsFor(const kube::PodSpec& pod) const;
 
   void BeginList() override;
   void EndList() override;

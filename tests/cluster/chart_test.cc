@@ -164,6 +164,8 @@ TEST_F(ChartTest, WebhookRunsWhereverCoresOrTheExtenderAreOnAndFailsClosedOnlyFo
   EXPECT_EQ(entries("admission: {enabled: false}"), "");
   EXPECT_EQ(entries("{extender: {enabled: true}, config: {" + off + "}}"), "gate:Ignore ");
   EXPECT_EQ(entries("gate: {enabled: true, failurePolicy: Fail}"), "cores:Fail gate:Ignore images:Fail ");
+  EXPECT_EQ(entries("{extender: {enabled: true}, admission: {enabled: false}}"), "gate:Ignore ") << "images";
+  EXPECT_EQ(entries("scheduler: {enabled: true, allPods: true}"), "cores:Fail gate:Ignore scheduler:Fail ");
   // Such a server may drop the match conditions.
   EXPECT_EQ(entries("admissionPolicy: {enabled: false}", "1.27.0"), "");
   EXPECT_EQ(entries("{admissionPolicy: {enabled: false}, gate: {enabled: true}}", "1.27.0"), "gate:Ignore ");

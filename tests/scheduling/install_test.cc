@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "lib/base/json.h"
 #include "lib/base/yaml.h"
 #include "tests/lab/running_webhook.h"
@@ -30,7 +32,8 @@ class Installed : public PlacementTest {
   void Install(const std::string& values, bool with_webhook = false) const {
     cluster_->Helm(
         {"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=placing", "--create-namespace",
-         fmt::format("--set=crds.install=false,admission.enabled={}", with_webhook), "--values=-"},
+         fmt::format("--set=crds.install=false,admission.enabled={0},images.inExtender={0}", with_webhook),
+         "--values=-"},
         values);
   }
   std::string Token() const {
@@ -141,6 +144,17 @@ TEST_F(Installed, WithAllPodsTheSecondSchedulerHonoursMarkedPodsAndPreemptsWitho
   EXPECT_THAT(AwaitRefusal("replacement"), HasSubstr("Insufficient cpu"));
   EXPECT_EQ(Pod("replacement")["spec"]["schedulerName"].text(), "assay");
   EXPECT_EQ(extender_->Metric("assay_extender_calls_total", "filter"), 2);
+
+  // Not even a webhook that is down hands a replacement to the default scheduler.
+  webhook.process().Stop(SIGKILL);
+  const auto try_out = [this](const std::string& space) {
+    cluster_->CreateNamespace(space);
+    return cluster_->Call({"POST", "/api/v1/namespaces/" + space + "/pods?dryRun=All",
+                           Yaml("{metadata: {name: late}, spec: {containers: [{name: app, image: none}]}}")});
+  };
+  EXPECT_THAT(try_out("default").body["message"].text(), HasSubstr("scheduler.assay.node"));
+  EXPECT_TRUE(try_out("kube-system").ok());
+  EXPECT_TRUE(try_out("placing").ok());
 }
 
 TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsConfigured) {

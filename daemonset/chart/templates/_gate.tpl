@@ -46,7 +46,7 @@ yes
 
 {{/* With an extender, images are checked in full: also by OS and variant, and in system pods. */}}
 {{- define "assay.checksImagesInFull" -}}
-{{- if and (include "assay.admits" .) (include "assay.extenderHome" .) (.Values.images).inExtender }}yes{{ end -}}
+{{- if and (include "assay.extenderHome" .) (.Values.images).inExtender }}yes{{ end -}}
 {{- end -}}
 
 {{- define "assay.checksImages" -}}

@@ -71,10 +71,6 @@ webhooks:
         object.metadata.?labels[?'assay.node/check-images'].orValue('') != 'false') ||
       object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'assay.node/images') ||
       {{- end }}
-      {{- if include "assay.redirectsPods" . }}
-      (!has(object.spec.nodeName) && !(request.namespace in ['kube-system', '{{ .Release.Namespace }}']) &&
-        object.spec.?schedulerName.orValue('') == 'default-scheduler') ||
-      {{- end }}
       {{- if include "assay.marks" . }}
       has(object.spec.runtimeClassName) ||
       {{- end }}
@@ -88,6 +84,21 @@ webhooks:
         c.?resources.?limits.orValue({}).exists(key, key in ['assay.node/reserved-cores', 'assay.node/placement']) ||
         c.?env.orValue([]).exists(variable,
           variable.name in ['ASSAY_RESERVED_CPUS', 'ASSAY_LATCH', 'ASSAY_LATCH_BLOCK', 'ASSAY_CLAIM_LATCH']))
+{{- end }}
+{{- if include "assay.redirectsPods" . }}
+# The second scheduler preempts, so the default one must not get a victim's replacement. A pod that an entry above has
+# moved no longer matches.
+- name: scheduler.assay.node
+  failurePolicy: Fail
+  {{- include "assay.webhookEntry" (list . "/scheduler") | nindent 2 }}
+  namespaceSelector:
+    matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ list "kube-system" .Release.Namespace | uniq | toJson }}}
+  matchConditions:
+  {{- include "assay.notExempt" . | nindent 2 }}
+  - name: for-the-default-scheduler
+    expression: |-
+      !has(object.spec.nodeName) && object.spec.?schedulerName.orValue('') == 'default-scheduler'
 {{- end }}
 {{- if and $images (or (not $admits) (eq $values.failurePolicy "Fail")) }}
 # Images alone. Its selectors keep it from the pods that a cluster needs in order to start.

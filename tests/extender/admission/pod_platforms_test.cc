@@ -33,6 +33,24 @@ images::PodPlatforms PodPlatformsOf(const std::vector<std::string>& platform_lis
 
 kube::PodSpec SpecOf(const std::string& yaml) { return kube::ParsePod(Value::Map({{"spec", Yaml(yaml)}})).spec; }
 
+// With the cluster's nodes, if they are known. Each is named after its OS and its place in the list.
+admission::AffinityUpdate AffinityAmong(const std::optional<std::vector<oci::NodePlatform>>& cluster,
+                                        const kube::PodSpec& pod, const images::PodPlatforms& platforms,
+                                        const images::GateSettings& settings = {}, const std::string& handler = "") {
+  extender::NodeLabels nodes;
+  int serial = 0;
+  for (const oci::NodePlatform& node : cluster.value_or(std::vector<oci::NodePlatform>())) {
+    nodes.Upsert({.name = fmt::format("{}-{}", node.os, serial++),
+                  .labels = {{"pool", node.os},
+                             {"kubernetes.io/os", node.os},
+                             {"kubernetes.io/arch", node.architecture},
+                             {"assay.node/cpu.variant", node.variant}}},
+                 true);
+  }
+  if (cluster) nodes.EndList();
+  return admission::AddNodeAffinity(pod, platforms, handler, settings, nodes);
+}
+
 bool Matches(const kube::NodeAffinity& affinity, const StringMap& labels) {
   const auto matches = [&labels](const kube::NodeSelectorTerm& term) { return term.Matches({.labels = labels}); };
   return affinity.required.empty() || std::ranges::any_of(affinity.required, matches);
@@ -73,14 +91,14 @@ TEST(PodPlatforms, TheAffinityAdmitsExactlyTheNodesThatRunTheImages) {
     // Every other round, it may leave out what no node of the cluster needs.
     const auto cluster = round % 2 == 0 ? std::nullopt : std::optional(std::vector(nodes.begin(), nodes.end() - 2));
     pod.affinity.node_affinity = {};
-    pod.affinity.node_affinity = admission::AddNodeAffinity(pod, platforms, "", settings, cluster).affinity;
+    pod.affinity.node_affinity = AffinityAmong(cluster, pod, platforms, settings).affinity;
     for (const oci::NodePlatform& node : cluster.value_or(nodes)) {
       StringMap labels = {{"kubernetes.io/os", node.os}, {"kubernetes.io/arch", node.architecture}};
       if (!node.variant.empty()) labels["assay.node/cpu.variant"] = node.variant;
       EXPECT_EQ(Matches(pod.affinity.node_affinity, labels), !platforms.Mismatch(node))
           << Join(lists, "| ") << node.architecture;
     }
-    EXPECT_EQ(admission::AddNodeAffinity(pod, platforms, "", settings, cluster).affinity, pod.affinity.node_affinity)
+    EXPECT_EQ(AffinityAmong(cluster, pod, platforms, settings).affinity, pod.affinity.node_affinity)
         << "a second pass adds nothing";
   }
 }
@@ -89,8 +107,8 @@ TEST(AddNodeAffinity, RequiresNothingOnlyIfNoNodeThatThereIsOrMayComeIsUnfit) {
   const auto requires_nodes = [](const std::string& builds, const std::vector<oci::NodePlatform>& nodes,
                                  const std::string& spec = "{}") {
     const kube::PodSpec pod = SpecOf(spec);
-    return admission::AddNodeAffinity(pod, PodPlatformsOf({builds}), "", {.by_os = true, .by_variant = true}, nodes)
-               .affinity != pod.affinity.node_affinity;
+    return AffinityAmong(nodes, pod, PodPlatformsOf({builds}), {.by_os = true, .by_variant = true}).affinity !=
+           pod.affinity.node_affinity;
   };
   const oci::NodePlatform amd64{"linux", "amd64", "v4"};
   const std::string both = "linux/amd64 linux/arm64";
@@ -107,9 +125,29 @@ affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeS
   {matchExpressions: [{key: kubernetes.io/arch, operator: In, values: [amd64, ppc64le]}]}]}}})"));
 }
 
+TEST(AddNodeAffinity, AnImageForTwoSystemsGetsThatOfTheNodesWhichThePodSelects) {
+  const oci::NodePlatform of_linux{"linux", "amd64"};
+  const oci::NodePlatform of_windows{"windows", "amd64"};
+  const auto systems = [](const std::vector<oci::NodePlatform>& nodes, const std::string& spec) {
+    kube::PodSpec pod = SpecOf(spec);
+    const images::PodPlatforms platforms = PodPlatformsOf({"linux/amd64 windows/amd64"});
+    pod.affinity.node_affinity = AffinityAmong(nodes, pod, platforms, {.by_os = true}).affinity;
+    EXPECT_EQ(AffinityAmong(nodes, pod, platforms, {.by_os = true}).affinity, pod.affinity.node_affinity);
+    return pod.affinity.node_affinity.required.at(0).match_expressions.back().values;
+  };
+  EXPECT_THAT(systems({of_linux, of_windows}, "{}"), ElementsAre("linux"));
+  EXPECT_THAT(systems({of_linux, of_windows}, "nodeSelector: {pool: windows}"), ElementsAre("windows"));
+  EXPECT_THAT(systems({of_linux, of_windows}, R"(
+affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [
+  {matchFields: [{key: metadata.name, operator: In, values: [windows-1]}]}]}}})"),
+              ElementsAre("windows"));
+  EXPECT_THAT(systems({of_linux}, "nodeSelector: {pool: windows}"), ElementsAre("linux", "windows"))
+      << "scaled to zero";
+}
+
 TEST(AddNodeAffinity, TakesTheArchitecturesOfThePodsOwnSystem) {
   const auto required = [](const std::string& spec, const std::string& platforms) {
-    return admission::AddNodeAffinity(SpecOf(spec), PodPlatformsOf({platforms}), "", {})
+    return AffinityAmong(std::nullopt, SpecOf(spec), PodPlatformsOf({platforms}))
         .affinity.required.at(0)
         .match_expressions;
   };
@@ -121,7 +159,7 @@ TEST(AddNodeAffinity, TakesTheArchitecturesOfThePodsOwnSystem) {
   EXPECT_THAT(required("os: {name: windows}", "linux/arm64 windows/amd64"), ElementsAre(amd64, windows));
   EXPECT_THAT(required("nodeSelector: {kubernetes.io/os: windows}", "linux/arm64 windows/amd64"),
               ElementsAre(amd64, windows));
-  EXPECT_THAT(admission::AddNodeAffinity(SpecOf("os: {name: windows}"), PodPlatformsOf({"linux/amd64"}), "", {})
+  EXPECT_THAT(AffinityAmong(std::nullopt, SpecOf("os: {name: windows}"), PodPlatformsOf({"linux/amd64"}))
                   .unschedulable_because.value(),
               HasSubstr("run only on linux/amd64"));
 }
@@ -174,7 +212,7 @@ TEST(LookupPlan, APendingPodKeepsWhatItKnewWhileARegistryIsAway) {
 TEST(AddNodeAffinity, AddsNoHandlerWhereTheNamespaceHasOptedOut) {
   const images::PodPlatforms platforms =
       images::CombineLookups({}, images::PlanLookups({}, {.opted_out = true}, {}), {}).platforms;
-  EXPECT_EQ(admission::AddNodeAffinity(SpecOf("{}"), platforms, "kata", {}).affinity, kube::NodeAffinity());
+  EXPECT_EQ(AffinityAmong(std::nullopt, SpecOf("{}"), platforms, {}, "kata").affinity, kube::NodeAffinity());
 }
 
 TEST(PullSecrets, OfBothDockerTypesAreReadAndOthersAreNot) {
