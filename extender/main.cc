@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "extender/admission/service.h"
+#include "extender/claims/service.h"
 #include "extender/options.h"
 #include "lib/base/flags.h"
 #include "lib/base/log.h"
@@ -55,6 +56,7 @@ Status Serve(Options options) {
 
 Status Main(const std::vector<std::string>& words) {
   if (std::ranges::count(words, "--gate") > 0) return admission::Run(words, HandleSignals());
+  if (std::ranges::count(words, "--immediate-allocation") > 0) return claims::Run(words, HandleSignals());
   ASSAY_ASSIGN(Options options, ParseOptions(words));
   if (!options.message.empty()) return WriteAll(STDOUT_FILENO, options.message, "standard output");
   return Serve(std::move(options));

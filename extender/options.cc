@@ -22,6 +22,7 @@ std::vector<Flag> ExtenderFlags() {
           {"scheduler-name", "NAME", "the scheduler that is to call; default-scheduler by default"},
           {"only-required-cores", "", "expect calls only for pods that require cores"},
           {"image-config", "FILE", "with --gate: keep pods to the platforms of their images"},
+          {"immediate-allocation", "", "be the controller for immediate claims; see --immediate-allocation --help"},
           {"gate", "", "be the admission webhook in place of an extender; see --gate --help"}};
 }
 

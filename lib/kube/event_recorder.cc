@@ -37,7 +37,9 @@ void EventRecorder::Deliver(const std::string& name, const Event& event, const W
 
 Status EventRecorder::Create(const std::string& name, const Event& event, const Wakeup& stop) {
   const ObjectReference& about = event.regarding;
-  Value regarding = Value::Map({{"apiVersion", "v1"}, {"kind", about.kind}, {"name", about.name}, {"uid", about.uid}});
+  const char* api_version = about.kind == "ResourceClaim" ? "resource.k8s.io/v1" : "v1";
+  Value regarding =
+      Value::Map({{"apiVersion", api_version}, {"kind", about.kind}, {"name", about.name}, {"uid", about.uid}});
   if (!about.in_namespace.empty()) regarding.At("namespace") = about.in_namespace;
   const Collection events{"/apis/events.k8s.io/v1", "events",
                           about.in_namespace.empty() ? "default" : about.in_namespace};

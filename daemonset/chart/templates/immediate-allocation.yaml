@@ -1,0 +1,184 @@
+{{- if (.Values.immediateAllocation).enabled -}}
+{{- $name := printf "%s-claims" (include "assay.name" .) -}}
+{{- /* An upgrade with --reuse-values has none of the chart's defaults for these. */ -}}
+{{- $values := .Values.immediateAllocation -}}
+{{- $taints := ternary $values.tolerateTaints (list "nvidia.com/gpu" "amd.com/gpu") (hasKey $values "tolerateTaints") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "assay.componentMetadata" (list . "claims") | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+rules:
+# The policy below holds these to two pods for each claim, which can do nothing.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch, create, delete]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims]
+  verbs: [get, list, watch]
+# The policy holds this to adding a holder to reservedFor. Kubernetes 1.36 asks for the second as well.
+- apiGroups: [resource.k8s.io]
+  resources: [resourceclaims/status, resourceclaims/binding]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
+# So that those pods ask for the least that their namespace allows.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# This role owns the pods, so that they go with it.
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [{{ $name }}]
+  verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+- {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+# Whatever admissionPolicy.enabled says: without it, the right to make pods in every namespace is the right to everything.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, DELETE], resources: [pods]}
+    - {apiGroups: [resource.k8s.io], apiVersions: [v1], operations: [UPDATE], resources: [resourceclaims/status]}
+  matchConditions:
+  - name: controller
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+  variables:
+  - name: subject
+    expression: "request.operation == 'DELETE' ? dyn(oldObject) : dyn(object)"
+  - name: spec
+    expression: variables.subject.spec
+  - name: container
+    expression: variables.spec.containers[0]
+  - name: before
+    expression: dyn(oldObject).status.?reservedFor.orValue([])
+  - name: after
+    expression: variables.subject.status.?reservedFor.orValue([])
+  validations:
+  - message: the controller may make and delete only the holders and placeholders of claims
+    expression: |-
+      request.operation == 'UPDATE' || ['assay-holder-', 'assay-placeholder-'].exists(prefix,
+        variables.subject.metadata.name == prefix + variables.subject.metadata.?labels[?'assay.node/claim-uid'].orValue('/'))
+  - message: a holder or placeholder has no node, token, volume, host access or further container
+    expression: |-
+      request.operation != 'CREATE' ||
+      size(variables.spec.containers) == 1 && variables.spec.?automountServiceAccountToken.orValue(true) == false &&
+      variables.spec.?serviceAccountName.orValue('default') == 'default' && !has(variables.spec.nodeName) &&
+      !has(variables.spec.initContainers) && !has(variables.spec.volumes) && !has(variables.spec.hostNetwork) &&
+      !has(variables.spec.hostPID) && !has(variables.spec.hostIPC) && !has(variables.spec.resources) &&
+      !variables.spec.?priorityClassName.orValue('').startsWith('system-')
+  - message: a holder or placeholder runs nothing but assay's own image, unprivileged, to print its version
+    expression: |-
+      request.operation != 'CREATE' ||
+      variables.container.image == {{ include "assay.image" . | quote }} &&
+      variables.container.?command.orValue([]) == ['/usr/bin/assay-extender', '--version'] &&
+      !has(variables.container.args) && !has(variables.container.env) && !has(variables.container.envFrom) &&
+      !has(variables.container.lifecycle) && !has(variables.container.ports) &&
+      !has(variables.container.livenessProbe) && !has(variables.container.readinessProbe) &&
+      !has(variables.container.startupProbe) && !has(variables.container.resources.claims) &&
+      variables.container.?securityContext.?runAsNonRoot.orValue(false) &&
+      !variables.container.?securityContext.?allowPrivilegeEscalation.orValue(true) &&
+      !variables.container.?securityContext.?capabilities.?add.hasValue()
+  - message: the controller may only add its holder to a claim that asks for immediate allocation
+    expression: |-
+      request.operation != 'UPDATE' ||
+      dyn(oldObject).metadata.?annotations[?'assay.node/allocate'].orValue('') == 'immediate' &&
+      variables.subject.metadata.?finalizers == dyn(oldObject).metadata.?finalizers &&
+      variables.subject.status.?allocation == dyn(oldObject).status.?allocation &&
+      variables.subject.status.?devices == dyn(oldObject).status.?devices &&
+      variables.before.all(consumer, consumer in variables.after) &&
+      variables.after.all(consumer, consumer in variables.before ||
+        consumer.resource == 'pods' && !has(consumer.apiGroup) &&
+        consumer.name == 'assay-holder-' + dyn(oldObject).metadata.uid)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "assay.componentMetadata" (list . "claims") | nindent 2 }}
+spec:
+  # Claims stay held while it is away.
+  replicas: 1
+  selector:
+    matchLabels:
+      {{- include "assay.componentSelector" (list . "claims") | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "assay.componentSelector" (list . "claims") | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      nodeSelector:
+        {{- $values.nodeSelector | default (dict "kubernetes.io/os" "linux") | toYaml | nindent 8 }}
+      {{- range $key, $value := dict "tolerations" $values.tolerations "imagePullSecrets" .Values.imagePullSecrets }}
+      {{- if $value }}
+      {{- dict $key $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+      - name: claims
+        image: {{ include "assay.image" . | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        command: [/usr/bin/assay-extender]
+        args:
+        - --immediate-allocation
+        - --owner={{ $name }}
+        - {{ printf "--image=%s" (include "assay.image" .) | quote }}
+        {{- with $values.schedulerName }}
+        - {{ printf "--scheduler-name=%s" . | quote }}
+        {{- end }}
+        {{- range $taints }}
+        - {{ printf "--tolerate=%s" . | quote }}
+        {{- end }}
+        ports:
+        - {name: health, containerPort: 8081}
+        livenessProbe:
+          httpGet: {path: /healthz, port: health}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 4
+        readinessProbe:
+          httpGet: {path: /readyz, port: health}
+          periodSeconds: 10
+          timeoutSeconds: 10
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          {{- $values.resources | default dict | toYaml | nindent 10 }}
+        securityContext:
+          {{- include "assay.unprivileged" . | nindent 10 }}
+{{- end }}
