@@ -41,6 +41,8 @@ Daemon::Daemon(Setup setup, const Signals& signals)
       nfd_watcher_(client_, options_.node_name, changed_),
       slice_watcher_(client_, options_.node_name, changed_),
       device_watcher_(host_, options_.dry_run),
+      health_monitor_(host_, changed_),
+      taint_support_(client_, options_.node_name),
       scanner_(host_, registry_, changed_),
       reconciler_(client_, options_.node_name, registry_, events_, changed_) {
   registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
@@ -72,6 +74,7 @@ Status Daemon::Run() {
 
 void Daemon::Pass() {
   changed_.Take();
+  taint_support_.CancelRetry();
   const bool reload = signals_.reload.Take();
   if (reload) {
     config_reloader_.CheckNow();
@@ -98,6 +101,11 @@ void Daemon::Pass() {
   // The form that shared devices are published in depends on the gate.
   const bool awaits_gate = SharesAny(config.share) && slices.consumable_capacity == FeatureGate::kUnknown;
   if (slices.complete() && !awaits_gate) inputs.devices = devices;
+  const HealthReport& health = health_monitor_.Refresh(
+      {config_, scan.inventory, devices, device_service_ ? device_service_->HeldDevices() : StringSet(),
+       !node || InMaintenance(*node)},
+      !options_.dry_run && !standing_by_);
+  inputs.faults = health.faults;
   const bool can_plan = scan.publishable && !nfd_watcher_.starting();
   // Most passes are for the Node or a pod, which no rule can see.
   if (can_plan && inputs != planned_from_) {
@@ -112,7 +120,7 @@ void Daemon::Pass() {
   const bool provisional_cores = !node && config_file_->cores_depend_on_pool;
   UpdateServices(
       {config, provisional_cores, *scan.inventory, node.get(), slices, devices, device_watcher_.plugin_devices()},
-      served);
+      health, served);
 
   // A plan made without the Node may be another pool's, and must not be published when the Node appears. Two daemons
   // for one Node would undo each other's writes, so the one without the ledger's lock makes none.
@@ -125,6 +133,9 @@ void Daemon::Pass() {
     DesiredState state{planned_.node, std::move(served.devices)};
     state.node.desired.Merge(*served_);
     std::ranges::move(WatcherProblems(), std::back_inserter(state.node.desired.problems));
+    if (state.devices && slices.state == kube::SyncState::kSynced) {
+      FitSickDevices(slices.own, taint_support_.Check(slices.own, *state.devices), *state.devices);
+    }
     reconciler_.Reconcile(*node, slices, std::move(state));
   }
   if (can_plan) ReportProblems(served.node.desired, node.get());
@@ -148,14 +159,14 @@ void Daemon::ReadHistory(const kube::Node& node) {
   if (history && *history != *history_) history_ = std::make_shared<const RuleHistory>(*std::move(history));
 }
 
-void Daemon::UpdateServices(const NodeView& view, DesiredState& state) {
+void Daemon::UpdateServices(const NodeView& view, const HealthReport& health, DesiredState& state) {
   if (!core_service_ || !device_service_) {
     state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
     if (view.config.cores.offer_as == CoresOfferedAs::kClaims) state.devices.reset();
     return;
   }
   core_service_->Update(view, state);
-  device_service_->Update(view, state);
+  device_service_->Update(view, health, state);
   if (image_service_) image_service_->Update(view, state);
   standing_by_ = core_service_->standing_by();
   Status directory = core_service_->store().CheckDirectory();
@@ -170,6 +181,9 @@ std::vector<Problem> Daemon::WatcherProblems() const {
   }
   if (const Status& saved = device_watcher_.save_status(); !saved) {
     problems.push_back({"devices", "cannot record which devices other plugins offer: " + saved.error().message});
+  }
+  if (const Status& saved = health_monitor_.save_status(); !saved) {
+    problems.push_back({"devices", "cannot record which devices are unhealthy: " + saved.error().message});
   }
   return problems;
 }
@@ -186,6 +200,7 @@ void Daemon::ReportProblems(const Desired& served, const kube::Node* node) {
 Deadline Daemon::NextDeadline() const {
   return Earliest({config_reloader_.deadline(), local_watcher_.deadline(), nfd_watcher_.deadline(),
                    slice_watcher_.deadline(), device_watcher_.deadline(), served_ ? reconciler_.deadline() : Deadline(),
+                   health_monitor_.deadline(), taint_support_.deadline(),
                    core_service_ ? core_service_->deadline() : Deadline(),
                    device_service_ ? device_service_->deadline() : Deadline(),
                    image_service_ ? image_service_->deadline() : Deadline()});

@@ -9,12 +9,14 @@
 #include "agent/config_reloader.h"
 #include "agent/device_watcher.h"
 #include "agent/dra/device_service.h"
+#include "agent/health/health_monitor.h"
 #include "agent/images/image_service.h"
 #include "agent/inventory_scanner.h"
 #include "agent/local_input_watcher.h"
 #include "agent/nfd_object_watcher.h"
 #include "agent/node_reconciler.h"
 #include "agent/problem_reporter.h"
+#include "agent/taint_support.h"
 
 namespace assay::agent {
 
@@ -64,7 +66,7 @@ class Daemon {
   void Pass();
   void SelectConfig(const kube::Node* node);
   void ReadHistory(const kube::Node& node);
-  void UpdateServices(const NodeView& view, DesiredState& state);
+  void UpdateServices(const NodeView& view, const HealthReport& health, DesiredState& state);
   std::vector<Problem> WatcherProblems() const;
   void ReportProblems(const Desired& served, const kube::Node* node);
   Deadline NextDeadline() const;
@@ -86,6 +88,8 @@ class Daemon {
   NfdObjectWatcher nfd_watcher_;
   SliceWatcher slice_watcher_;
   DeviceWatcher device_watcher_;
+  HealthMonitor health_monitor_;
+  TaintSupport taint_support_;
   InventoryScanner scanner_;
   NodeReconciler reconciler_;
   // None in a dry run or a named instance.

@@ -5,18 +5,10 @@
 namespace assay::agent {
 namespace {
 
-// With its gate off, the API server drops the field and reports success.
 Result<bool> TrySharedDevice(kube::Client& client, const std::string& node) {
-  kube::ResourceSlice slice =
-      MakeSlices(node, "", {{.name = "trial", .capacities = {{"units", "2"}}, .shared = true}}).front();
-  slice.name += "-trial";
-  ASSAY_ASSIGN(const Value stored, client.Call({.verb = kube::Verb::kCreate,
-                                                .collection = SlicesOf(node),
-                                                .query = {{"dryRun", "All"}},
-                                                .body = ToValue(slice),
-                                                .timeout = std::chrono::seconds(5)}));
-  const kube::ResourceSlice answer = kube::ParseResourceSlice(stored);
-  return !answer.devices.empty() && answer.devices.front().shared;
+  const kube::Device trial{.name = "trial", .capacities = {{"units", "2"}}, .shared = true};
+  ASSAY_ASSIGN(const kube::Device stored, TryOutDevice(client, node, trial));
+  return stored.shared;
 }
 
 }  // namespace

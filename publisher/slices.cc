@@ -9,6 +9,16 @@ namespace assay {
 namespace {
 
 constexpr size_t kMaxDevicesPerSlice = 128;
+// From Kubernetes 1.35.
+constexpr size_t kMaxDevicesWithTaints = 64;
+
+bool HasRoomFor(const kube::ResourceSlice& slice, const kube::Device& device) {
+  // The scheduler of Kubernetes 1.34 checks any device's capacity against that of the first in its slice.
+  if (device.shared || slice.devices.front().shared) return false;
+  const auto is_tainted = [](const kube::Device& each) { return !each.taints.empty(); };
+  const bool has_taints = is_tainted(device) || std::ranges::any_of(slice.devices, is_tainted);
+  return slice.devices.size() < (has_taints ? kMaxDevicesWithTaints : kMaxDevicesPerSlice);
+}
 
 std::string SliceName(const std::string& node, size_t index) {
   constexpr size_t kRoomForNode = 220;
@@ -25,7 +35,7 @@ std::string OwnerNodeUid(const kube::ResourceSlice& slice) {
 }
 
 bool SameDevice(const kube::Device& a, const kube::Device& b) {
-  return a.name == b.name && a.attributes == b.attributes && a.shared == b.shared &&
+  return a.name == b.name && a.attributes == b.attributes && a.shared == b.shared && a.taints == b.taints &&
          std::ranges::equal(a.capacities, b.capacities, [](const auto& x, const auto& y) {
            return x.first == y.first && SameQuantity(x.second, y.second);
          });
@@ -37,9 +47,7 @@ std::vector<kube::ResourceSlice> MakeSlices(const std::string& node, const std::
                                             const std::vector<kube::Device>& devices) {
   std::vector<kube::ResourceSlice> slices;
   for (const kube::Device& device : devices) {
-    // The scheduler of Kubernetes 1.34 checks any device's capacity against that of the first in its slice.
-    if (slices.empty() || slices.back().devices.size() == kMaxDevicesPerSlice || device.shared ||
-        slices.back().devices.front().shared) {
+    if (slices.empty() || !HasRoomFor(slices.back(), device)) {
       slices.push_back({{.name = SliceName(node, slices.size())}, std::string(kDomain), node});
     }
     slices.back().devices.push_back(device);
@@ -79,6 +87,18 @@ std::vector<kube::Device> CoreDevicesIn(const std::vector<kube::ResourceSlice>& 
 
 kube::Collection SlicesOf(const std::string& node) {
   return kube::ResourceSlices().WithFields(fmt::format("spec.driver={}", kDomain)).OnNode(node);
+}
+
+Result<kube::Device> TryOutDevice(kube::Client& client, const std::string& node, const kube::Device& device) {
+  kube::ResourceSlice slice = MakeSlices(node, "", {device}).front();
+  slice.name += "-trial";
+  ASSAY_ASSIGN(const Value stored, client.Call({.verb = kube::Verb::kCreate,
+                                                .collection = SlicesOf(node),
+                                                .query = {{"dryRun", "All"}},
+                                                .body = ToValue(slice),
+                                                .timeout = std::chrono::seconds(5)}));
+  const kube::ResourceSlice answer = kube::ParseResourceSlice(stored);
+  return answer.devices.empty() ? kube::Device() : answer.devices.front();
 }
 
 std::vector<std::string> DescribePoolChange(const std::vector<kube::ResourceSlice>& published,

@@ -27,6 +27,9 @@ std::vector<kube::Device> CoreDevicesIn(const std::vector<kube::ResourceSlice>& 
 // Those of the driver assay.node.
 kube::Collection SlicesOf(const std::string& node);
 
+// The device as the API server would store it, by a dry run. With a gate off, it drops the field and reports success.
+Result<kube::Device> TryOutDevice(kube::Client& client, const std::string& node, const kube::Device& device);
+
 // A line for each write that it would take; none if the pool is in order.
 std::vector<std::string> DescribePoolChange(const std::vector<kube::ResourceSlice>& published,
                                             const std::vector<kube::ResourceSlice>& wanted);

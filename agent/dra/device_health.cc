@@ -1,7 +1,5 @@
 #include "agent/dra/device_health.h"
 
-#include "lib/base/hardware_paths.h"
-
 namespace assay::agent {
 namespace {
 
@@ -43,27 +41,22 @@ DeviceHolders HoldersOf(const CpusetManager& manager) {
   return holders;
 }
 
-void DeviceHealth::ForgetDeclared() {
-  std::erase_if(seen_, [](const auto& entry) { return entry.second.kind == ToString(DeviceKind::kDeclared); });
-}
-
-// Hardware that is there under another name was partitioned, declared or bound to VFIO, and has not failed.
-void DeviceHealth::Observe(const std::vector<Device>& catalog) {
-  TakenHardware present;
-  for (const Device& device : catalog) present.Add(device.hardware_paths);
-  std::erase_if(seen_, [&present](const auto& entry) { return present.Overlap(entry.second.hardware_paths); });
-  for (const Device& device : catalog) {
-    if (!device.withheld) seen_[device.slice.name] = {std::string(device.kind()), device.hardware_paths};
+void DeviceHealth::AssumeTold(const DeviceFaults& faults, const DeviceHolders& holders) {
+  for (const auto& [name, pods] : holders) {
+    if (!faults.contains(name)) continue;
+    for (const kube::ObjectReference& pod : pods) reported_.emplace(name, pod.uid);
   }
 }
 
 DeviceHealth::Report DeviceHealth::Review(const std::vector<Device>& catalog, const DeviceHolders& holders,
-                                          const StringMap& faults) {
-  Observe(catalog);
+                                          const DeviceFaults& faults, const StringMap& vanished) {
   std::map<std::string_view, const Device*> present;
-  for (const Device& device : catalog) present[device.slice.name] = &device;
-  StringMap kinds;
-  for (const auto& [name, seen] : seen_) kinds[name] = seen.kind;
+  StringMap kinds = vanished;
+  for (const Device& device : catalog) {
+    const std::string& name = device.slice.name;
+    present[name] = &device;
+    if (!device.withheld || faults.contains(name)) kinds[name] = device.kind();
+  }
   for (const auto& [name, pods] : holders) {
     kinds.emplace(name, present.contains(name) ? std::string(present.at(name)->kind()) : KindInName(name));
   }
@@ -86,7 +79,9 @@ DeviceHealth::Report DeviceHealth::Review(const std::vector<Device>& catalog, co
       }
       if (fault == faults.end() || reported_.contains({name, pod.uid})) continue;
       reported_.emplace(name, pod.uid);
-      if (!knows) report.events.push_back({pod, kube::EventType::kWarning, "DeviceUnhealthy", fault->second, true});
+      if (knows) continue;
+      const std::string note = fmt::format("device {} is unhealthy: {}", name, fault->second.message);
+      report.events.push_back({pod, kube::EventType::kWarning, "DeviceUnhealthy", note, true});
     }
   }
   return report;

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "allocator/cores/cpuset_manager.h"
 #include "labels/devices/catalog.h"
 #include "lib/kube/api/small_kinds.h"
+#include "probes/health/device_fault.h"
 
 namespace assay::agent {
 
@@ -25,7 +27,7 @@ struct DeviceCounts {
   bool operator==(const DeviceCounts&) const = default;
 };
 
-// Notices the devices that go and come back.
+// Counts the sick devices, and tells their holders.
 class DeviceHealth {
  public:
   struct Report {
@@ -34,20 +36,13 @@ class DeviceHealth {
     std::vector<kube::Event> events;
   };
 
-  // `faults` are of held devices, by name.
-  Report Review(const std::vector<Device>& catalog, const DeviceHolders& holders, const StringMap& faults);
-  // When the declarations change, a device that goes is no fault.
-  void ForgetDeclared();
+  // `faults` are by name, and `vanished` has the kinds of devices that have left the catalog.
+  Report Review(const std::vector<Device>& catalog, const DeviceHolders& holders, const DeviceFaults& faults,
+                const StringMap& vanished);
+  // The holders of these devices have had their event from an earlier daemon.
+  void AssumeTold(const DeviceFaults& faults, const DeviceHolders& holders);
 
  private:
-  struct Seen {
-    std::string kind;
-    std::vector<std::string> hardware_paths;
-  };
-
-  void Observe(const std::vector<Device>& catalog);
-
-  std::map<std::string, Seen, std::less<>> seen_;
   // Devices and the UIDs of pods that know of their fault.
   std::set<std::pair<std::string, std::string>> reported_;
 };

@@ -1,7 +1,9 @@
 #include "agent/dra/device_service.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "agent/dra/device_metrics.h"
@@ -75,7 +77,8 @@ Result<std::vector<PreparedDevice>> DeviceService::Prepare(const ClaimName& clai
   // Its containers are about to be created, and only their pod says which of them have it.
   cores_.pods().Start();
   auto prepared = Fetch(claim)
-                      .and_then([&](const kube::ResourceClaim& object) {
+                      .and_then([&](const kube::ResourceClaim& object) -> Result<ClaimAllocation> {
+                        ASSAY_TRY(RefuseSickDevices(object));
                         return ReadClaimAllocation(object, claim, context_.node_name);
                       })
                       .and_then([&](ClaimAllocation found) { return preparer_.Prepare(claim.uid, std::move(found)); });
@@ -105,23 +108,96 @@ void DeviceService::ReleaseOrphanedClaims(const std::string& kubelet_directory) 
   }
 }
 
-void DeviceService::SyncDevices(const NodeView& view) {
-  const StringMap faults =
-      cores_.store().is_open() ? preparer_.Sync(view.devices, CheckCdi(view.inventory)) : StringMap();
-  // A node in /dev can come back without an event.
-  if (!faults.empty()) deadline_ = After(kRecheckInterval);
-  const auto [has_claims, holders] = cores_.store().Read([](const CpusetManager& manager) {
-    return std::pair(!manager.allocator().ledger().claims.empty(), HoldersOf(manager));
-  });
-  if (has_claims) cores_.pods().Start();
-  if (view.config.declared != declared_) health_.ForgetDeclared();
-  declared_ = view.config.declared;
-
-  DeviceHealth::Report report = health_.Review(*view.devices, holders, faults);
-  for (kube::Event& event : report.events) {
-    LogInfo("pod {}/{}: {}", event.regarding.in_namespace, event.regarding.name, event.note);
-    context_.events.Record(std::move(event));
+// The scheduler may have allocated a device before it fell sick, or long ago for a claim that several pods use.
+Status DeviceService::RefuseSickDevices(const kube::ResourceClaim& claim) const {
+  const bool is_prepared = cores_.store().Read(
+      [&claim](const CpusetManager& manager) { return manager.allocator().ledger().claims.contains(claim.uid); });
+  if (is_prepared || !claim.allocation) return {};
+  const MutexLock lock(mutex_);
+  for (const kube::DeviceAllocationResult& result : claim.allocation->results) {
+    const auto fault = sick_->find(result.device);
+    if (result.driver != kDomain || fault == sick_->end()) continue;
+    if (result.admin_access || claim.Tolerates(result, TaintFor(fault->second))) continue;
+    return Unavailable("device {} is unhealthy: {}; the pod waits until it has recovered", result.device,
+                       fault->second.message);
   }
+  return {};
+}
+
+StringSet DeviceService::HeldDevices() const {
+  return cores_.store().Read([](const CpusetManager& manager) {
+    StringSet names;
+    for (const auto& [uid, claim] : manager.allocator().ledger().claims) {
+      for (const DeviceGrant& grant : claim.devices) names.insert(grant.device);
+    }
+    return names;
+  });
+}
+
+void DeviceService::SyncDevices(const NodeView& view, const HealthReport& health, Desired& desired) {
+  {
+    const MutexLock lock(mutex_);
+    sick_ = health.faults;
+  }
+  DeviceFaults signals;
+  if (cores_.store().is_open()) {
+    for (const auto& [name, message] : preparer_.Sync(view.devices, CheckCdi(view.inventory))) {
+      signals[name] = {FaultReason::kMissing, message};
+    }
+  }
+  faults_ = edit_faults_.Update(signals, view.config.health.recovery_delay, SteadyClock::now());
+  for (const auto& [name, fault] : *health.faults) {
+    if (fault.reason != FaultReason::kMissing || !faults_.contains(name)) faults_[name] = fault;
+  }
+  const StringSet held = HeldDevices();
+  if (!held.empty()) cores_.pods().Start();
+  const auto [knows_pods, holders] = cores_.store().Read(
+      [](const CpusetManager& manager) { return std::pair(manager.api_pods().has_value(), HoldersOf(manager)); });
+  if (!std::exchange(has_synced_, true) && !held.empty()) {
+    const auto annotation = ParseHealthAnnotation(kube::ValueOf(view.node->annotations, kHealthAnnotation));
+    if (annotation) told_before_ = annotation->faults;
+  }
+  if (told_before_ && knows_pods) health_.AssumeTold(*std::exchange(told_before_, std::nullopt), holders);
+  deadline_ = edit_faults_.deadline();
+  // Neither a node in /dev that comes back nor a pod that becomes known calls for a pass by itself.
+  if (told_before_ || std::ranges::any_of(held, [this](const std::string& name) { return faults_.contains(name); })) {
+    deadline_ = After(kRecheckInterval);
+  }
+
+  const DeviceHealth::Report report = health_.Review(*view.devices, holders, faults_, health.vanished);
+  ReportHealth(report, health.warnings);
+  ReportContested(view, holders, report);
+  // A restart forgets a vanished device that nobody holds, and must find nothing to write.
+  HealthSummary summary{faults_, health.warnings};
+  std::erase_if(summary.faults, [&held](const auto& entry) {
+    return entry.second.reason == FaultReason::kMissing && !held.contains(entry.first);
+  });
+  if (summary.empty()) return;
+  desired.annotations[std::string(kHealthAnnotation)] = {FormatHealthAnnotation(summary, held), kDevicesOrigin};
+}
+
+void DeviceService::StreamHealth() {
+  StringMap devices;
+  for (const std::string& name : HeldDevices()) {
+    const auto fault = faults_.find(name);
+    devices[name] = fault == faults_.end() ? "" : fault->second.message;
+  }
+  plugin_->ReportHealth(devices);
+}
+
+void DeviceService::ReportHealth(const DeviceHealth::Report& report, const DeviceFaults& warnings) {
+  for (const kube::Event& event : report.events) {
+    LogInfo("pod {}/{}: {}", event.regarding.in_namespace, event.regarding.name, event.note);
+    context_.events.Record(event);
+  }
+  const auto list = [this](const metrics::Metric& gauge, const char* label, const DeviceFaults& faults) {
+    metrics::Samples samples;
+    for (const auto& [key, fault] : faults)
+      samples[{{label, key}, {"reason", std::string(ToString(fault.reason))}}] = 1;
+    context_.registry.SetAll(gauge, samples);
+  };
+  list(kDeviceFaultMetric, "device", faults_);
+  list(kDeviceWarningMetric, "address", warnings);
   const auto record = [&](const metrics::Metric& gauge, int DeviceCounts::* count) {
     metrics::Samples samples;
     for (const auto& [kind, counts] : report.by_kind) samples[{{"kind", kind}}] = counts.*count;
@@ -130,7 +206,6 @@ void DeviceService::SyncDevices(const NodeView& view) {
   record(kDevices, &DeviceCounts::total);
   record(kAllocatedDevices, &DeviceCounts::allocated);
   record(kUnhealthyDevices, &DeviceCounts::unhealthy);
-  ReportContested(view, holders, report);
 }
 
 void DeviceService::ReportContested(const NodeView& view, const DeviceHolders& holders,
@@ -178,7 +253,7 @@ Status DeviceService::Serve(const NodeView& view, const std::string& kubelet_dir
   return refusal ? Failure(*refusal) : Status();
 }
 
-void DeviceService::Update(const NodeView& view, DesiredState& state) {
+void DeviceService::Update(const NodeView& view, const HealthReport& health, DesiredState& state) {
   deadline_.reset();
   if (cores_.standing_by()) {
     plugin_.reset();
@@ -195,8 +270,9 @@ void DeviceService::Update(const NodeView& view, DesiredState& state) {
   const std::string directory = FindKubeletDirectory(context_.host, view.config.kubelet_directory);
   Status serving = directory.empty() ? Status() : cores_.store().Open();
   ReleaseOrphanedClaims(directory);
-  if (knows_devices) SyncDevices(view);
+  if (knows_devices) SyncDevices(view, health, desired);
   if (serving) serving = Serve(view, directory);
+  if (plugin_ && knows_devices) StreamHealth();
   context_.registry.Set(kKubeletRegistered, {}, plugin_ && plugin_->registration().accepted ? 1 : 0);
 
   cores_.SetDriverFailing(!serving);

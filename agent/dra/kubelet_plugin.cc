@@ -10,6 +10,10 @@ namespace assay::agent {
 namespace {
 
 constexpr std::array kDraVersions = {"v1", "v1beta1"};
+constexpr std::array kHealthServices = {"v1.DRAResourceHealth", "v1alpha1.DRAResourceHealth"};
+// The kubelet calls a device's health unknown after 30 seconds without news, and a prepare can hold a message up
+// for 10.
+constexpr std::chrono::seconds kHealthPeriod(10);
 
 std::string DriverSocket(std::string_view directory) {
   return fmt::format("{}/plugins/{}/dra.sock", directory, kDomain);
@@ -25,12 +29,16 @@ Result<std::unique_ptr<rpc::GrpcServer>> ServeOnHost(const HostFs& host, const s
   return rpc::GrpcServer::Start({fmt::format("{}/{}", directory, BaseName(socket))}, std::move(methods));
 }
 
-// A string that is not UTF-8 would make the kubelet discard the whole reply.
-std::string ClaimError(const dra::Claim& claim, const Error& error) {
-  std::string text = fmt::format("claim {}/{}: {}", claim.in_namespace(), claim.name(), error.message);
-  LogWarning("{}", text);
+// A string that is not UTF-8 would make the kubelet discard the whole message.
+std::string AsciiOnly(std::string text) {
   std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
   return text;
+}
+
+std::string ClaimError(const dra::Claim& claim, const Error& error) {
+  const std::string text = fmt::format("claim {}/{}: {}", claim.in_namespace(), claim.name(), error.message);
+  LogWarning("{}", text);
+  return AsciiOnly(text);
 }
 
 void AddDevice(const PreparedDevice& prepared, const std::string& pool, dra::Prepared& outcome) {
@@ -54,6 +62,22 @@ Result<std::unique_ptr<KubeletPlugin>> KubeletPlugin::Start(const HostFs& host, 
 
 bool KubeletPlugin::Serves(const HostFs& host, const std::string& directory) const {
   return directory == directory_ && host.Exists(DriverSocket(directory)) && host.Exists(RegistrationSocket(directory));
+}
+
+void KubeletPlugin::ReportHealth(const StringMap& devices) {
+  if (devices == reported_health_) return;
+  reported_health_ = devices;
+  dra::HealthList list;
+  for (const auto& [name, fault] : devices) {
+    dra::DeviceHealth& entry = *list.add_devices();
+    entry.mutable_device()->set_pool_name(pool_);
+    entry.mutable_device()->set_device_name(name);
+    entry.set_health(fault.empty() ? dra::DeviceHealth::HEALTHY : dra::DeviceHealth::UNHEALTHY);
+    // The kubelet goes by when a message arrives, and not by this.
+    entry.set_last_updated_time(WallClock::to_time_t(WallClock::now()));
+    entry.set_message(AsciiOnly(std::string(Truncate(fault, kKiB))));
+  }
+  driver_->Broadcast(list.SerializeAsString(), kHealthPeriod);
 }
 
 KubeletPlugin::Registration KubeletPlugin::registration() const {
@@ -94,8 +118,7 @@ rpc::GrpcMethods KubeletPlugin::DriverMethods() const {
     methods[service + "NodePrepareResources"] = rpc::UnaryMethod<dra::Claims>(prepare);
     methods[service + "NodeUnprepareResources"] = rpc::UnaryMethod<dra::Claims>(unprepare);
   }
-  // The kubelet of 1.36 opens this unasked, and logs an error every five seconds if it is refused.
-  methods["/v1alpha1.DRAResourceHealth/NodeWatchResources"] = nullptr;
+  for (const char* service : kHealthServices) methods[fmt::format("/{}/NodeWatchResources", service)] = nullptr;
   return methods;
 }
 
@@ -106,6 +129,7 @@ rpc::GrpcMethods KubeletPlugin::RegistrationMethods() {
     info.set_name(std::string(kDomain));
     info.set_endpoint(DriverSocket(directory_));
     for (const char* version : kDraVersions) info.add_supported_versions(fmt::format("{}.DRAPlugin", version));
+    for (const char* service : kHealthServices) info.add_supported_versions(service);
     return info;
   };
   const auto notify = [this](const dra::RegistrationStatus& status) -> Result<dra::Empty> {

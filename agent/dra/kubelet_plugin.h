@@ -27,6 +27,9 @@ class KubeletPlugin {
   // False if the plugin is for another directory, or has lost a socket.
   bool Serves(const HostFs& host, const std::string& directory) const;
 
+  // By name, each device of a prepared claim and what is wrong with it, which is empty for a healthy one.
+  void ReportHealth(const StringMap& devices);
+
   // The kubelet's answer so far.
   struct Registration {
     bool accepted = false;
@@ -44,6 +47,7 @@ class KubeletPlugin {
   const std::string directory_;
   const std::string pool_;
   const Hooks hooks_;
+  StringMap reported_health_;
   mutable Mutex mutex_;
   Registration registration_ ASSAY_GUARDED_BY(mutex_);
   // Apart, since a registration has one second and a prepare can wait for the API server.

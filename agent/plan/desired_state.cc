@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/plan/cpu_topology.h"
+#include "agent/plan/device_faults.h"
 #include "allocator/cores/core_layout.h"
 #include "labels/label_table.h"
 
@@ -48,7 +49,9 @@ std::optional<std::vector<kube::Device>> OfferedDevices(const PlanInputs& inputs
   if (!inputs.devices) return std::nullopt;
   if (!inputs.config->publish_slices) return std::vector<kube::Device>();
   if (inputs.inventory->accelerators.failed() && !inputs.inventory->accelerators.value) return std::nullopt;
-  return OfferedOf(*inputs.devices);
+  std::vector<kube::Device> offered = OfferedOf(*inputs.devices);
+  if (inputs.faults) TaintSickDevices(*inputs.faults, offered);
+  return offered;
 }
 
 void AddDeviceProblems(const PlanInputs& inputs, std::vector<Problem>& problems) {

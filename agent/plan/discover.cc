@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/plan/cluster_inputs.h"
+#include "agent/plan/device_faults.h"
 #include "publisher/ownership.h"
 
 namespace assay {
@@ -35,18 +36,32 @@ SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, cons
   return BuildDeviceCatalog(host, offer, *inputs.inventory, ceded);
 }
 
+HealthSummary DiscoverHealth(const HostFs& host, const PlanInputs& inputs) {
+  if (!inputs.devices) return {};
+  return CheckHealthOnce(host, inputs.config->health, *inputs.devices, *inputs.inventory);
+}
+
 Result<DesiredState> PlanOnce(kube::Client& client, const kube::Node& node, const Config& config,
                               LocalInputReader& reader) {
   ClusterFacts cluster{.history = RuleHistoryOf(node, config.instance).value_or(RuleHistory())};
   ASSAY_ASSIGN(cluster.objects, ListClusterInputs(client, node.name, config));
   PlanInputs inputs = Discover(config, node.name, reader, std::move(cluster));
+  std::vector<kube::ResourceSlice> own;
   // Cores that are offered as claims are in the same slices, and only a running daemon can offer them.
   if (config.owns_node_resources() && config.cores.offer_as != CoresOfferedAs::kClaims) {
     const auto slices = client.ListAll(kube::ResourceSlices().OnNode(node.name), kube::ParseResourceSlice);
     if (!slices && !slices.error().not_found()) return Failure(slices.error());
     inputs.devices = DiscoverDevices(reader.host(), inputs, &node, slices.value_or(std::vector<kube::ResourceSlice>()));
+    inputs.faults = std::make_shared<const DeviceFaults>(DiscoverHealth(reader.host(), inputs).faults);
+    if (slices) own = *slices;
+    std::erase_if(own, [](const kube::ResourceSlice& slice) { return slice.driver != kDomain; });
   }
   DesiredState state = PlanDesiredState(inputs);
+  // Only a daemon tries whether the cluster keeps taints, so this follows what one has published.
+  const bool keeps_taints = std::ranges::any_of(own, [](const kube::ResourceSlice& slice) {
+    return std::ranges::any_of(slice.devices, [](const kube::Device& device) { return !device.taints.empty(); });
+  });
+  if (state.devices) FitSickDevices(own, keeps_taints, *state.devices);
   state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
   return state;
 }

@@ -2,6 +2,7 @@
 
 #include "agent/config/local_inputs.h"
 #include "agent/plan/desired_state.h"
+#include "agent/plan/health_record.h"
 #include "lib/kube/client.h"
 
 // The inputs of PlanDesiredState, read once, for every run that does not watch.
@@ -22,6 +23,9 @@ PlanInputs Discover(const Config& config, const std::string& node_name, LocalInp
 // cluster.
 SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, const kube::Node* node = nullptr,
                               const std::vector<kube::ResourceSlice>& slices = {});
+
+// Of those devices. Its faults are the `faults` of PlanInputs.
+HealthSummary DiscoverHealth(const HostFs& host, const PlanInputs& inputs);
 
 // Discover with the cluster's facts, and the plan. What only a running daemon can know is left as it is published.
 Result<DesiredState> PlanOnce(kube::Client& client, const kube::Node& node, const Config& config,

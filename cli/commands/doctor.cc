@@ -19,6 +19,8 @@ constexpr auto kChecks = std::to_array<Check>({
     {"admission-policy", doctor::CheckAdmissionPolicy},
     {"slices", doctor::CheckSlices},
     {"devices", doctor::CheckDevices},
+    {"device-health", doctor::CheckDeviceHealth},
+    {"immediate-claims", doctor::CheckImmediateClaims},
     {"cores", doctor::CheckCores},
     {"extender", doctor::CheckExtender},
     {"webhook", doctor::CheckWebhook},

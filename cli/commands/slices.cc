@@ -34,6 +34,14 @@ std::string DeviceTable(const std::vector<kube::ResourceSlice>& slices) {
   return FormatTable(rows);
 }
 
+std::string FaultTable(const char* heading, const DeviceFaults& faults) {
+  std::vector<std::vector<std::string>> rows = {{heading, "REASON", "MESSAGE"}};
+  for (const auto& [name, fault] : faults) {
+    rows.push_back({Printable(name), std::string(ToString(fault.reason)), Printable(fault.message)});
+  }
+  return faults.empty() ? "" : "\n" + FormatTable(rows);
+}
+
 // Each device that is not offered, with the reason and the fix.
 std::string WithheldTable(const Inventory& inventory, const std::vector<Device>& catalog) {
   std::vector<std::vector<std::string>> rows = {{"NOT OFFERED", "REASON"}};
@@ -67,6 +75,8 @@ Result<Value> EditsOfDevice(const HostFs& host, const std::vector<Device>& catal
 Result<std::string> ShowSlices(const Invocation& invocation) {
   ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation));
   inputs.devices = DiscoverDevices(invocation.host, inputs);
+  const HealthSummary health = DiscoverHealth(invocation.host, inputs);
+  inputs.faults = std::make_shared<const DeviceFaults>(health.faults);
   const std::vector<Device> no_devices;
   const std::vector<Device>& catalog = inputs.devices ? *inputs.devices : no_devices;
   const DesiredState state = PlanDesiredState(inputs);
@@ -83,7 +93,10 @@ Result<std::string> ShowSlices(const Invocation& invocation) {
   }
   const std::vector<kube::ResourceSlice> slices =
       MakeSlices(invocation.NodeName(), "", state.devices.value_or(std::vector<kube::Device>()));
-  if (invocation.format == Format::kText) return DeviceTable(slices) + WithheldTable(*inputs.inventory, catalog);
+  if (invocation.format == Format::kText) {
+    return DeviceTable(slices) + FaultTable("UNHEALTHY", health.faults) + FaultTable("DEGRADED", health.warnings) +
+           WithheldTable(*inputs.inventory, catalog);
+  }
   Value items = Value::List();
   for (const kube::ResourceSlice& slice : slices) items.Append(ToValue(slice));
   return Serialize(Value::Map({{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}}), invocation.format);

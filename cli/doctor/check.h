@@ -33,6 +33,8 @@ Result<Findings> CheckWrites(const Cluster& cluster);
 Result<Findings> CheckReportedProblems(const Cluster& cluster);
 Result<Findings> CheckSlices(const Cluster& cluster);
 Result<Findings> CheckDevices(const Cluster& cluster);
+Result<Findings> CheckDeviceHealth(const Cluster& cluster);
+Result<Findings> CheckImmediateClaims(const Cluster& cluster);
 Result<Findings> CheckCores(const Cluster& cluster);
 Result<Findings> CheckExtender(const Cluster& cluster);
 Result<Findings> CheckWebhook(const Cluster& cluster);

@@ -2,6 +2,7 @@
 
 #include "probes/accelerators/family.h"
 #include "probes/accelerators/nvml.h"
+#include "probes/health/gpu_report.h"
 #include "probes/sysfs_reader.h"
 
 namespace assay {
@@ -96,6 +97,7 @@ void KeepEarlierAnswer(const Accelerators& previous, Accelerator& device) {
   device.mig_enabled = earlier->mig_enabled;
   device.link_peers = earlier->link_peers;
   device.nvidia = earlier->nvidia;
+  if (!device.fault) device.fault = earlier->fault;
   for (Partition& partition : device.partitions) {
     const auto same = std::ranges::find(earlier->partitions, partition.id, &Partition::id);
     if (same != earlier->partitions.end()) partition = *same;
@@ -166,8 +168,9 @@ void AddNvmlFacts(const SysfsReader& facts, const NvmlSettings& settings, const 
       continue;
     }
     failures[answer->second.error->message].push_back(device.pci_address);
+    device.fault = FaultOfNvmlError(device.pci_address, answer->second.error->message);
     KeepEarlierAnswer(previous, device);
-    if (MayBeInMigMode(device)) {
+    if (!device.fault && MayBeInMigMode(device)) {
       device.access.withheld = fmt::format("{} may be in MIG mode, which only NVML can tell", device.pci_address);
       facts.AddError(
           "NVIDIA GPUs that may be in MIG mode are not offered until NVML answers; with `nvml.enabled: false` they are "

@@ -11,6 +11,7 @@
 #include "lib/base/mutex.h"
 #include "probes/accelerators/nvml.h"
 #include "probes/accelerators/nvml_library.h"
+#include "probes/health/gpu_report.h"
 
 namespace assay {
 namespace {
@@ -240,12 +241,16 @@ void Answer(const std::string& library, std::span<char*> addresses) {
 }  // namespace
 
 void RunNvmlChildIfRequested(int argc, char** argv) {
-  if (argc < 3 || argv[1] != kNvmlChildFlag) return;
+  if (argc < 3 || (argv[1] != kNvmlChildFlag && argv[1] != kNvmlWatchFlag)) return;
   // A hung child must not outlive a killed parent, and a crash in the library is no reason to fill a disk.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);
-  Answer(argv[2], {argv + 3, argv + argc});
+  if (argv[1] == kNvmlWatchFlag) {
+    WatchNvml({argv + 2, argv + argc});
+  } else {
+    Answer(argv[2], {argv + 3, argv + argc});
+  }
   // Skips the library's exit handlers, which can hang too.
   _exit(0);
 }

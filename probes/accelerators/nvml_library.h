@@ -11,7 +11,9 @@ namespace assay {
 
 // Values of nvmlReturn_t.
 constexpr int kNvmlSuccess = 0;
+constexpr int kNvmlUninitialized = 1;
 constexpr int kNvmlNotSupported = 3;
+constexpr int kNvmlNoPermission = 4;
 constexpr int kNvmlTimeout = 10;
 constexpr int kNvmlFunctionNotFound = 13;
 constexpr int kNvmlGpuIsLost = 15;

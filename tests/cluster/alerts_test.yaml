@@ -139,8 +139,8 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, node: a, kind: gpu}
       exp_annotations:
-        summary: A device of the kind gpu on a has vanished or lost its driver.
-        description: It is offered again when it returns. Look at the node's kernel log.
+        summary: A device of the kind gpu on a is sick, has vanished or has lost its driver.
+        description: It is offered again when it recovers. The command assay doctor tells the reason.
   - alertname: AssayNriDisconnected
     eval_time: 30m
     exp_alerts:

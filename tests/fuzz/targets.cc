@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "agent/config/config.h"
+#include "agent/plan/health_record.h"
 #include "allocator/cores/core_report.h"
 #include "allocator/cores/near_targets.h"
 #include "allocator/cores/pod_plan.h"
@@ -164,6 +165,15 @@ bool RunHostRecord(std::string_view input) {
   return record.has_value();
 }
 
+// The daemon's file, or a line of the process that watches GPUs.
+bool RunHealth(std::string_view input) {
+  const auto record = ParseHealthRecord(input, "f", "b");
+  Promise(!record || ParseHealthRecord(FormatHealthRecord(*record, "b"), "f", "b") == record, "a record reads back");
+  const auto report = ParseGpuReport(input);
+  Promise(!report || ParseGpuReport(ToJsonLine(*report)) == report, "a GPU's report reads back");
+  return record || report;
+}
+
 // A Node's report and a pod's hint, a line each. Others than assay can write both.
 bool RunCoreAnnotations(std::string_view input) {
   const auto [report_text, hint] = Cut(input, '\n').value_or(std::pair(input, ""));
@@ -295,6 +305,11 @@ containerEdits:
        {R"({"version":1,"bootId":"b","holders":[{"pod":"p","container":"c","cgroup":"/k/p/c","cpus":"1,9","level":"isolated"}],
 "partitions":["/k/p/c"],"exclusiveCpus":[{"cgroup":"/k","cpus":"1,9"}],
 "values":[{"path":"/proc/irq/7/smp_affinity_list","original":"0-15","written":["0"],"device":"IO-APIC 7"}]})"}},
+      {"device-health",
+       RunHealth,
+       {R"({"version":1,"bootId":"b","faults":{"gpu-0":{"reason":"Xid","message":"m"}},"warnings":{},"gpuErrors":[
+{"reason":"Xid","message":"m","address":"0000:3b:00.0","binding":7,"xid":79,"gpuInstance":1,"energy":12}]})",
+        R"({"address":"0000:3b:00.0","code":0,"recoveryAction":1,"energy":12,"xid":48,"problem":"p"})"}},
       {"core-annotations",
        RunCoreAnnotations,
        {R"({"v":1,"groups":[{"numa":0,"cache":0,"threads":2,"cores":3,"free":1},{"numa":1,"cache":1,"threads":2,"cores":4,"free":2}],"pods":{"u":{"required":[[0,2]],"bestEffort":[[1,1]]}},"numaNodes":[0,1],"distances":[10,21,21,10],"devices":{"gpu":"1"}}

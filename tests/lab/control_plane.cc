@@ -133,6 +133,10 @@ void ControlPlane::StartApiServer() {
       "--disable-admission-plugins=TaintNodesByCondition", "--allow-privileged",
       "--kubelet-preferred-address-types=Hostname", "--audit-policy-file=" + files_.Path("audit-policy.yaml"),
       "--audit-log-path=" + audit_log_.path(), "--audit-log-maxsize=4096", "--profiling=false"};
+  // With that gate, the scheduler of Kubernetes 1.34 waits for DeviceTaintRules before it does anything.
+  if (options_.feature_gates.find("DRADeviceTaints=true") != std::string::npos) {
+    command.emplace_back("--runtime-config=resource.k8s.io/v1alpha3=true");
+  }
   std::ranges::copy(options_.api_server_flags, std::back_inserter(command));
   Launch(api_server_, std::move(command));
   api_server_->Await([this] { return Call({.path = "/readyz"}).ok(); });

@@ -63,8 +63,8 @@ groups:
     for: 10m
     labels: {severity: warning}
     annotations:
-      summary: A device of the kind {{ $labels.kind }} on {{ $labels.node }} has vanished or lost its driver.
-      description: It is offered again when it returns. Look at the node's kernel log.
+      summary: A device of the kind {{ $labels.kind }} on {{ $labels.node }} is sick, has vanished or has lost its driver.
+      description: It is offered again when it recovers. The command assay doctor tells the reason.
   - alert: AssayDeviceContested
     expr: max by (node, kind) (assay_devices_contested) > 0
     for: 1m

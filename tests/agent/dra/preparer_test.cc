@@ -5,6 +5,7 @@
 #include "agent/dra/cdi_files.h"
 #include "agent/dra/claim_preparer.h"
 #include "agent/dra/device_health.h"
+#include "agent/health/vanished_devices.h"
 #include "lib/base/json.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
@@ -443,12 +444,14 @@ TEST_F(Claims, TheLedgerCountsAsUnwritableAfterTwoMinutesOfFailedWritesAndUntilO
 
 TEST_F(Claims, HealthCountsAVanishedDeviceAndTellsEachHolderOnce) {
   agent::DeviceHealth health;
+  agent::VanishedDevices vanished;
   const agent::DeviceHolders holders = {{kFirst, {{"Pod", "team", "user", "user-uid"}}}};
   Must(Prepare("a", kFirst));
   std::vector<std::string> reasons;
   const auto review = [&] {
-    const StringMap faults = Rescan();
-    const auto report = health.Review(catalog, holders, faults);
+    DeviceFaults faults;
+    for (const auto& [name, message] : Rescan()) faults[name] = {FaultReason::kMissing, message};
+    const auto report = health.Review(catalog, holders, faults, vanished.Observe(catalog));
     for (const kube::Event& event : report.events) reasons.push_back(event.reason);
     return report.by_kind.at("gpu");
   };
