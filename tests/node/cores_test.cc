@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <csignal>
+
 #include "allocator/cores/core_report.h"
 #include "lib/base/json.h"
-#include "tests/lab/node_machine.h"
+#include "tests/lab/guest_daemon.h"
 #include "tests/support/run.h"
 
 namespace assay::test {
@@ -22,18 +24,19 @@ class ReservedCores : public testing::Test {
   }
 
   // The daemon requests no CPU, so that the pods' requests can add up to all eight.
-  void Install(std::string_view cores = "{}") {
-    node_.InstallChart(fmt::format("{{resources: {{requests: {{cpu: 0}}}}, config: {{cores: {}}}}}", cores));
-  }
+  void Install() { node_.InstallChart("resources: {requests: {cpu: 0}}"); }
 
   void Run(const std::string& name, std::string_view annotations, std::string_view limits) {
+    Create(name, annotations, limits);
+    node_.AwaitPodReady(name);
+  }
+  void Create(const std::string& name, std::string_view annotations, std::string_view limits) {
     node_.cluster().Create(std::string(kPods),
                            Yaml(fmt::format(R"(
 metadata: {{name: {}, annotations: {{{}}}}}
 spec: {{containers: [{{name: app, image: "{}", resources: {{limits: {{{}}}}}}}]}})",
                                             name, annotations, NodeMachine::kBusyboxImage, limits)));
     made_.insert(name);
-    node_.AwaitPodReady(name);
   }
   void Delete(const std::string& name) { node_.cluster().Delete(fmt::format("{}/{}", kPods, name)); }
 
@@ -53,8 +56,18 @@ spec: {{containers: [{{name: app, image: "{}", resources: {{limits: {{{}}}}}}}]}
         kNodeTimeout / 4);
     return output;
   }
+  // An expression of the node's shell.
+  std::string CgroupOf(const std::string& pod) const {
+    const Value status = node_.Pod(pod)["status"]["containerStatuses"].items().at(0);
+    return fmt::format("$(ls -d /sys/fs/cgroup/kubepods/*/*/{})", BaseName(status["containerID"].text()));
+  }
+  // Asking the node takes a twentieth of the time of an exec.
   std::string Cpus(const std::string& pod) const {
-    return Inside(pod, "sed -n s/^Cpus_allowed_list://p /proc/1/status");
+    return std::string(
+        Trim(node_
+                 .TryRun(fmt::format("sed -n s/^Cpus_allowed_list://p /proc/$(head -n 1 {}/cgroup.procs)/status",
+                                     CgroupOf(pod)))
+                 .output));
   }
   static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 4); }
   bool Reaches(const std::string& pod, std::string_view cpus) const {
@@ -128,7 +141,7 @@ void ReservedCores::RefuseAResize() {
     return std::string(
         node_.Pod("db")["status"]["containerStatuses"].items().at(0)["resources"]["requests"]["cpu"].text());
   };
-  const auto weight = [this] { return Inside("db", "cat /sys/fs/cgroup/cpu.weight"); };
+  const auto weight = [this] { return node_.Run(fmt::format("cat {}/cpu.weight", CgroupOf("db"))); };
   const std::string weight_before = weight();
   EXPECT_THAT(resize("100m").body["message"].text(), HasSubstr("container app asks for reserved cores"));
 
@@ -150,7 +163,8 @@ void ReservedCores::RefuseAResize() {
 
 void ReservedCores::SurviveRestartsAndDrift() {
   const std::string ledger = Ledger();
-  node_.Run("kill -9 $(pidof assayd)");
+  const Value daemon = node_.DaemonPod()["status"]["containerStatuses"].items().at(0);
+  node_.Run(fmt::format("ctr --namespace k8s.io task kill --signal KILL {}", BaseName(daemon["containerID"].text())));
   ASSERT_TRUE(Soon([&] {
     const Value status = node_.DaemonPod()["status"]["containerStatuses"].items().at(0);
     return status["restartCount"].integer() > 0 && status["ready"].is_true();
@@ -165,35 +179,34 @@ void ReservedCores::SurviveRestartsAndDrift() {
   EXPECT_EQ(Cpus("web"), "0-3");
 
   // That this is repaired also shows that the daemon has connected again.
-  const Value status = node_.Pod("db")["status"]["containerStatuses"].items().at(0);
-  node_.Run(
-      fmt::format("echo 0-7 >$(find /sys/fs/cgroup -name {})/cpuset.cpus", BaseName(status["containerID"].text())));
-  EXPECT_TRUE(HasEvent("db", "CpusetDrifted"));
-  ASSERT_TRUE(Reaches("db", "4-7"));
+  node_.Run(fmt::format("echo 0 >{}/cpuset.cpus", CgroupOf("web")));
+  EXPECT_TRUE(HasEvent("web", "CpusetDrifted"));
+  ASSERT_TRUE(Reaches("web", "0-3"));
   EXPECT_EQ(Ledger(), ledger);
   EXPECT_EQ(node_.Pod("db")["status"]["containerStatuses"].items().at(0)["restartCount"].integer(), 0);
 }
 
 void ReservedCores::CatchUpAndStopConfining() {
-  node_.UninstallChart();
-  Run("late", "", "cpu: 2, assay.node/reserved-cores: 1");
-  EXPECT_EQ(Cpus("late"), "0-7");
+  node_.InstallChartWithoutDaemon();
+  Create("late", "", "cpu: 2, assay.node/reserved-cores: 1");
+  ASSERT_TRUE(HasEvent("late", "CoresLatched"));
   node_.Run("echo torn >/var/lib/assay/ledger.json");
-  Install();
+  // The rest needs nothing of the chart's pod, and a process starts much sooner.
+  GuestDaemon daemon(node_);
+  daemon.Start();
+  ASSERT_TRUE(HasEvent("late", "CoresReserved"));
   EXPECT_TRUE(Reaches("late", "2-3"));
   EXPECT_TRUE(Reaches("web", "0-1"));
   EXPECT_EQ(Cpus("db"), "4-7");
-  EXPECT_TRUE(HasEvent("late", "CoresReservedLate"));
   Delete("late");
   Delete("db");
   ASSERT_TRUE(Reaches("web", "0-7"));
 
-  // A new pod reads the new configuration at once, where a running one waits for the kubelet to bring it.
-  node_.UninstallChart();
-  Install("{confineOthers: false}");
+  daemon.Stop(SIGTERM);
+  daemon.Start("cores: {confineOthers: false}");
   ASSERT_TRUE(FreeBecomes({1, 2}));
   Run("alone", "", "cpu: 2, assay.node/reserved-cores: 1");
-  EXPECT_TRUE(Reaches("alone", "2-3"));
+  EXPECT_EQ(Cpus("alone"), "2-3");
   EXPECT_EQ(Cpus("web"), "0-7");
 }
 
