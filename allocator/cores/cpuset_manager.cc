@@ -215,7 +215,8 @@ Status CpusetManager::DropIfUnusable(const Container& created, bool can_be_serve
       DesiredCpuset(created).cpus.Intersects(grant->cpus)) {
     return {};
   }
-  if (grant->required && !can_be_served) {
+  // Without the spec, only a lesser request could take the place of a required grant.
+  if (grant->required && (!can_be_served || !HasSpec(created.pod_uid))) {
     return Unavailable("CPUs {} of container {} cannot be used, and the API server has yet to tell assay of its pod",
                        grant->cpus.ToString(), created.runtime.name);
   }

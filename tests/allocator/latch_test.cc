@@ -120,6 +120,18 @@ TEST_F(HeldBackContainers, WaitForTheirSpecUnlessTheLedgerHasTheirRequiredCores)
   EXPECT_EQ(Must(CreateLatched("new")).cpuset.cpus, Cpus("3,11"));
 }
 
+TEST_F(HeldBackContainers, DoNotFallBackToBestEffortWhenTheirCpusAreOfflineAndTheirSpecIsUnknown) {
+  EXPECT_EQ(daemon.Run("both", Required("app", 1), one_at_best_effort), "1,9");
+  daemon.Stop("both/app");
+  CpuTopology machine = MakeMachine();
+  machine.cores.erase(machine.cores.begin() + 1);
+  node.policy = {CoreLayout(machine, {}), {}};
+  daemon.Start(/*api_server_answers=*/false);
+  EXPECT_THAT(ErrorOf(CreateLatched("both")), HasSubstr("CPUs 1,9 of container app cannot be used"));
+  daemon.manager().SetPods(node.pods);
+  EXPECT_EQ(Must(CreateLatched("both")).cpuset.cpus, Cpus("2,10"));
+}
+
 TEST_F(HeldBackContainers, GainNothingByALatchAndAreConfinedLikeAnyOther) {
   daemon.Run("holder", Required("app", 1));
   daemon.AddPod("forger", {Plain("app")});
