@@ -15,12 +15,17 @@ IsolationSupport SupportUnder(const CoreIsolator::Options& options, const HostFs
           "the daemon may not change the host; set the chart's `privileged: true`, which gives it --isolate-cores"};
 }
 
-// Until the node's settings are known, no holder gets more than it has.
-IsolationLevel RecordedLevel(const HostRecord& record, const IsolatedContainer& holder) {
+// What cannot be decided until the API server answers stays as it is.
+IsolatedContainer WithRecordedAnswers(const CpusetManager::Isolation& wanted, bool provisional,
+                                      const HostRecord& record) {
+  IsolatedContainer holder = wanted.holder;
   const auto recorded = std::ranges::find_if(record.holders, [&](const IsolatedContainer& other) {
     return other.pod.uid == holder.pod.uid && other.container == holder.container;
   });
-  return recorded == record.holders.end() ? IsolationLevel::kContainers : recorded->level;
+  const bool is_recorded = recorded != record.holders.end();
+  if (provisional) holder.level = is_recorded ? std::min(holder.level, recorded->level) : IsolationLevel::kContainers;
+  if (wanted.pod_limit_unknown && is_recorded) holder.keeps_pod_limit = recorded->keeps_pod_limit;
+  return holder;
 }
 
 }  // namespace
@@ -91,9 +96,12 @@ Status CoreIsolator::Start(const std::string& container_id) {
       if (each.container_id == container_id) isolation = std::move(each);
     }
   }
-  if (!isolation || isolation->asked.value_or(IsolationLevel::kContainers) == IsolationLevel::kContainers) return {};
+  if (!isolation) return {};
   const IsolatedContainer& holder = isolation->holder;
   const MutexLock lock(pass_mutex_);
+  // A Synchronize lists a container as running before it has a cgroup, and its start then changes nothing in the store.
+  if (!status_.present.contains(holder.cgroup)) Pass(false);
+  if (isolation->asked.value_or(IsolationLevel::kContainers) == IsolationLevel::kContainers) return {};
   std::string fault = isolation->shortfall;
   if (fault.empty()) fault = kube::ValueOf(status_.not_isolated, holder.cgroup);
   if (fault.empty() && !status_.present.contains(holder.cgroup)) {
@@ -150,8 +158,7 @@ void CoreIsolator::Pass(bool recheck) {
     for (const auto& each : wanted.isolations.value_or(std::vector<CpusetManager::Isolation>())) {
       // A runtime that names no cgroup would have the root's files written.
       if (each.holder.cgroup == "/") continue;
-      IsolatedContainer& holder = holders.emplace_back(each.holder);
-      if (wanted.provisional) holder.level = std::min(holder.level, RecordedLevel(reconciler.record(), holder));
+      holders.push_back(WithRecordedAnswers(each, wanted.provisional, reconciler.record()));
     }
     status_ = reconciler.Reconcile(holders, options_.may_change_host);
     worth_checking = !reconciler.record().empty() || (options_.may_change_host && !holders.empty());

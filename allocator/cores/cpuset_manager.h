@@ -136,6 +136,8 @@ class CpusetManager {
     std::optional<IsolationLevel> asked;
     // Why its level is lower than it should be.
     std::string shortfall;
+    // The pod's spec is unknown, so its limit is kept only to be safe.
+    bool pod_limit_unknown = false;
 
     bool operator==(const Isolation&) const = default;
   };
@@ -352,6 +354,7 @@ class CpusetManager {
   std::optional<IsolationLevel> AskedLevel(const Container& container) const;
   std::vector<const Container*> SharersOf(const Container& container) const;
   bool SharesCores(const Container& container) const;
+  const ApiPod* MirrorOf(std::string_view static_pod_uid) const;
   Isolation IsolationOf(const Container& container) const;
   Status AdmitIsolation(const Container& created);
 

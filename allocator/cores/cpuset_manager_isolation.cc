@@ -37,6 +37,14 @@ bool CpusetManager::SharesCores(const Container& container) const {
   });
 }
 
+const ApiPod* CpusetManager::MirrorOf(std::string_view static_pod_uid) const {
+  if (!api_pods_) return nullptr;
+  for (const auto& [uid, pod] : *api_pods_) {
+    if (pod.mirror_of == static_pod_uid) return &pod;
+  }
+  return nullptr;
+}
+
 CpusetManager::Isolation CpusetManager::IsolationOf(const Container& container) const {
   using enum IsolationLevel;
   const CorePolicy& policy = allocator_.policy();
@@ -47,11 +55,14 @@ CpusetManager::Isolation CpusetManager::IsolationOf(const Container& container) 
                                  .cgroup = container.runtime.cgroup,
                                  .cpus = DesiredCpuset(container).cpus},
                       .asked = AskedLevel(container)};
-  const ApiPod* spec = SpecOf(container.pod_uid);
-  isolation.holder.keeps_pod_limit =
-      spec != nullptr && spec->has_cpu_limit && std::ranges::any_of(containers_, [&](const auto& entry) {
-        return entry.second.pod_uid == container.pod_uid && !HoldsCores(entry.second);
-      });
+  const auto is_shared_sibling = [&](const auto& entry) {
+    return entry.second.pod_uid == container.pod_uid && !HoldsCores(entry.second);
+  };
+  if (std::ranges::any_of(containers_, is_shared_sibling)) {
+    const ApiPod* spec = pod.is_static ? MirrorOf(container.pod_uid) : SpecOf(container.pod_uid);
+    isolation.pod_limit_unknown = spec == nullptr;
+    isolation.holder.keeps_pod_limit = spec == nullptr || spec->has_cpu_limit;
+  }
   const CoreGrant* grant = allocator_.Find(container.owner());
   if (grant != nullptr && !grant->required && ClaimedCpus(container).empty()) return isolation;
 

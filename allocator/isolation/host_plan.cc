@@ -29,6 +29,11 @@ bool IsCgroupOfPod(std::string_view cgroup, const PodName& pod) {
 
 CpuSet CpusInList(std::string_view list) { return CpuSet::Parse(list).value_or(CpuSet()); }
 
+// What the kernel gives a new interrupt: the default's CPUs, and of those its NUMA node's if there are any.
+std::string InheritedAffinity(const CpuSet& by_default, const CpuSet& local) {
+  return (by_default.Intersects(local) ? by_default & local : by_default).ToString();
+}
+
 // One run of PlanHost.
 class HostPlanner {
  public:
@@ -66,8 +71,6 @@ class HostPlanner {
     std::string holder;
     // Stands in where the record has no entry.
     std::optional<SavedValue> assumed;
-    // An original that stays in the record even where the file is to keep it.
-    std::optional<std::string> remembered;
   };
 
   void PlanPartitions() {
@@ -79,6 +82,7 @@ class HostPlanner {
       plan_.partitions[holder.cgroup] = unbalanced ? "isolated" : "root";
       for (const std::string& cgroup : CgroupsDownTo(holder.cgroup)) wanted_lists[cgroup] |= holder.cpus;
       AdoptPartition(holder);
+      AdoptStaleLists(holder);
     }
     const StringSet standing = DissolvePartitions(wanted_lists);
     ShrinkExclusiveLists(wanted_lists);
@@ -94,6 +98,26 @@ class HostPlanner {
     if (!state || *state == kMemberState) return;
     plan_.record.partitions.insert(holder.cgroup);
     for (const std::string& cgroup : CgroupsDownTo(holder.cgroup)) plan_.record.exclusive_cpus[cgroup] |= holder.cpus;
+  }
+
+  // A lost record can also leave a holder's CPUs listed beside one of its ancestors, which would block them for good.
+  // Among pods, a list of CPUs that no partition has taken can only be such a leftover.
+  void AdoptStaleLists(const IsolatedContainer& holder) {
+    if (plan_.record.partitions.contains(holder.cgroup) &&
+        kernel_.Read(CgroupFile(holder.cgroup, kPartitionFile)) != kMemberState) {
+      return;
+    }
+    const CpuSet untaken = holder.cpus & kernel_.ReadCpus(CgroupFile("", "cpuset.cpus.effective")).value_or(CpuSet());
+    for (const std::string& cgroup : CgroupsDownTo(holder.cgroup)) {
+      const std::string_view parent = DirName(cgroup);
+      if (parent.find("kubepods") == std::string_view::npos) continue;
+      for (const std::string& name : kernel_.List(fmt::format("{}{}", kCgroupRoot, parent))) {
+        const std::string sibling = fmt::format("{}/{}", parent, name);
+        if (sibling == cgroup) continue;
+        const CpuSet stale = untaken & kernel_.ReadCpus(CgroupFile(sibling, kExclusiveCpusFile)).value_or(CpuSet());
+        if (!stale.empty()) plan_.record.exclusive_cpus[sibling] |= stale;
+      }
+    }
   }
 
   // Gives those that are right as they are. An invalid one can still hold its CPUs, and only "member" frees them.
@@ -170,7 +194,7 @@ class HostPlanner {
     const std::string pod(DirName(holder.cgroup));
     if (!IsCgroupOfPod(pod, holder.pod)) return;
     if (may_change && holder.keeps_pod_limit) {
-      obstacle = "that also bounds containers without cores; move it from spec.resources to those containers";
+      obstacle = "that may also bound containers without cores; move any in spec.resources to those containers";
     }
     LiftCpuLimit(pod, holder, "its pod's CPU limit", obstacle);
   }
@@ -232,26 +256,35 @@ class HostPlanner {
     };
     ChangeValue({.kind = WriteKind::kInterrupt, .path = default_path, .derive = steer});
 
-    // An interrupt that appears while the default is narrowed inherits that, and is widened with it. One that had the
-    // same CPUs of its own accord is told apart by its entry in the record.
-    const CpuSet default_wanted = CpusInList(steer(default_original.ToString()));
-    const std::string inherited = (CpusInList(default_now) & online).ToString();
-    ValueChange change{.kind = WriteKind::kInterrupt, .derive = steer};
-    if (default_wanted != default_original) change.remembered = (default_wanted & online).ToString();
-    for (const std::string& name : kernel_.List(kIrqDirectory)) {
-      if (!ParseInteger<unsigned>(name)) continue;
-      change.path = fmt::format("{}/{}/{}", kIrqDirectory, name, kIrqAffinityFile);
-      change.assumed.reset();
+    StringSet seen;
+    for (const std::string& number : kernel_.List(kIrqDirectory)) {
+      if (!ParseInteger<unsigned>(number)) continue;
+      seen.insert(number);
+      ValueChange change{.kind = WriteKind::kInterrupt,
+                         .path = fmt::format("{}/{}/{}", kIrqDirectory, number, kIrqAffinityFile),
+                         .derive = steer};
       if (!values.contains(change.path)) {
         const std::string current = kernel_.Read(change.path).value_or("");
-        if (default_is_ours && current == inherited) {
-          change.assumed = {(default_original & online).ToString(), {current}};
+        // One that has inherited the narrowed default is widened with it.
+        if (default_is_ours && !plan_.record.known_interrupts.contains(number)) {
+          const CpuSet local = CpusNearInterrupt(number);
+          if (current == InheritedAffinity(CpusInList(default_now) & online, local)) {
+            change.assumed = {InheritedAffinity(default_original & online, local), {current}};
+          }
         }
-        const bool matters = change.assumed || current == change.remembered || steer(current) != current;
-        if (!matters || !kernel_.IsWritable(change.path)) continue;
+        if ((!change.assumed && steer(current) == current) || !kernel_.IsWritable(change.path)) continue;
       }
       ChangeValue(change);
     }
+    plan_.record.known_interrupts = values.contains(default_path) ? std::move(seen) : StringSet();
+  }
+
+  // Empty for an interrupt of no NUMA node.
+  CpuSet CpusNearInterrupt(std::string_view number) const {
+    const auto node =
+        ParseInteger<unsigned>(kernel_.Read(fmt::format("{}/{}/node", kIrqDirectory, number)).value_or(""));
+    if (!node) return {};
+    return kernel_.ReadCpus(fmt::format("/sys/devices/system/node/node{}/cpulist", *node)).value_or(CpuSet());
   }
 
   // A ban replaces the admin's, so it is added to that.
@@ -312,7 +345,7 @@ class HostPlanner {
       const bool repairs = was_changed && !undoes && *current == saved.original;
       plan_.writes.push_back({change.kind, change.path, wanted, undoes ? "" : change.holder, undoes, repairs});
       if (!undoes) saved.written.insert(wanted);
-    } else if (undoes && saved.original != change.remembered) {
+    } else if (undoes) {
       values.erase(change.path);
       return;
     } else {

@@ -18,7 +18,7 @@ void SettleWrite(const HostWrite& write, const KernelFiles& kernel, HostRecord& 
 }  // namespace
 
 Status HostReconciler::Keep(HostRecord record) {
-  if (record.empty()) record.holders.clear();
+  if (record.empty()) record = {.boot_id = std::move(record.boot_id)};
   if (record != record_) unsaved_ = true;
   record_ = std::move(record);
   if (!unsaved_) return {};

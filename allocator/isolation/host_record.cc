@@ -85,6 +85,7 @@ std::string FormatHostRecord(const HostRecord& record) {
     if (!saved.device.empty()) entry.At("device") = saved.device;
     document.At("values").Append(std::move(entry));
   }
+  for (const std::string& number : record.known_interrupts) document.At("knownInterrupts").Append(number);
   return ToJson(document) + "\n";
 }
 
@@ -114,6 +115,9 @@ Result<HostRecord> ParseHostRecord(std::string_view text, std::string_view sourc
   }
   ASSAY_ASSIGN(const auto values, field["values"].Items());
   for (const Field& value : values) ASSAY_TRY(ReadSavedValue(value, record));
+  std::vector<std::string> interrupts;
+  ASSAY_TRY(field["knownInterrupts"].Read(interrupts));
+  record.known_interrupts.insert(interrupts.begin(), interrupts.end());
   return record;
 }
 

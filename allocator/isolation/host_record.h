@@ -52,6 +52,8 @@ struct HostRecord {
   std::map<std::string, CpuSet, std::less<>> exclusive_cpus;
   // By the host's path.
   std::map<std::string, SavedValue, std::less<>> values;
+  // The numbers of the interrupts that have been seen while the default affinity is narrowed. Any other is new.
+  StringSet known_interrupts;
 
   bool empty() const { return partitions.empty() && exclusive_cpus.empty() && values.empty(); }
   bool operator==(const HostRecord&) const = default;

@@ -210,6 +210,31 @@ TEST_F(HostIsolation, MovesInterruptsToNoOtherHolderAndAgainWhenTheyComeBack) {
   EXPECT_THAT(host_.Reconcile().not_isolated, ElementsAre(Pair(cgroup, HasSubstr("an interrupt cannot be moved"))));
 }
 
+TEST_F(HostIsolation, WidensOnlyTheInterruptsThatHaveInheritedTheNarrowedDefault) {
+  kernel_.files["/sys/devices/system/node/node0/cpulist"] = "0-3";
+  const std::string old = kernel_.AddInterrupt(1, "nic 1", "0");
+  host_.Start("a", {2, 3}, IsolationLevel::kIsolated);
+  host_.Reconcile();
+  kernel_.files[old] = "0-1,4-7";
+  const std::string local = kernel_.AddInterrupt(2, "nic 2", "0-1");
+  kernel_.files["/proc/irq/2/node"] = "0";
+  host_.Reconcile();
+  host_.DeletePod("a");
+  host_.Reconcile();
+  EXPECT_EQ(File(old), "0-1,4-7");
+  EXPECT_EQ(File(local), "0-3");
+}
+
+TEST_F(HostIsolation, IsNotBlockedByWhatALostRecordLeftBehind) {
+  host_.Start("a", {2, 3}, IsolationLevel::kExclusive);
+  host_.Reconcile();
+  host_.saved = {};
+  host_.DeletePod("a");
+  const std::string cgroup = host_.Start("b", {2, 3}, IsolationLevel::kExclusive, "/kubepods");
+  EXPECT_THAT(host_.Reconcile().not_isolated, IsEmpty());
+  EXPECT_EQ(kernel_.cgroups.at(cgroup).state, "root");
+}
+
 TEST_F(HostIsolation, FreesTheCpusOfAPartitionThatASiblingHasBroken) {
   const std::string cgroup = host_.Start("a", {2, 3}, IsolationLevel::kExclusive);
   host_.Reconcile();

@@ -90,6 +90,21 @@ TEST_F(IsolationLevels, PassFromAnInitContainerWhoseEndWentUnheard) {
   EXPECT_THAT(Levels(), ElementsAre("a/app exclusive"));
 }
 
+TEST_F(IsolationLevels, LeaveThePodsCpuLimitWhereItMayBoundOtherContainers) {
+  const auto keeps_limit = [this] { return daemon_.manager().Isolations().at(0).holder.keeps_pod_limit; };
+  daemon_.AddPod("a", {OneCore(), Plain("sidecar")});
+  Must(daemon_.Create("a", "app"));
+  Must(daemon_.Create("a", "sidecar"));
+  EXPECT_FALSE(keeps_limit());
+  daemon_.Start(false);
+  EXPECT_TRUE(keeps_limit());
+  node_.pods.at("a").has_cpu_limit = true;
+  daemon_.Start();
+  EXPECT_TRUE(keeps_limit());
+  daemon_.Stop("a/sidecar");
+  EXPECT_FALSE(keeps_limit());
+}
+
 TEST_F(IsolationLevels, MakeNoPartitionOfCoresThatAreShared) {
   PrepareCores("within");
   daemon_.AddPod("a", {Plain("one"), Plain("two")}, {}, {{"one", "within"}, {"two", "within"}});

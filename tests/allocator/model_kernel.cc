@@ -19,6 +19,7 @@ ModelKernel::ModelKernel(std::string_view cpus) : online(CpuSet::Parse(cpus).val
 
 Result<std::string> ModelKernel::Read(const std::string& path) const {
   if (const auto file = files.find(path); file != files.end()) return file->second;
+  if (path == CgroupFile("", "cpuset.cpus.effective")) return HostCpus().ToString();
   if (const auto found = cgroups.find(CgroupAt(DirName(path))); found != cgroups.end()) {
     const Cgroup& cgroup = found->second;
     if (BaseName(path) == kPartitionFile) return cgroup.state;
@@ -69,6 +70,9 @@ std::vector<std::string> ModelKernel::List(std::string_view directory) const {
   const std::string prefix = fmt::format("{}/", directory);
   for (auto file = files.lower_bound(prefix); file != files.end() && file->first.starts_with(prefix); ++file) {
     names.emplace(Split(std::string_view(file->first).substr(prefix.size()), '/').front());
+  }
+  for (const auto& [path, cgroup] : cgroups) {
+    if (DirName(path) == CgroupAt(directory)) names.emplace(BaseName(path));
   }
   return {names.begin(), names.end()};
 }

@@ -519,6 +519,18 @@ TEST_F(IsolationOverNri, IsARequirementWhenAskedForAndNeedsTheAdminsLeave) {
   EXPECT_EQ(root.Read("proc/irq/9/smp_affinity_list"), "0-15\n");
 }
 
+TEST_F(IsolationOverNri, IsMadeAtTheStartOfAContainerThatWasListedBeforeItHadACgroup) {
+  isolation.check_interval = std::chrono::hours(1);
+  Start();
+  Must(Run("db", 1));
+  Start();
+  AddCgroup("db", "1,9");
+  nri::Subject subject;
+  subject.mutable_container()->set_id("db");
+  Must(runtime.CallBytes("StartContainer", subject.SerializeAsString()));
+  EXPECT_EQ(root.Read(FileOf("db", "cpuset.cpus.partition")), "root\n");
+}
+
 TEST_F(IsolationOverNri, ThatFailsAsTheDefaultStopsNothingAndIsReported) {
   Start();
   AddCgroup("db", "1");
