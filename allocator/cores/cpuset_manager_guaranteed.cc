@@ -4,6 +4,22 @@
 #include "lib/base/wildcard_list.h"
 
 namespace assay {
+namespace {
+
+// Only a static pod's mirror says which of its containers are init containers. In doubt, the answer is yes.
+bool MayRestart(const CpusetManager& manager, const Owner& owner) {
+  const ApiPod* spec = manager.SpecOf(owner.uid);
+  if (spec == nullptr && manager.api_pods()) {
+    for (const auto& [uid, pod] : *manager.api_pods()) {
+      if (pod.mirror_of == owner.uid) spec = &pod;
+    }
+  }
+  if (spec == nullptr) return true;
+  const ContainerRequest* requested = spec->request.FindGuaranteed(owner.container);
+  return requested != nullptr && requested->is_long_running();
+}
+
+}  // namespace
 
 // Nothing unless the container should have CPUs. The one container of the result has the cpu request that is in force,
 // which differs from the spec's during a resize.
@@ -75,10 +91,8 @@ void CpusetManager::DropOutdatedThreadGrants(const Container* created) {
   }
   if (created != nullptr && holders.contains(created->owner())) holders[created->owner()] = created;
   for (const auto& [owner, container] : holders) {
-    const ApiPod* spec = SpecOf(owner.uid);
-    const ContainerRequest* requested = spec != nullptr ? spec->request.FindGuaranteed(owner.container) : nullptr;
-    const bool stays = container != nullptr ? FitsThreadGrant(*container, *allocator_.Find(owner))
-                                            : requested != nullptr && requested->is_long_running();
+    const bool stays =
+        container != nullptr ? FitsThreadGrant(*container, *allocator_.Find(owner)) : MayRestart(*this, owner);
     if (!stays) allocator_.Drop(owner);
   }
 }

@@ -117,6 +117,20 @@ TEST_F(PinGuaranteed, KeepsCpusThroughARestartAndTakesBackThoseOfInitContainers)
   EXPECT_EQ(node.CpusOf("pod/app"), "1,9");
 }
 
+TEST_F(PinGuaranteed, AStaticPodKeepsItsCpusThroughARestartAndItsMirrorNamesItsInitContainers) {
+  CpusetManager& manager = daemon.manager();
+  const RuntimeSandbox sandbox{.id = "static", .pod = {"static", "team", "static"}, .is_static = true};
+  for (const char* name : {"init", "app"}) {
+    Must(manager.AddContainer(
+        sandbox, {.id = name, .sandbox_id = "static", .name = name, .cpu_millis = 2000, .guaranteed = true}));
+    manager.RemoveContainer(name);
+  }
+  EXPECT_EQ(daemon.Run("other", Guaranteed("app", 2)), "3,11");
+  const PodRequest request = ReadPodRequest({}, {Guaranteed("init", 2, ContainerRole::kInit), Guaranteed("app", 2)});
+  manager.SetPod("mirror", ApiPod{.request = request, .mirror_of = "static"});
+  EXPECT_EQ(manager.allocator().reserved().ToString(), "2-3,10-11");
+}
+
 TEST_F(PinGuaranteed, FollowsAResize) {
   daemon.Run("pod", Guaranteed("app", 2));
   const auto resize = [this](int64_t cpu_millis) {

@@ -165,10 +165,12 @@ tests:
 - name: reserved cores are disturbed for long
   interval: 1m
   input_series:
-  - {series: 'assay_noise_foreign_cpu_seconds_total{node="a", isolation="exclusive", kind="per_cpu"}', values: 0+6x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="a", isolation="exclusive", kind="process"}', values: 0+6x30}
   - {series: 'assay_noise_interrupts_total{node="a2", isolation="isolated", kind="movable"}', values: 0+1x30}
   - {series: 'assay_noise_throttled_seconds_total{node="a3", isolation="containers"}', values: 0+0.1x30}
-  - {series: 'assay_noise_foreign_cpu_seconds_total{node="slight", isolation="exclusive", kind="per_cpu"}', values: 0+1x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="slight", isolation="isolated", kind="workqueue"}', values: 0+0.1x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="stays", isolation="exclusive", kind="workqueue"}', values: 0+30x30}
+  - {series: 'assay_noise_foreign_cpu_seconds_total{node="stays", isolation="isolated", kind="per_cpu"}', values: 0+30x30}
   - {series: 'assay_noise_foreign_cpu_seconds_total{node="shared", isolation="containers", kind="process"}', values: 0+30x30}
   - {series: 'assay_noise_interrupts_total{node="allowed", isolation="exclusive", kind="movable"}', values: 0+900x30}
   - {series: 'assay_noise_interrupts_total{node="ticks", isolation="isolated", kind="timer"}', values: 0+900x30}

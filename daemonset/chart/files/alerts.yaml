@@ -97,10 +97,13 @@ groups:
     annotations:
       summary: Containers on {{ $labels.node }} do not stay on their CPUs.
       description: Something else sets cpusets, or the runtime refuses to. The daemon's log names the containers.
-  # Below the level exclusive, the host's tasks are expected on reserved cores.
+  # It counts only what the holder's level is meant to keep off.
   - alert: AssayCoresDisturbed
     expr: |
-      sum by (node) (rate(assay_noise_foreign_cpu_seconds_total{isolation!="containers"}[10m])) > 0.05
+      sum by (node) (
+        rate(assay_noise_foreign_cpu_seconds_total{isolation="exclusive", kind=~"process|container|kernel_thread"}[10m])
+        or rate(assay_noise_foreign_cpu_seconds_total{isolation="isolated", kind!="per_cpu"}[10m])
+      ) > 0.01
       or sum by (node) (rate(assay_noise_interrupts_total{isolation="isolated", kind="movable"}[10m])) > 0
       or sum by (node) (rate(assay_noise_throttled_seconds_total[10m])) > 0
     for: 15m
