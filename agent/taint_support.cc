@@ -29,16 +29,17 @@ bool TaintSupport::Check(const std::vector<kube::ResourceSlice>& published, cons
     kept_ = has_tainted;
   } else if (!kept_ || (*kept_ && has_untainted)) {
     // A taint that was written and does not show: the watch may lag, or the gate may have been turned off.
-    if (SteadyClock::now() >= next_try_) {
-      const auto stored = TryOutDevice(client_, node_name_, {.name = "trial", .taints = {TaintFor({})}});
-      if (!stored)
-        LogWarning("cannot tell whether the cluster keeps the taints of devices: {}", stored.error().message);
-      kept_ = stored ? std::optional(!stored->taints.empty()) : std::nullopt;
-      if (kept_ != false) next_try_ = *After(std::chrono::seconds(10));
-    }
+    if (SteadyClock::now() >= next_try_) AskApiServer();
     if (kept_ != false) retry_at_ = next_try_;
   }
   return kept_.value_or(false);
+}
+
+void TaintSupport::AskApiServer() {
+  const auto stored = TryOutDevice(client_, node_name_, {.name = "trial", .taints = {TaintFor({})}});
+  if (!stored) LogWarning("cannot tell whether the cluster keeps the taints of devices: {}", stored.error().message);
+  kept_ = stored ? std::optional(!stored->taints.empty()) : std::nullopt;
+  if (kept_ != false) next_try_ = *After(std::chrono::seconds(10));
 }
 
 }  // namespace assay::agent

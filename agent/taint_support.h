@@ -22,6 +22,8 @@ class TaintSupport {
   void CancelRetry() { retry_at_.reset(); }
 
  private:
+  void AskApiServer();
+
   kube::Client& client_;
   const std::string node_name_;
   std::optional<bool> kept_;

@@ -52,6 +52,12 @@ int64_t RaisedForBoundPods(int64_t amount, std::optional<int64_t> requested, std
   return std::max(amount, requested.value_or(published.value_or(0)));
 }
 
+void AddIsolation(const CoreOfferInputs& inputs, const std::string& origin, CoreOffer& offer) {
+  offer.desired.labels[std::string(kIsolationLabel)] = {std::string(NameOf(inputs.isolation)), origin};
+  if (inputs.isolation_fallback.empty()) return;
+  offer.desired.annotations[std::string(kIsolationFallbackAnnotation)] = {inputs.isolation_fallback, origin};
+}
+
 }  // namespace
 
 CoreOffer MakeOffer(const CoreOfferInputs& inputs, const kube::Node& node, SteadyClock::time_point now) {
@@ -86,12 +92,7 @@ CoreOffer MakeOffer(const CoreOfferInputs& inputs, const kube::Node& node, Stead
   }
 
   // The label outlasts the offer, since a restarting kubelet fails the pods that select a label which is gone.
-  if (offer.report || (inputs.enabled && node.labels.contains(kIsolationLabel))) {
-    offer.desired.labels[std::string(kIsolationLabel)] = {std::string(NameOf(inputs.isolation)), origin};
-    if (!inputs.isolation_fallback.empty()) {
-      offer.desired.annotations[std::string(kIsolationFallbackAnnotation)] = {inputs.isolation_fallback, origin};
-    }
-  }
+  if (offer.report || (inputs.enabled && node.labels.contains(kIsolationLabel))) AddIsolation(inputs, origin, offer);
 
   amount = RaisedForBoundPods(amount, inputs.summary.requested, published);
   if (amount > 0) offer.desired.resources[std::string(kReservedCoresResource)] = {std::to_string(amount), origin};

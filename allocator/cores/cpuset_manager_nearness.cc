@@ -28,6 +28,7 @@ bool CpusetManager::MayGetCores(const RuntimeSandbox& sandbox, const RuntimeCont
 
 std::vector<RuntimeSandbox> CpusetManager::Sandboxes() const {
   std::vector<RuntimeSandbox> sandboxes;
+  sandboxes.reserve(pods_.size());
   for (const auto& [uid, pod] : pods_) {
     sandboxes.push_back(
         {.pod = pod.name, .annotations = pod.annotations, .is_static = pod.is_static, .handler = pod.handler});

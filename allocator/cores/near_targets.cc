@@ -14,7 +14,7 @@ bool IsRunOf(std::string_view characters, std::string_view text, size_t least, s
 // [DOMAIN:]BUS:DEVICE.FUNCTION, in lower case. Behind VMD the domain has five digits.
 std::optional<std::string> ToPciAddress(const std::string& text) {
   constexpr std::string_view kHexDigits = "0123456789abcdef";
-  const std::string full = std::ranges::count(text, ':') == 1 ? "0000:" + text : text;
+  std::string full = std::ranges::count(text, ':') == 1 ? "0000:" + text : text;
   const std::vector<std::string_view> parts = Split(full, ':');
   if (parts.size() != 3 || !IsRunOf(kHexDigits, parts[0], 4, 8) || !IsRunOf(kHexDigits, parts[1], 2, 2)) {
     return std::nullopt;

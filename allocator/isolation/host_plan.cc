@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <ranges>
 
 namespace assay {
 namespace {
@@ -151,8 +152,7 @@ class HostPlanner {
   // From the bottom up, and before any list grows: siblings' lists must never overlap.
   void ShrinkExclusiveLists(const std::map<std::string, CpuSet, std::less<>>& wanted_lists) {
     auto& lists = plan_.record.exclusive_cpus;
-    for (auto list = lists.rbegin(); list != lists.rend(); ++list) {
-      auto& [cgroup, added] = *list;
+    for (auto& [cgroup, added] : std::views::reverse(lists)) {
       const auto wanted = wanted_lists.find(cgroup);
       const CpuSet stale = wanted == wanted_lists.end() ? added : added - wanted->second;
       if (stale.empty()) continue;

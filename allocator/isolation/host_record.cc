@@ -123,7 +123,7 @@ Result<HostRecord> ParseHostRecord(std::string_view text, std::string_view sourc
 
 Result<HostRecord> ReadHostRecord(const HostFs& host) {
   const std::string path = fmt::format("{}/{}", kStateDirectory, kHostRecordName);
-  const HostRecord fresh{.boot_id = BootId(host)};
+  HostRecord fresh{.boot_id = BootId(host)};
   const Result<std::string> text = host.Read(path, kHostRecordLimits.bytes);
   if (!text && text.error().not_found()) return fresh;
   if (!text) return Failure(text.error());

@@ -23,6 +23,7 @@ Result<std::string> ShowNoise(const Invocation& invocation) {
   const Topology topology = inventory.topology.value.value_or(Topology());
   NoiseReport report{.grants = ledger.cores, .nohz_full = topology.nohz_full};
   std::vector<CpuSet> grants;
+  grants.reserve(ledger.cores.size());
   for (const auto& [owner, grant] : ledger.cores) grants.push_back(grant.cpus);
 
   NoiseMeter meter(invocation.host, NoiseMeter::Detail::kByName);

@@ -36,7 +36,7 @@ Result<std::string> UndoIsolation(const Invocation& invocation) {
   if (!record) return Invalid("{}; a reboot undoes everything too", record.error().message);
   HostReconciler reconciler(kernel, *std::move(record), [&file](const HostRecord& next) { return file.Save(next); });
   const HostStatus status = reconciler.Reconcile({}, false);
-  const std::string text = DescribeUndoWrites(status.written, invocation.format);
+  std::string text = DescribeUndoWrites(status.written, invocation.format);
   for (const Error& error : status.errors) LogWarning("{}", error.message);
   if (!status.errors.empty()) return FailAfter(text, "some changes are still in place; run it again, privileged");
   return text;

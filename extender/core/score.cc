@@ -4,6 +4,7 @@
 #include <climits>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "allocator/cores/pod_plan.h"
 #include "extender/core/core_fit.h"
@@ -148,7 +149,7 @@ std::vector<bool> Shortlist(const Cache& cache, std::span<const NodeId> ids, con
   std::vector<bool> listed(ids.size());
   for (int score = std::ranges::max(scores.scores); score >= 0; --score) {
     for (size_t i = 0; i < ids.size() && count > 0; ++i) {
-      if (scores.scores[i] != score) continue;
+      if (std::cmp_not_equal(scores.scores[i], score)) continue;
       listed[i] = true;
       if (std::ranges::none_of(cache.node(ids[i]).last_report->traits.spec.taints, is_soft)) --count;
     }

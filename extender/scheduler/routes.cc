@@ -27,7 +27,7 @@ ExtenderFilterResult ToFilterResult(const ExtenderArgs& args, const std::vector<
     if (!failure) {
       result.node_names.push_back(args.node_names[i]);
       if (args.nodes) result.nodes->emplace_back((*args.nodes)[i]);
-    } else if (reasons_left > 0 && !(any_feasible && &failure->reason() == &kNotChosen)) {
+    } else if (reasons_left > 0 && (!any_feasible || &failure->reason() != &kNotChosen)) {
       --reasons_left;
       auto& failed = failure->reason().resolvable ? result.failed_nodes : result.failed_and_unresolvable_nodes;
       failed.push_back({args.node_names[i], failure->message()});

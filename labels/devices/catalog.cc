@@ -110,6 +110,24 @@ void AddNvidiaCommonNodes(const Device& hardware, Device& declared) {
   std::ranges::copy_if(hardware.nodes, std::back_inserter(declared.nodes), std::not_fn(IsExclusive));
 }
 
+// `same` overlaps the declared device, and may be only a part of it.
+void LearnFromDevice(const Device& same, bool is_same_hardware, Candidate& declared) {
+  Device& device = declared.device;
+  device.hardware_family = same.family;
+  device.numa_node = same.numa_node;
+  if (is_same_hardware) InheritDescription(same.slice, device.slice);
+  if (same.numa_node) SetNumaNode(*same.numa_node, device.slice);
+  if (!declared.attached->path.empty()) {
+    if (is_same_hardware) AddNvidiaCommonNodes(same, device);
+    device.hardware_paths.insert(device.hardware_paths.end(), same.hardware_paths.begin(), same.hardware_paths.end());
+    device.pci_addresses = same.pci_addresses;
+  } else if (is_same_hardware) {
+    device.nodes = same.nodes;
+    device.uuid = same.uuid;
+    device.module_id = same.module_id;
+  }
+}
+
 // A declaration may name hardware that a family knows better.
 void LearnFromFamilies(std::vector<Candidate>& candidates) {
   std::multimap<std::string_view, const Device*> known;
@@ -121,27 +139,14 @@ void LearnFromFamilies(std::vector<Candidate>& candidates) {
     }
   }
   for (Candidate& candidate : candidates) {
-    Device& device = candidate.device;
+    const Device& device = candidate.device;
     if (!candidate.declared() || !candidate.attached->usb_port.empty()) continue;
     const bool by_path = !candidate.attached->path.empty();
     const auto [first, last] = known.equal_range(by_path ? device.nodes[0].host_path : device.pci_addresses[0]);
     for (auto entry = first; entry != last; ++entry) {
       const Device& same = *entry->second;
-      device.hardware_family = same.family;
-      device.numa_node = same.numa_node;
       const bool is_same_hardware = by_path ? entry == first : same.hardware_paths == device.hardware_paths;
-      if (is_same_hardware) InheritDescription(same.slice, device.slice);
-      if (same.numa_node) SetNumaNode(*same.numa_node, device.slice);
-      if (by_path) {
-        if (is_same_hardware) AddNvidiaCommonNodes(same, device);
-        device.hardware_paths.insert(device.hardware_paths.end(), same.hardware_paths.begin(),
-                                     same.hardware_paths.end());
-        device.pci_addresses = same.pci_addresses;
-      } else if (is_same_hardware) {
-        device.nodes = same.nodes;
-        device.uuid = same.uuid;
-        device.module_id = same.module_id;
-      }
+      LearnFromDevice(same, is_same_hardware, candidate);
     }
   }
 }

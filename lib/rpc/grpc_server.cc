@@ -59,6 +59,15 @@ bool ServeConnection(const GrpcMethods& methods, const std::string& broadcast, H
   return false;
 }
 
+void AcceptCaller(const Descriptor& listener, Wakeup& stop, std::list<Http2Connection>& connections) {
+  if (Descriptor socket{accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
+    connections.emplace_back(std::move(socket), Http2Connection::Role::kServer);
+  } else if (errno != EAGAIN) {
+    // Out of descriptors, the socket stays ready; without a pause this would spin.
+    stop.Wait(Milliseconds(100));
+  }
+}
+
 }  // namespace
 
 Result<std::unique_ptr<GrpcServer>> GrpcServer::Start(const std::vector<std::string>& sockets, GrpcMethods methods) {
@@ -116,13 +125,7 @@ void GrpcServer::Serve() {
     for (const Listener& listener : listeners_) {
       const bool has_caller = ready->revents != 0;
       ++ready;
-      if (!has_caller) continue;
-      if (Descriptor socket{accept4(listener.socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)}) {
-        connections.emplace_back(std::move(socket), Http2Connection::Role::kServer);
-      } else if (errno != EAGAIN) {
-        // Out of descriptors, the socket stays ready; without a pause this would spin.
-        stop_.Wait(Milliseconds(100));
-      }
+      if (has_caller) AcceptCaller(listener.socket, stop_, connections);
     }
   }
 }
