@@ -80,7 +80,9 @@ Status ReadConfig(const Field& document, Config& config) {
   ASSAY_TRY(document["devices"]["migStrategy"].ReadChoice(
       config.mig_strategy, {{"mixed", MigStrategy::kMixed}, {"single", MigStrategy::kSingle}}));
   ASSAY_TRY(document["vendorLabels"].Read(config.vendor_labels));
-  ASSAY_TRY(ReadDeclarations(document["devices"]["declared"], config.declared));
+  const Field declared = document["devices"]["declared"];
+  ASSAY_TRY(ReadDeclarations(declared, config.declared));
+  if (declared.present()) config.invalid_declared = FindInvalidDeclarations(declared);
   ASSAY_TRY(ReadHealthSettings(document["devices"]["health"], config.health));
   ASSAY_TRY(ReadNvmlSettings(document["nvml"], config.nvml));
   ASSAY_TRY(ReadRuntimeSettings(document["runtimes"], config.runtimes));

@@ -10,6 +10,7 @@
 #include "labels/devices/sharing.h"
 #include "labels/vendors/vendor_labels.h"
 #include "lib/base/field.h"
+#include "probes/devices/invalid_declarations.h"
 #include "probes/health/health_settings.h"
 #include "probes/machine.h"
 
@@ -29,6 +30,7 @@ struct Config {
   MigStrategy mig_strategy = MigStrategy::kMixed;
   bool vendor_labels = false;
   std::vector<Declaration> declared;
+  std::vector<InvalidDeclaration> invalid_declared;
   HealthSettings health;
   NvmlSettings nvml;
   RuntimeSettings runtimes;

@@ -18,8 +18,8 @@ constexpr std::string_view kReleasedSuffix = ".released";
 constexpr std::string_view kConfinementStem = "cpusets";
 constexpr std::string_view kConfinementSuffix = ".confined";
 constexpr std::string_view kGrantAnnotation = "assay.node/grant";
-// A claim has up to 32 devices, and one that stands for cores has a latch.
-constexpr size_t kMaxCdiFileBytes = kMiB + 32 * LatchBytes(kMaxPageBytes);
+// A claim has up to 32 devices. Each may bring its driver's files or, if it stands for cores, a latch.
+constexpr size_t kMaxCdiFileBytes = 8 * kMiB + 32 * LatchBytes(kMaxPageBytes);
 
 std::string ClaimFilePath(std::string_view directory, std::string_view uid, std::string_view suffix) {
   return fmt::format("{}/{}{}{}", directory, kCdiFilePrefix, uid, suffix);
@@ -70,8 +70,7 @@ Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant
                     const std::vector<ContainerEdits>& edits) {
   if (edits.empty()) return RemoveCdiFile(host, uid);
   Value spec = Value::Map({{"cdiVersion", "0.6.0"}, {"kind", kCdiKind}});
-  // A request can have two shares of one device, and GPUs have their driver in common; a repeated name would spoil the
-  // file.
+  // A request can have two shares of one device, and a repeated name would spoil the file.
   StringSet names;
   for (const ContainerEdits& each : edits) {
     if (names.insert(each.name).second) spec.At("devices").Append(ToValue(each));
@@ -83,6 +82,19 @@ Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant
   const std::string text = ToPrettyJson(spec);
   if (host.Read(CdiPath(uid), kMaxCdiFileBytes).value_or("") == text) return {};
   return WriteClaimFile(host, uid, kCdiSuffix, text);
+}
+
+Result<ContainerEdits> ReadCdiDevice(const HostFs& host, std::string_view uid, std::string_view name) {
+  const std::string path = CdiPath(uid);
+  ASSAY_ASSIGN(const std::string text, host.Read(path, kMaxCdiFileBytes));
+  ASSAY_ASSIGN(const Value spec, ParseJson(text, path));
+  for (const Value& device : spec["devices"].items()) {
+    if (device["name"].text() != name) continue;
+    ContainerEdits edits{.name = std::string(name)};
+    ASSAY_TRY(ReadContainerEdits(Field(device["containerEdits"], path), edits));
+    return edits;
+  }
+  return Unavailable("{} has no device {}", path, name);
 }
 
 Status RemoveCdiFile(const HostFs& host, std::string_view uid) { return RemoveClaimFile(host, uid, kCdiSuffix); }

@@ -16,6 +16,8 @@ std::string CdiId(const ContainerEdits& edits);
 // Atomic, and does nothing if the file is so already. With no edits, there is no file.
 Status WriteCdiFile(const HostFs& host, const std::string& uid, const ClaimGrant& claim,
                     const std::vector<ContainerEdits>& edits);
+// The CDI device of that name, as the claim's file has it now.
+Result<ContainerEdits> ReadCdiDevice(const HostFs& host, std::string_view uid, std::string_view name);
 // A missing one is no error.
 Status RemoveCdiFile(const HostFs& host, std::string_view uid);
 std::vector<std::string> ClaimsWithCdiFiles(const HostFs& host);

@@ -32,7 +32,9 @@ bool IsVariablePrefix(std::string_view text) {
 // The admin's, in a DeviceClass.
 Status ReadClassParameters(const Field& parameters, DeviceGrant& device) {
   ASSAY_TRY(CheckType(parameters, "ClassParameters", "a DeviceClass"));
-  ASSAY_TRY(parameters.AllowKeys({"apiVersion", "kind", "controlNodes"}));
+  ASSAY_TRY(parameters.AllowKeys({"apiVersion", "kind", "controlNodes", "deviceClassName"}));
+  std::string class_name;
+  ASSAY_TRY(parameters["deviceClassName"].Read(class_name));
   return parameters["controlNodes"].Read(device.control_nodes);
 }
 
@@ -69,14 +71,16 @@ Status CheckOneClass(const kube::ResourceClaim& claim, const kube::DeviceAllocat
 }
 
 // `requests` has each device's, in full. Later entries win.
-Status ApplyParameters(const kube::DeviceAllocationConfiguration& config, const std::string& path,
-                       const std::vector<std::string>& requests, ClaimGrant& grant) {
+Status ApplyParameters(const kube::ResourceClaim& claim, const kube::DeviceAllocationConfiguration& config,
+                       const std::string& path, const std::vector<std::string>& requests, ClaimGrant& grant) {
   const Field parameters(config.parameters, path + ".opaque.parameters");
   const auto read = config.from_class ? ReadClassParameters : ReadClaimParameters;
   // The parameters must be valid even if they cover no device.
   DeviceGrant unused{.variable_prefix = std::string(kDefaultVariablePrefix)};
   ASSAY_TRY(read(parameters, unused));
+  const std::string class_name = config.parameters["deviceClassName"].text();
   for (size_t i = 0; i < requests.size(); ++i) {
+    if (!class_name.empty() && class_name != DeviceClassOf(claim, requests[i])) continue;
     DeviceGrant& device = grant.devices[i];
     const auto covers = [&](const std::string& name) { return name == requests[i] || name == device.request; };
     if (config.requests.empty() || std::ranges::any_of(config.requests, covers)) ASSAY_TRY(read(parameters, device));
@@ -135,8 +139,9 @@ Result<ClaimAllocation> ReadClaimAllocation(const kube::ResourceClaim& claim, co
     const kube::DeviceAllocationConfiguration& config = claim.allocation->config[i];
     if (config.driver != kDomain) continue;
     const std::string path = fmt::format("ResourceClaim: status.allocation.devices.config[{}]", i);
-    ASSAY_TRY(ApplyParameters(config, path, requests, allocation.requested));
-    if (config.from_class && config.requests.empty()) ASSAY_TRY(CheckOneClass(claim, *claim.allocation, path));
+    ASSAY_TRY(ApplyParameters(claim, config, path, requests, allocation.requested));
+    const bool names_its_requests = !config.requests.empty() || !config.parameters["deviceClassName"].text().empty();
+    if (config.from_class && !names_its_requests) ASSAY_TRY(CheckOneClass(claim, *claim.allocation, path));
   }
   return allocation;
 }

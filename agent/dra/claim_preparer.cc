@@ -36,8 +36,24 @@ Status ClaimPreparer::Rewrite(const std::string& uid, const ClaimGrant& claim,
   return written;
 }
 
-StringMap ClaimPreparer::Sync(SharedCatalog catalog, Status cdi_support) {
+// The first release prepared NVIDIA's GPUs without uvm or libraries, and such a claim goes on as it was. One that has
+// had them waits for them, since its container would start without CUDA.
+Result<ContainerEdits> ClaimPreparer::HeldEditsFor(const std::string& uid, const ClaimGrant& claim,
+                                                   const DeviceGrant& grant) {
+  if (undescribed_.contains(grant.device) && FindHeldDevice(*catalog_, grant.device) == nullptr) {
+    if (auto kept = ReadCdiDevice(host_, uid, CdiDeviceName(uid, grant))) return kept;
+  }
+  Result<ContainerEdits> edits = EditsFor(host_, *catalog_, uid, claim, grant);
+  if (edits) seen_whole_[uid].insert(grant.device);
+  if (seen_whole_[uid].contains(grant.device)) return edits;
+  return EditsFor(host_, *catalog_, uid, claim, grant, MissingDriverFiles::kLeaveOut);
+}
+
+StringMap ClaimPreparer::Sync(SharedCatalog catalog, Status cdi_support, const StringSet& undescribed) {
   const MutexLock lock(mutex_);
+  // A declaration that has been corrected shows only in the next catalog.
+  if (catalog != catalog_) undescribed_.clear();
+  undescribed_.insert(undescribed.begin(), undescribed.end());
   catalog_ = std::move(catalog);
   cdi_support_ = std::move(cdi_support);
   UpdateHardwarePaths();
@@ -50,9 +66,9 @@ StringMap ClaimPreparer::Sync(SharedCatalog catalog, Status cdi_support) {
   for (const auto& [uid, claim] : held) {
     std::vector<ContainerEdits> edits;
     for (const DeviceGrant& grant : claim.devices) {
-      auto found = EditsFor(host_, *catalog_, uid, claim, grant);
+      auto found = HeldEditsFor(uid, claim, grant);
       if (found) {
-        std::ranges::move(*found, std::back_inserter(edits));
+        edits.push_back(*std::move(found));
       } else {
         faults.emplace(grant.device, found.error().message);
       }
@@ -81,11 +97,11 @@ Status ClaimPreparer::AddHardwareFacts(bool held, ClaimGrant& requested) const {
   return {};
 }
 
-Result<std::vector<ContainerEdits>> ClaimPreparer::EditsOf(const std::string& uid, const ClaimGrant& claim) const {
+Result<std::vector<ContainerEdits>> ClaimPreparer::EditsOf(const std::string& uid, const ClaimGrant& claim, bool held) {
   std::vector<ContainerEdits> edits;
   for (const DeviceGrant& grant : claim.devices) {
-    ASSAY_ASSIGN(std::vector<ContainerEdits> found, EditsFor(host_, *catalog_, uid, claim, grant));
-    std::ranges::move(found, std::back_inserter(edits));
+    ASSAY_ASSIGN(edits.emplace_back(),
+                 held ? HeldEditsFor(uid, claim, grant) : EditsFor(host_, *catalog_, uid, claim, grant));
   }
   return edits;
 }
@@ -100,22 +116,23 @@ Result<std::vector<PreparedDevice>> ClaimPreparer::Prepare(const std::string& ui
   ASSAY_TRY(cdi_support_);
   const ClaimGrants before = PreparedClaims();
   const auto earlier = before.find(uid);
-  ASSAY_TRY(AddHardwareFacts(earlier != before.end() && SameAllocation(earlier->second, requested), requested));
+  const bool held = earlier != before.end() && SameAllocation(earlier->second, requested);
+  ASSAY_TRY(AddHardwareFacts(held, requested));
 
   // Whatever can be refused is, before anything is granted.
-  for (size_t i = 0; i < requested.devices.size(); ++i) {
+  ASSAY_ASSIGN(const std::vector<ContainerEdits> trial, EditsOf(uid, requested, held));
+  for (size_t i = 0; i < trial.size(); ++i) {
     const DeviceGrant& grant = requested.devices[i];
-    ASSAY_ASSIGN(const std::vector<ContainerEdits> trial, EditsFor(host_, *catalog_, uid, requested, grant));
-    prepared.push_back({grant.request, grant.device, allocation.share_ids[i]});
-    std::ranges::transform(trial, std::back_inserter(prepared.back().cdi_ids), CdiId);
+    prepared.push_back({grant.request, grant.device, allocation.share_ids[i], {CdiId(trial[i])}});
   }
   ASSAY_TRY(store_.Update([&](CpusetManager& manager) { return manager.PrepareClaim(uid, requested); }));
   const ClaimGrant granted = PreparedClaims().at(uid);
-  const Status written = EditsOf(uid, granted).and_then([&](const std::vector<ContainerEdits>& edits) {
+  const Status written = EditsOf(uid, granted, true).and_then([&](const std::vector<ContainerEdits>& edits) {
     return WriteCdiFile(host_, uid, granted, edits);
   });
   if (written) return prepared;
   if (earlier == before.end() && RemoveCdiFile(host_, uid)) {
+    seen_whole_.erase(uid);
     // The kubelet unprepares a claim that has failed, too.
     std::ignore = store_.UnprepareClaim(uid);
   }
@@ -125,6 +142,7 @@ Result<std::vector<PreparedDevice>> ClaimPreparer::Prepare(const std::string& ui
 Status ClaimPreparer::Release(const std::string& uid) {
   if (!IsClaimUid(uid)) return {};
   failed_writes_.erase(uid);
+  seen_whole_.erase(uid);
   ASSAY_TRY(RemoveCdiFile(host_, uid));
   return store_.UnprepareClaim(uid);
 }

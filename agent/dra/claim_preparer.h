@@ -27,8 +27,9 @@ class ClaimPreparer {
 
   // Makes each claim's file follow its devices, and removes those of no claim. A device that is not there drops out of
   // the file, since its old node may now be another's. Gives those devices, each with the reason.
-  // An error in `cdi_support` fails every prepare.
-  StringMap Sync(SharedCatalog catalog, Status cdi_support);
+  // An error in `cdi_support` fails every prepare. `undescribed` names held devices that the catalog may lack only
+  // because their declaration is invalid; their entries stay as they are.
+  StringMap Sync(SharedCatalog catalog, Status cdi_support, const StringSet& undescribed = {});
 
   // A repetition gives the same answer. After an error, a claim that had nothing has nothing.
   Result<std::vector<PreparedDevice>> Prepare(const std::string& uid, ClaimAllocation allocation);
@@ -44,7 +45,9 @@ class ClaimPreparer {
   Status Rewrite(const std::string& uid, const ClaimGrant& claim, const std::vector<ContainerEdits>& edits)
       ASSAY_REQUIRES(mutex_);
   Status AddHardwareFacts(bool held, ClaimGrant& requested) const ASSAY_REQUIRES(mutex_);
-  Result<std::vector<ContainerEdits>> EditsOf(const std::string& uid, const ClaimGrant& claim) const
+  Result<ContainerEdits> HeldEditsFor(const std::string& uid, const ClaimGrant& claim, const DeviceGrant& grant)
+      ASSAY_REQUIRES(mutex_);
+  Result<std::vector<ContainerEdits>> EditsOf(const std::string& uid, const ClaimGrant& claim, bool held)
       ASSAY_REQUIRES(mutex_);
   ClaimGrants PreparedClaims() const;
 
@@ -54,6 +57,9 @@ class ClaimPreparer {
   // Null until the devices have been probed with the settings of the Node's pool.
   SharedCatalog catalog_ ASSAY_GUARDED_BY(mutex_);
   Status cdi_support_ ASSAY_GUARDED_BY(mutex_);
+  StringSet undescribed_ ASSAY_GUARDED_BY(mutex_);
+  // By claim, the devices that have been seen with all their driver's files.
+  std::map<std::string, StringSet> seen_whole_ ASSAY_GUARDED_BY(mutex_);
   // By claim, with the time before which it is not tried again.
   std::map<std::string, std::pair<Error, Deadline>> failed_writes_ ASSAY_GUARDED_BY(mutex_);
 };

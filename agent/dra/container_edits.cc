@@ -10,10 +10,20 @@
 namespace assay::agent {
 namespace {
 
-// A claim keeps a share that is no longer made, because the count was lowered.
-const Device* FindHeldDevice(const std::vector<Device>& catalog, std::string_view name) {
-  const Device* device = FindDevice(catalog, name);
-  return device != nullptr ? device : FindDevice(catalog, NameWithoutShare(name));
+// A container has all devices of a request or none, so it needs their driver's files from only one.
+bool BringsDriverFiles(const std::vector<Device>& catalog, const ClaimGrant& claim, const DeviceGrant& grant) {
+  const auto first = std::ranges::find_if(claim.devices, [&](const DeviceGrant& other) {
+    const Device* device = other.request == grant.request ? FindHeldDevice(catalog, other.device) : nullptr;
+    return device != nullptr && device->driver_files;
+  });
+  return first != claim.devices.end() && first->device == grant.device;
+}
+
+Device WithOptionalUvm(Device device) {
+  for (DeviceNode& node : device.nodes) {
+    if (node.host_path == "/dev/nvidia-uvm") node.role = DeviceNode::Role::kOptional;
+  }
+  return device;
 }
 
 std::vector<std::string> VariablesOf(const std::vector<Device>& catalog, const ClaimGrant& claim,
@@ -46,24 +56,37 @@ const Device* FindDevice(const std::vector<Device>& catalog, std::string_view na
   return found == catalog.end() ? nullptr : &*found;
 }
 
-Result<std::vector<ContainerEdits>> EditsFor(const HostFs& host, const std::vector<Device>& catalog,
-                                             std::string_view uid, const ClaimGrant& claim, const DeviceGrant& grant) {
-  ContainerEdits edits{.name = fmt::format("{}_{}_{}", uid, grant.request, grant.device),
-                       .variables = VariablesOf(catalog, claim, grant)};
+const Device* FindHeldDevice(const std::vector<Device>& catalog, std::string_view name) {
+  const Device* device = FindDevice(catalog, name);
+  return device != nullptr ? device : FindDevice(catalog, NameWithoutShare(name));
+}
+
+std::string CdiDeviceName(std::string_view uid, const DeviceGrant& grant) {
+  return fmt::format("{}_{}_{}", uid, grant.request, grant.device);
+}
+
+Result<ContainerEdits> EditsFor(const HostFs& host, const std::vector<Device>& catalog, std::string_view uid,
+                                const ClaimGrant& claim, const DeviceGrant& grant, MissingDriverFiles missing) {
+  ContainerEdits edits{.name = CdiDeviceName(uid, grant), .variables = VariablesOf(catalog, claim, grant)};
   if (grant.device.starts_with(kCoresDevicePrefix)) {
     // The kubelet prepares a claim once, so only this holds back a container that restarts while assay is away.
     edits.variables.push_back(fmt::format("{}={}", kClaimLatchVariable, ClaimLatch()));
-    return std::vector{std::move(edits)};
+    return edits;
   }
   const Device* device = FindHeldDevice(catalog, grant.device);
   if (device == nullptr) {
     return Unavailable("this node has no device {} that works; `assay topology` there shows what it has", grant.device);
   }
-  ASSAY_ASSIGN(edits.nodes, NodesOf(host, *device, grant.control_nodes));
-  if (!device->driver_files) return std::vector{std::move(edits)};
-  ASSAY_ASSIGN(ContainerEdits driver, device->driver_files->edits);
-  driver.name = fmt::format("{}_{}", uid, device->hardware_family);
-  return std::vector{std::move(edits), std::move(driver)};
+  const bool may_lack = missing == MissingDriverFiles::kLeaveOut;
+  ASSAY_ASSIGN(edits.nodes, NodesOf(host, may_lack ? WithOptionalUvm(*device) : *device, grant.control_nodes));
+  if (!device->driver_files) return edits;
+  const Result<ContainerEdits>& driver = device->driver_files->edits;
+  if (!driver && !may_lack) return Failure(driver.error());
+  if (!driver || !BringsDriverFiles(catalog, claim, grant)) return edits;
+  edits.variables.insert(edits.variables.end(), driver->variables.begin(), driver->variables.end());
+  edits.mounts = driver->mounts;
+  edits.hooks = driver->hooks;
+  return edits;
 }
 
 }  // namespace assay::agent

@@ -159,10 +159,11 @@ Status DeviceGuard::Admit(const PodName& pod, const nri::Container& container) c
   const StringSet claimed = facts.claimed ? *facts.claimed : DevicesInVariables(container);
 
   for (const auto& [name, claim] : facts.held) {
-    const Device* device = FindDevice(*catalog, name);
+    const Device* device = FindHeldDevice(*catalog, name);
     if (device == nullptr || !IsInjected(host_, *device, *catalog, injected)) continue;
-    const bool is_its_own = std::ranges::any_of(*catalog, [&](const Device& other) {
-      return claimed.contains(other.slice.name) && IsSameHardware(*device, other);
+    const bool is_its_own = std::ranges::any_of(claimed, [&](const std::string& claimed_name) {
+      const Device* own = FindHeldDevice(*catalog, claimed_name);
+      return own != nullptr && IsSameHardware(*device, *own);
     });
     if (is_its_own || IsMeantForMany(*device, *catalog)) continue;
     const std::string message = fmt::format(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/dra/device_metrics.h"
+#include "agent/dra/held_devices.h"
 #include "agent/nri/allocation_store.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
@@ -42,6 +43,18 @@ std::vector<std::string> FindOrphanedClaims(const HostFs& host, const std::strin
   // Its layout differs between versions, and each has the UIDs as plain text.
   std::erase_if(uids, [&](const std::string& uid) { return checkpoint->find(uid) != std::string::npos; });
   return uids;
+}
+
+// The scheduler knows a device by its name alone, so it would allocate these to claims that cannot be prepared.
+void WithholdHeldHardware(const std::vector<Device>& catalog, const AllocationStore& store, DesiredState& state) {
+  if (!state.devices) return;
+  const StringMap reasons = store.Read([&catalog](const CpusetManager& manager) {
+    return FindHeldUnderOtherNames(catalog, manager.allocator().ledger().claims);
+  });
+  if (std::erase_if(*state.devices, [&reasons](const kube::Device& it) { return reasons.contains(it.name); }) == 0)
+    return;
+  state.node.desired.problems.push_back(
+      {"devices", "hardware that is held under another name is not offered: " + reasons.begin()->second});
 }
 
 constexpr const char* kDevicesOrigin = "service/devices";
@@ -141,7 +154,9 @@ void DeviceService::SyncDevices(const NodeView& view, const HealthReport& health
   }
   DeviceFaults signals;
   if (cores_.store().is_open()) {
-    for (const auto& [name, message] : preparer_.Sync(view.devices, CheckCdi(view.inventory))) {
+    StringSet undescribed = HeldDevices();
+    std::erase_if(undescribed, [&view](const std::string& name) { return !IsOfInvalidDeclaration(view.config, name); });
+    for (const auto& [name, message] : preparer_.Sync(view.devices, CheckCdi(view.inventory), undescribed)) {
       signals[name] = {FaultReason::kMissing, message};
     }
   }
@@ -293,6 +308,7 @@ void DeviceService::Update(const NodeView& view, const HealthReport& health, Des
     if (state.devices) state.devices->clear();
   }
   if (!knows_devices) return;
+  WithholdHeldHardware(*view.devices, cores_.store(), state);
   const StringMap skipped = SkippedFamilies(*view.devices, view.config.offer);
   if (!skipped.empty() || !contested_.empty()) {
     desired.annotations[std::string(kDevicesAnnotation)] = {FormatDevicesAnnotation(skipped, contested_),

@@ -64,6 +64,9 @@ void AddDeviceProblems(const PlanInputs& inputs, std::vector<Problem>& problems)
   };
   add_invalid(inputs.config->offer);
   add_invalid(inputs.config->share);
+  for (const InvalidDeclaration& invalid : inputs.config->invalid_declared) {
+    problems.push_back({"config", invalid.reason + "; until then, that entry offers no device"});
+  }
   if (!inputs.devices) return;
   // The files of a family that is left to its vendor's plugin are that plugin's concern.
   const auto user = std::ranges::find_if(*inputs.devices, [](const Device& device) {

@@ -4,6 +4,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/names.h"
+#include "probes/devices/invalid_declarations.h"
 
 namespace assay {
 namespace {
@@ -67,12 +68,14 @@ Status ReadDevicePath(const Field& field, std::string& path) {
   return {};
 }
 
+bool IsDeclarationName(std::string_view name) { return IsDnsLabel(name) && name.size() <= kMaxDeclarationName; }
+
 Result<Declaration> ReadDeclaration(const Field& field) {
   Declaration declaration;
   ASSAY_TRY(field.AllowKeys({"name", "count", "path", "containerPath", "pci", "usb"}));
   ASSAY_TRY(field["name"].Require());
   ASSAY_TRY(field["name"].Read(declaration.name));
-  if (!IsDnsLabel(declaration.name) || declaration.name.size() > kMaxDeclarationName) {
+  if (!IsDeclarationName(declaration.name)) {
     return field["name"].Reject(
         fmt::format("must be at most {} lower-case letters, digits and dashes", kMaxDeclarationName));
   }
@@ -95,6 +98,15 @@ Result<Declaration> ReadDeclaration(const Field& field) {
   return declaration;
 }
 
+Status AddDeclaration(const Field& item, std::vector<Declaration>& declarations) {
+  ASSAY_ASSIGN(Declaration declaration, ReadDeclaration(item));
+  if (std::ranges::count(declarations, declaration.name, &Declaration::name) > 0) {
+    return item["name"].Reject("is used by an earlier entry");
+  }
+  declarations.push_back(std::move(declaration));
+  return {};
+}
+
 }  // namespace
 
 Status ReadDeclarations(const Field& list, std::vector<Declaration>& declarations) {
@@ -102,14 +114,21 @@ Status ReadDeclarations(const Field& list, std::vector<Declaration>& declaration
   ASSAY_ASSIGN(const std::vector<Field> items, list.Items());
   if (items.size() > kMaxDeclarations) return list.Reject(fmt::format("may have {} entries", kMaxDeclarations));
   declarations.clear();
-  for (const Field& item : items) {
-    ASSAY_ASSIGN(Declaration declaration, ReadDeclaration(item));
-    if (std::ranges::count(declarations, declaration.name, &Declaration::name) > 0) {
-      return item["name"].Reject("is used by an earlier entry");
-    }
-    declarations.push_back(std::move(declaration));
-  }
+  // FindInvalidDeclarations gives the errors.
+  for (const Field& item : items) std::ignore = AddDeclaration(item, declarations);
   return {};
+}
+
+std::vector<InvalidDeclaration> FindInvalidDeclarations(const Field& list) {
+  std::vector<Declaration> valid;
+  std::vector<InvalidDeclaration> invalid;
+  for (const Field& item : list.Items().value_or(std::vector<Field>())) {
+    const Status added = AddDeclaration(item, valid);
+    if (added) continue;
+    const std::string name = item.value()["name"].text();
+    invalid.push_back({IsDeclarationName(name) ? name : "", added.error().message});
+  }
+  return invalid;
 }
 
 }  // namespace assay

@@ -73,6 +73,7 @@ Status ReadWithFamilySettings(const Value& document, Config& config) {
   ASSAY_TRY(ReadConfig(Field(document, "config"), config));
   for (const auto& [family, mode] : config.offer) ASSAY_TRY(mode);
   for (const auto& [family, count] : config.share) ASSAY_TRY(count);
+  if (!config.invalid_declared.empty()) return Invalid("{}", config.invalid_declared[0].reason);
   return {};
 }
 
@@ -130,6 +131,21 @@ TEST(ConfigSchema, MistakesThatWouldStopEveryNewDaemonAreNamed) {
     EXPECT_THAT(result.errors, HasSubstr(name));
   }
   EXPECT_EQ(RenderWith("config: {labels: {include: [bare]}, nfd: {master: {autoDefaultNs: false}}}").errors, "");
+}
+
+TEST(ConfigSchema, AMappedResourceHasControlNodesWhereItsPluginOrTheAdminGivesThem) {
+  REQUIRE_CLUSTER();
+  const auto render = [](std::string_view control_nodes) {
+    return RenderWith(
+        fmt::format("deviceClasses: {{controlNodes: [{}], extendedResources: {{amd.com/gpu: gpu, "
+                    "gpu.intel.com/xe: gpu, nvidia.com/gpu: gpu}}}}",
+                    control_nodes));
+  };
+  EXPECT_THAT(render("").output, AllOf(HasSubstr("controlNodes: true, deviceClassName: gpu.amd-com-gpu.assay.node"),
+                                       HasSubstr("controlNodes: true, deviceClassName: gpu.gpu-intel-com-xe."),
+                                       testing::Not(HasSubstr("deviceClassName: gpu.nvidia"))));
+  EXPECT_THAT(render("gpu").output, HasSubstr("controlNodes: true, deviceClassName: gpu.nvidia-com-gpu.assay.node"));
+  EXPECT_THAT(render("npu").errors, HasSubstr("there is no class npu"));
 }
 
 TEST(ConfigSchema, ANumberInTheWorkersConfigurationThatHasLostItsSpellingIsRefused) {

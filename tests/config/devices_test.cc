@@ -231,6 +231,8 @@ TEST_F(Offer, AnInvalidSettingCostsOnlyItsFamily) {
     EXPECT_THAT(SkippedFamilies(Catalog(section), {}), ElementsAre(Pair("gpu.nvidia", HasSubstr(message))));
   }
   machine.Write("dev/kvm", "");
+  EXPECT_THAT(Offered("{declared: [{name: bad}, {name: kvm, path: /dev/kvm}]}"),
+              ElementsAre("gpu-0000-3b-00-0", "gpu-0000-03-00-0", "kvm-0"));
   EXPECT_THAT(SkippedFamilies(Catalog("{declared: [{name: a, path: /dev/kvm, count: 9}], share: {declared: 128}}"), {}),
               ElementsAre(Pair("declared.a", HasSubstr("more than 1024 shares"))));
   EXPECT_THAT(ErrorOf(Must(WithDevices("{share: {vfio: 2}}")).share.at("vfio")), HasSubstr("VFIO group"));
@@ -272,9 +274,10 @@ TEST_F(Offer, NoDeclarationsPutHardwareInItTwice) {
 }
 
 TEST(DeviceSettings, AMistakeIsNamed) {
+  EXPECT_THAT(ErrorOf(WithDevices("{offer: {gpus: never}}")), HasSubstr("offer.gpus: is no family"));
+  EXPECT_THAT(ErrorOf(WithDevices("{share: {nvidia: 2}}")), HasSubstr("share.nvidia: is no family"));
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"{offer: {gpus: never}}", "offer.gpus: is no family"},
-      {"{share: {nvidia: 2}}", "share.nvidia: is no family"},
+      {"{declared: [kvm]}", "declared[0]"},
       {"{declared: [{path: /dev/kvm}]}", "declared[0].name"},
       {"{declared: [{name: Kvm, path: /dev/kvm}]}", "lower-case"},
       {"{declared: [{name: a}]}", "exactly one of path, pci and usb"},
@@ -286,7 +289,10 @@ TEST(DeviceSettings, AMistakeIsNamed) {
       {"{declared: [{name: a, pci: {}}]}", "every function"},
       {"{declared: [{name: a, pci: {vendor: intel}}]}", "four hexadecimal digits"},
       {"{declared: [{name: a, usb: {vendor: '10c4'}, containerPath: /dev/a}]}", "only with path"}};
-  for (const auto& [section, message] : cases) EXPECT_THAT(ErrorOf(WithDevices(section)), HasSubstr(message));
+  for (const auto& [section, message] : cases) {
+    EXPECT_THAT(Must(WithDevices(section)).invalid_declared,
+                ElementsAre(testing::Field(&InvalidDeclaration::reason, HasSubstr(message))));
+  }
 }
 
 }  // namespace

@@ -22,16 +22,10 @@
 {{- range $declared -}}
 {{- $_ := set $tests (printf "%s.declared" .name) (printf "%s && device.attributes['assay.node'].name == '%s'" $tests.declared .name) -}}
 {{- end -}}
-{{- range $settings.controlNodes -}}
-{{- if and (has . $vendorKinds) (not (has . $kinds)) -}}
-{{- fail (printf "deviceClasses.controlNodes: there is no class %s until deviceClasses.kinds lists it" .) -}}
-{{- else if not (hasKey $tests .) -}}
-{{- fail (printf "deviceClasses.controlNodes: there is no class %s; there are %s" . (keys $tests | sortAlpha | join ", ")) -}}
-{{- end -}}
-{{- end -}}
 {{- $withControlNodes := $settings.controlNodes | default list -}}
 {{- /* A class can serve only one resource, so each gets its own. */ -}}
 {{- $resources := dict -}}
+{{- $mapped := list -}}
 {{- $classes := deepCopy $tests -}}
 {{- range $resource, $written := $settings.extendedResources -}}
 {{- if $written -}}
@@ -58,9 +52,19 @@
 {{- end -}}
 {{- $_ := set $tests $name $test -}}
 {{- $_ := set $resources $name $resource -}}
-{{- if has $target $withControlNodes -}}
+{{- $mapped = append $mapped $target -}}
+{{- /* AMD's and Intel's plugins always give dri/cardN. */ -}}
+{{- $pluginGivesThem := and (eq $target "gpu") (has (dir $resource) (list "amd.com" "gpu.intel.com")) -}}
+{{- if or $pluginGivesThem (has $target $withControlNodes) -}}
 {{- $withControlNodes = append $withControlNodes $name -}}
 {{- end -}}
+{{- end -}}
+{{- end -}}
+{{- range $settings.controlNodes -}}
+{{- if and (has . $vendorKinds) (not (has . $kinds)) (not (has . $mapped)) -}}
+{{- fail (printf "deviceClasses.controlNodes: there is no class %s until deviceClasses.kinds lists it or deviceClasses.extendedResources maps a resource to it" .) -}}
+{{- else if not (or (hasKey $tests .) (has . $mapped)) -}}
+{{- fail (printf "deviceClasses.controlNodes: there is no class %s; there are %s" . (keys $tests | sortAlpha | join ", ")) -}}
 {{- end -}}
 {{- end -}}
 {{- range $name, $test := $tests }}
@@ -82,7 +86,9 @@ spec:
   config:
   - opaque:
       driver: assay.node
-      parameters: {apiVersion: assay.node/v1, kind: ClassParameters, controlNodes: true}
+      {{- /* All extended resources of a pod are in one claim, so these parameters must say whose they are. */}}
+      parameters: {apiVersion: assay.node/v1, kind: ClassParameters, controlNodes: true
+        {{- if hasKey $resources $name }}, deviceClassName: {{ $name }}.assay.node{{ end }}}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -152,6 +152,14 @@ TEST_F(HeldDevices, ReachTheirHoldersSharersAndAdminsEvenWithoutTheApiServer) {
   EXPECT_TRUE(Admits(Handed({"/dev/nvidia1"})));
 }
 
+TEST_F(HeldDevices, StayTheirHoldersUnderASharesNameThatIsNoLongerMade) {
+  Prepare("late", {"gpu-0-share-3", "gpu-1-share-3"});
+  SetPod("late");
+  EXPECT_TRUE(Admits(Handed({"/dev/nvidia0", "/dev/nvidia1"})));
+  SetPod();
+  EXPECT_FALSE(Admits(Handed({"/dev/nvidia1"})));
+}
+
 TEST_F(HeldDevices, OfAFamilyThatWasTakenBackAreContestedOnlyWhereAPluginListsThem) {
   root.Write("var/lib/kubelet/device-plugins/kubelet_internal_checkpoint",
              R"({"Data":{"RegisteredDevices":{"nvidia.com/gpu":["GPU-b"]}}})");

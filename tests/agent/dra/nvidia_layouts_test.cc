@@ -83,14 +83,12 @@ containerEdits:
     warnings = catalog[0].driver_files->warnings;
     const ClaimGrant claim{.devices = {{.request = "gpu", .device = device, .variable_prefix = "ASSAY"}}};
     files.clear();
-    variables.clear();
     hooks.clear();
-    for (const ContainerEdits& edits : Must(agent::EditsFor(machine.Host(), catalog, "u", claim, claim.devices[0]))) {
-      for (const CdiNode& node : edits.nodes) files[node.container_path] = node.host_path;
-      for (const CdiMount& mount : edits.mounts) files[mount.container_path] = mount.host_path;
-      for (const CdiHook& hook : edits.hooks) hooks.push_back(Join(hook.arguments, " "));
-      variables.insert(variables.end(), edits.variables.begin(), edits.variables.end());
-    }
+    const ContainerEdits edits = Must(agent::EditsFor(machine.Host(), catalog, "u", claim, claim.devices[0]));
+    for (const CdiNode& node : edits.nodes) files[node.container_path] = node.host_path;
+    for (const CdiMount& mount : edits.mounts) files[mount.container_path] = mount.host_path;
+    for (const CdiHook& hook : edits.hooks) hooks.push_back(Join(hook.arguments, " "));
+    variables = edits.variables;
     for (const auto& [inside, outside] : files) EXPECT_TRUE(machine.Host().Exists(outside)) << outside;
   }
 

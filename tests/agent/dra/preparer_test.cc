@@ -5,6 +5,7 @@
 #include "agent/dra/cdi_files.h"
 #include "agent/dra/claim_preparer.h"
 #include "agent/dra/device_health.h"
+#include "agent/dra/held_devices.h"
 #include "agent/health/vanished_devices.h"
 #include "lib/base/json.h"
 #include "tests/support/fake_machine.h"
@@ -82,7 +83,21 @@ class Claims : public testing::Test {
     OfferInputs inputs = OfferInputsOf(config);
     inputs.consumable_capacity = consumable_capacity;
     catalog = *BuildDeviceCatalog(machine.Host(), inputs, inventory, ceded);
-    return preparer->Sync(std::make_shared<std::vector<Device>>(catalog), {});
+    StringSet undescribed;
+    for (const auto& [uid, claim] : Held()) {
+      for (const DeviceGrant& grant : claim.devices) {
+        if (agent::IsOfInvalidDeclaration(config, grant.device)) undescribed.insert(grant.device);
+      }
+    }
+    return preparer->Sync(std::make_shared<std::vector<Device>>(catalog), {}, undescribed);
+  }
+  ClaimGrants Held() const {
+    return store->Read([](const CpusetManager& manager) { return manager.allocator().ledger().claims; });
+  }
+  // Puts a claim into the ledger alone, as an earlier daemon leaves it.
+  void Inherit(const std::string& uid, const std::string& device) {
+    const ClaimGrant claim{"team", uid, {{.request = "gpu", .device = device, .variable_prefix = "ASSAY"}}};
+    Must(store->Update([&](CpusetManager& manager) { return manager.PrepareClaim(uid, claim); }));
   }
 
   Result<std::vector<PreparedDevice>> Prepare(const Value& claim) {
@@ -320,13 +335,14 @@ TEST_F(Claims, NvidiaGpusHaveTheirDriversFilesOnceAndFollowThem) {
   const auto prepared =
       Must(Prepare(ClaimObject("a", Allocated("gpu-0000-3b-00-0") + "," + Allocated("gpu-0000-3c-00-0"))));
   for (const PreparedDevice& device : prepared) {
-    EXPECT_THAT(device.cdi_ids, ElementsAre(HasSubstr(device.device), "assay.node/claim=a_gpu.nvidia"));
+    EXPECT_THAT(device.cdi_ids, ElementsAre("assay.node/claim=a_gpu_" + device.device));
   }
-  EXPECT_EQ(Yaml(machine.Read(FileOf("a")))["devices"].items().size(), 3);
+  EXPECT_EQ(Yaml(machine.Read(FileOf("a")))["devices"].items().size(), 2);
+  EXPECT_FALSE(Edits("a", 1).Has("mounts"));
   EXPECT_THAT(Nodes("a"), ElementsAre("/dev/nvidia0", "/dev/nvidiactl", "/dev/nvidia-uvm"));
   EXPECT_THAT(Edits("a")["env"].ToStrings(), Contains("NVIDIA_VISIBLE_DEVICES=GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc30,"
                                                       "GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc31"));
-  EXPECT_THAT(ToJson(Edits("a", 1)["mounts"]), HasSubstr("/usr/lib64/libcuda.so.550.107.02"));
+  EXPECT_THAT(ToJson(Edits("a")["mounts"]), HasSubstr("/usr/lib64/libcuda.so.550.107.02"));
 
   machine.Remove("usr");
   EXPECT_THAT(Rescan(), testing::Each(testing::Pair(testing::_, HasSubstr("libcuda.so.1 is not found"))));
@@ -334,7 +350,66 @@ TEST_F(Claims, NvidiaGpusHaveTheirDriversFilesOnceAndFollowThem) {
   Must(Prepare("b", kFirst));
   machine.AddLibrary("/usr/local/lib", "libcuda");
   EXPECT_THAT(Rescan(), IsEmpty());
-  EXPECT_THAT(ToJson(Edits("a", 1)["mounts"]), HasSubstr("/usr/local/lib/libcuda.so.550.107.02"));
+  EXPECT_THAT(ToJson(Edits("a")["mounts"]), HasSubstr("/usr/local/lib/libcuda.so.550.107.02"));
+}
+
+TEST_F(Claims, TheOneIdOfAnInheritedGpuHidesTheOthersAndBringsTheLibraries) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.Write("var/run/cdi/management.yaml", R"(
+cdiVersion: 0.5.0
+kind: management.nvidia.com/gpu
+devices: [{name: all, containerEdits: {deviceNodes: [{path: /dev/nvidia0}]}}]
+containerEdits:
+  env: [NVIDIA_VISIBLE_DEVICES=void]
+  mounts: [{hostPath: /usr/lib64/libcuda.so.550.107.02, containerPath: /usr/lib64/libcuda.so.550.107.02}])");
+  Inherit("a", "gpu-0000-3b-00-0");
+  Restart();
+  EXPECT_EQ(Yaml(machine.Read(FileOf("a")))["devices"].items().at(0)["name"].text(), "a_gpu_gpu-0000-3b-00-0");
+  EXPECT_THAT(Edits("a")["env"].ToStrings(), Contains("NVIDIA_VISIBLE_DEVICES=void"));
+  EXPECT_THAT(ToJson(Edits("a")["mounts"]), HasSubstr("libcuda.so.550.107.02"));
+}
+
+TEST_F(Claims, AnInheritedGpuWithoutUvmOrLibrariesGoesOnAsItWas) {
+  machine.AddNvidiaGpu("0000:3b:00.0", 0);
+  machine.AddNvidiaGpu("0000:3c:00.0", 1);
+  for (const char* path : {"usr", "dev/nvidia-uvm"}) machine.Remove(path);
+  Inherit("a", "gpu-0000-3b-00-0");
+  Restart();
+  EXPECT_THAT(Rescan(), IsEmpty());
+  Must(Prepare("a", "gpu-0000-3b-00-0"));
+  EXPECT_THAT(Nodes("a"), ElementsAre("/dev/nvidia0", "/dev/nvidiactl"));
+  EXPECT_THAT(Edits("a")["env"].ToStrings(),
+              Contains("NVIDIA_VISIBLE_DEVICES=GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc30"));
+  EXPECT_THAT(ErrorOf(Prepare("new", "gpu-0000-3c-00-0")), HasSubstr("/dev/nvidia-uvm"));
+}
+
+TEST_F(Claims, KeepADeviceWhoseDeclarationHasBecomeInvalid) {
+  const auto declare = [this](std::string_view entry) {
+    const Value document = Yaml(fmt::format("devices: {{declared: [{}]}}", entry));
+    Must(ReadConfig(Field(document, "assay.yaml"), config));
+    Restart();
+  };
+  declare("{name: card, path: /dev/dri/renderD128}");
+  Must(Prepare("a", "card-0"));
+  const std::string file = machine.Read(FileOf("a"));
+  for (const char* entry : {"{name: card, path: /dev/dri/renderD128, count: 0}", "{nmae: card, path: /dev/kvm}"}) {
+    declare(entry);
+    EXPECT_THAT(Rescan(), IsEmpty());
+    Must(Prepare("a", "card-0"));
+    EXPECT_EQ(machine.Read(FileOf("a")), file);
+    EXPECT_THAT(agent::FindHeldUnderOtherNames(catalog, Held()), ElementsAre(Key(kFirst)));
+    EXPECT_FALSE(agent::IsOfInvalidDeclaration(config, kSecond));
+  }
+  declare("");
+  EXPECT_THAT(Rescan(), ElementsAre(Key("card-0")));
+}
+
+TEST_F(Claims, ParametersThatNameTheirClassReachOnlyItsRequests) {
+  const std::string entry = Opaque(
+      "FromClass", "apiVersion: assay.node/v1, kind: ClassParameters, controlNodes: true, deviceClassName: other");
+  Must(Prepare(ClaimObject("a", Allocated(kFirst) + "," + Allocated(kSecond, "more/any"), entry)));
+  EXPECT_THAT(Nodes("a", 0), ElementsAre("/dev/dri/renderD128"));
+  EXPECT_THAT(Nodes("a", 1), ElementsAre("/dev/dri/card1", "/dev/dri/renderD129"));
 }
 
 TEST_F(Claims, KeepTheirDeviceWhileItsSharesAreRaisedAndLowered) {
@@ -352,6 +427,10 @@ TEST_F(Claims, KeepTheirDeviceWhileItsSharesAreRaisedAndLowered) {
   EXPECT_THAT(ErrorOf(Prepare("late", fmt::format("{}-share-2", kFirst))), HasSubstr("no longer offered"));
   Must(preparer->Unprepare("before"));
   EXPECT_THAT(ErrorOf(Prepare("whole", kFirst)), HasSubstr("still held, as " + second_share));
+  EXPECT_THAT(agent::FindHeldUnderOtherNames(catalog, Held()), ElementsAre(testing::Pair(kFirst, HasSubstr("team/b"))));
+  config.share = {{"gpu", 2}};
+  Rescan();
+  EXPECT_THAT(agent::FindHeldUnderOtherNames(catalog, Held()), IsEmpty());
 }
 
 TEST_F(Claims, WithPartsOfADevicesCapacityHoldItTogetherAcrossRestarts) {
