@@ -187,7 +187,7 @@ class FakeRuntime {
   static void SetVariable(const nri::KeyValue& variable, nri::Container& container) {
     const std::string prefix = variable.key() + "=";
     auto& env = *container.mutable_env();
-    const auto first = std::find_if(env.begin(), env.end(), [&](const auto& it) { return it.starts_with(prefix); });
+    const auto first = std::ranges::find_if(env, [&](const auto& it) { return it.starts_with(prefix); });
     (first == env.end() ? *container.add_env() : *first) = prefix + variable.value();
   }
 
