@@ -1,5 +1,7 @@
 #include "agent/dra/device_health.h"
 
+#include "labels/devices/sharing.h"
+
 namespace assay::agent {
 namespace {
 
@@ -66,7 +68,7 @@ DeviceHealth::Report DeviceHealth::Review(const std::vector<Device>& catalog, co
     DeviceCounts& counts = report.by_kind[kind];
     ++counts.total;
     if (holders.contains(name)) ++counts.allocated;
-    if (!present.contains(name) || faults.contains(name)) ++counts.unhealthy;
+    if (!present.contains(NameWithoutShare(name)) || faults.contains(name)) ++counts.unhealthy;
   }
   const auto reported_before = std::exchange(reported_, {});
   for (const auto& [name, pods] : holders) {

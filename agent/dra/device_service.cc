@@ -9,6 +9,7 @@
 #include "agent/dra/device_metrics.h"
 #include "agent/dra/held_devices.h"
 #include "agent/nri/allocation_store.h"
+#include "labels/devices/sharing.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 
@@ -128,7 +129,7 @@ Status DeviceService::RefuseSickDevices(const kube::ResourceClaim& claim) const 
   if (is_prepared || !claim.allocation) return {};
   const MutexLock lock(mutex_);
   for (const kube::DeviceAllocationResult& result : claim.allocation->results) {
-    const auto fault = sick_->find(result.device);
+    const auto fault = sick_->find(NameWithoutShare(result.device));
     if (result.driver != kDomain || fault == sick_->end()) continue;
     if (result.admin_access || claim.Tolerates(result, TaintFor(fault->second))) continue;
     return Unavailable("device {} is unhealthy: {}; the pod waits until it has recovered", result.device,
@@ -166,6 +167,11 @@ void DeviceService::SyncDevices(const NodeView& view, const HealthReport& health
   }
   const StringSet held = HeldDevices();
   if (!held.empty()) cores_.pods().Start();
+  // A claim keeps a share that is no longer in the catalog.
+  for (const std::string& name : held) {
+    const auto fault = health.faults->find(NameWithoutShare(name));
+    if (fault != health.faults->end()) faults_.insert({name, fault->second});
+  }
   const auto [knows_pods, holders] = cores_.store().Read(
       [](const CpusetManager& manager) { return std::pair(manager.api_pods().has_value(), HoldersOf(manager)); });
   if (!std::exchange(has_synced_, true) && !held.empty()) {

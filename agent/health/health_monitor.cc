@@ -4,6 +4,7 @@
 
 #include "agent/host_directory.h"
 #include "allocator/state/ledger.h"
+#include "labels/devices/sharing.h"
 #include "lib/base/log.h"
 
 namespace assay::agent {
@@ -56,6 +57,8 @@ HealthMonitor::HealthMonitor(const HostFs& host, const Wakeup& changed)
 const HealthReport& HealthMonitor::Refresh(Inputs inputs, bool save) {
   deadline_.reset();
   if (!inputs.catalog) return report_;
+  // A claim keeps a share that is no longer in the catalog.
+  for (const std::string& name : StringSet(inputs.held)) inputs.held.emplace(NameWithoutShare(name));
   if (inputs != inputs_) Replan(inputs);
   inputs_ = std::move(inputs);
   const HealthSettings& settings = inputs_.config->health;

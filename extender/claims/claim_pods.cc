@@ -63,6 +63,7 @@ Value MakeClaimPod(const kube::ResourceClaim& claim, ClaimPodRole role, const ku
   Value spec =
       Value::Map({{"resourceClaims", std::vector{Value::Map({{"name", "claim"}, {"resourceClaimName", claim.name}})}},
                   {"containers", std::vector{IdleContainer(options.image, resources)}},
+                  {"priorityClassName", options.owner},
                   {"automountServiceAccountToken", false},
                   {"enableServiceLinks", false},
                   {"terminationGracePeriodSeconds", 0}});

@@ -15,6 +15,7 @@ constexpr std::string_view kClaimUidLabel = "assay.node/claim-uid";
 
 struct ClaimPodOptions {
   // The ClusterRole that owns them. They go with it, so an uninstall leaves nothing that keeps a claim from ending.
+  // Their PriorityClass, which never preempts, has the same name.
   std::string owner;
   std::string image;
   // Empty for the default.

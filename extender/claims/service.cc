@@ -15,7 +15,7 @@ namespace {
 Program ClaimsProgram() {
   const std::vector<Flag> flags = {
       {"immediate-allocation", "", "run as this controller"},
-      {"owner", "NAME", "the ClusterRole that owns the pods that it makes; required"},
+      {"owner", "NAME", "the ClusterRole that owns the pods that it makes, and their PriorityClass; required"},
       {"image", "IMAGE", "for those pods, which never pull it; required"},
       {"scheduler-name", "NAME", "of the scheduler that allocates; the default one by default"},
       {"tolerate", "KEY", "allocate also on nodes with this taint; may be repeated"},

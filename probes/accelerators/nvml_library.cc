@@ -1,5 +1,7 @@
 #include "probes/accelerators/nvml_library.h"
 
+#include <algorithm>
+
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
@@ -26,11 +28,21 @@ Result<void*> OpenWithDependencies(const std::string& path, std::string_view dir
 
 }  // namespace
 
-Result<NvmlLibrary> NvmlLibrary::Open(const std::string& path) {
+Result<NvmlLibrary> NvmlLibrary::Open(const std::string& path, std::span<char*> only_gpus) {
   NvmlLibrary nvml;
   ASSAY_ASSIGN(nvml.library_, OpenWithDependencies(path, DirName(path)));
   // NVML opens this by name for the compute capability. Without it, only that fact is missing.
   nvml.cuda_ = OpenWithDependencies(fmt::format("{}/libcuda.so.1", DirName(path)), DirName(path)).value_or(nullptr);
+  constexpr unsigned kAttachNoGpu = 2;
+  if (!only_gpus.empty() && nvml.Call("nvmlInitWithFlags", kAttachNoGpu) == kNvmlSuccess) {
+    // Asking for a GPU's handle attaches that one.
+    const auto attaches = [&nvml](const char* address) {
+      void* device = nullptr;
+      return nvml.Call("nvmlDeviceGetHandleByPciBusId_v2", address, &device) == kNvmlSuccess;
+    };
+    if (std::ranges::any_of(only_gpus, attaches)) return nvml;
+    nvml.Call("nvmlShutdown");
+  }
   if (const int code = nvml.Call("nvmlInit_v2"); code != kNvmlSuccess) return Unavailable("{}", nvml.Explain(code));
   return nvml;
 }

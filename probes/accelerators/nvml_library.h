@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -23,7 +24,8 @@ constexpr int kNvmlResetRequired = 16;
 class NvmlLibrary {
  public:
   // Before any thread starts.
-  static Result<NvmlLibrary> Open(const std::string& path);
+  // Given the addresses of `only_gpus`, it leaves the other GPUs closed, where the driver allows that.
+  static Result<NvmlLibrary> Open(const std::string& path, std::span<char*> only_gpus = {});
 
   template <class... Arguments>
   int Call(const char* name, Arguments... arguments) const {

@@ -132,7 +132,7 @@ class WatchedGpu {
 // A thread and an event set for each GPU, so that one that hangs holds up no other.
 void WatchNvml(std::span<char*> arguments) {
   if (arguments.size() < 2) return;
-  const Result<NvmlLibrary> nvml = NvmlLibrary::Open(arguments[0]);
+  const Result<NvmlLibrary> nvml = NvmlLibrary::Open(arguments[0], arguments.subspan(2));
   const Milliseconds interval(ParseInteger<unsigned>(arguments[1]).value_or(0));
   std::vector<std::jthread> threads;
   for (const char* address : arguments.subspan(2)) {

@@ -142,6 +142,12 @@ TEST_F(ClaimLifecycleTest, TheControllersPodsMeetANamespacesRulesAndItCanDoNothi
     pod.At("spec").At("containers") = Value::List({changed(good["spec"]["containers"].items().at(0), keys)});
     EXPECT_THAT(answer("POST", PodPath(""), pod), HasSubstr("runs nothing but")) << keys;
   }
+  Value urgent = good;
+  urgent.At("spec").At("priorityClassName") = "system-cluster-critical";
+  const Value large =
+      claims::MakeClaimPod(other, claims::ClaimPodRole::kPlaceholder, {{"cpu", "10m"}, {"memory", "3Gi"}},
+                           {.owner = "assay-claims", .image = image}, "uid");
+  for (const Value& pod : {urgent, large}) EXPECT_THAT(answer("POST", PodPath(""), pod), HasSubstr("preempts no pod"));
   CreatePod("user", "typo");
   EXPECT_THAT(answer("DELETE", PodPath("user"), {}), HasSubstr("only the holders"));
   for (const char* status : {"status: {allocation: null, reservedFor: null}", "status: {reservedFor: null}"}) {

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <csignal>
+
 #include "lib/base/json.h"
 #include "tests/lab/guest_daemon.h"
 #include "tests/support/run.h"
@@ -14,9 +16,10 @@ class NodeWithDeviceGates : public testing::Test {
  protected:
   static constexpr const char* kPods = "/api/v1/namespaces/default/pods";
   static constexpr const char* kClaims = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
-  static constexpr const char* kPlugCard = "device_add e1000e,id=card,bus=spare,romfile=";
+  static constexpr const char* kAdapter = "e1000e,id=card,romfile=";
   static constexpr std::string_view kConfig = R"({devices: {health: {interval: 1s, recoveryDelay: 8s}, declared: [
-      {name: display, pci: {vendor: 1af4, device: "1050"}}, {name: card, pci: {vendor: "8086", device: 10d3}}]}})";
+      {name: display, pci: {vendor: 1af4, device: "1050"}}, {name: card, pci: {vendor: "8086", device: 10d3}},
+      {name: rng, pci: {vendor: 1af4, device: "1044"}}]}})";
 
   void SetUp() override {
     node_.InstallChartWithoutDaemon(fmt::format(R"(
@@ -28,7 +31,8 @@ immediateAllocation: {{enabled: true, nodeSelector: {{kubernetes.io/hostname: no
     daemon_->Start(std::string(kConfig));
   }
   void TearDown() override {
-    if (HasFailure()) std::cerr << node_.Diagnosis() << node_.TryRun("dmesg | tail -n 25").output;
+    if (HasFailure())
+      std::cerr << node_.Diagnosis() << node_.TryRun("dmesg | grep -iE 'aer|_OSC'; dmesg | tail -n 10").output;
     node_.cluster().Kubectl({"delete", "pods", "--all", "--timeout=2m"});
     node_.cluster().Delete(kClaims);
     daemon_.reset();
@@ -52,8 +56,19 @@ metadata: {{name: {0}, {1}}}
 spec: {{devices: {{requests: [{{name: it, exactly: {{deviceClassName: {0}.declared.assay.node}}}}]}}}})",
                                                             name, metadata)));
   }
-  // "HEALTH in its pod, STATE in the slice", where the state is a taint's value, "offered" or "absent".
-  testing::AssertionResult CardBecomes(std::string_view wanted) {
+  // Its taint's value, "offered" or "absent".
+  std::string StateInSlice(std::string_view declaration) const {
+    const Value slices = node_.cluster().Get("/apis/resource.k8s.io/v1/resourceslices");
+    for (const Value& slice : slices["items"].items()) {
+      for (const Value& device : slice["spec"]["devices"].items()) {
+        if (!device["name"].text().starts_with(declaration)) continue;
+        return device.Has("taints") ? device["taints"].items().at(0)["value"].text() : "offered";
+      }
+    }
+    return "absent";
+  }
+  // "HEALTH in its pod, STATE in the slice"
+  testing::AssertionResult CardBecomes(std::string_view wanted) const {
     std::string seen;
     const auto matches = [&] {
       const Value pod = node_.Pod("holder");
@@ -61,18 +76,16 @@ spec: {{devices: {{requests: [{{name: it, exactly: {{deviceClassName: {0}.declar
       for (const Value& claim : pod["status"]["containerStatuses"].items().at(0)["allocatedResourcesStatus"].items()) {
         health = claim["resources"].items().at(0)["health"].text();
       }
-      std::string state = "absent";
-      const Value slices = node_.cluster().Get("/apis/resource.k8s.io/v1/resourceslices");
-      for (const Value& slice : slices["items"].items()) {
-        for (const Value& device : slice["spec"]["devices"].items()) {
-          if (!device["name"].text().starts_with("card-")) continue;
-          state = device.Has("taints") ? device["taints"].items().at(0)["value"].text() : "offered";
-        }
-      }
-      seen = fmt::format("{} in its pod, {} in the slice", health, state);
+      seen = fmt::format("{} in its pod, {} in the slice", health, StateInSlice("card"));
       return seen == wanted;
     };
-    return Eventually(matches, kNodeTimeout / 3) ? testing::AssertionSuccess() : testing::AssertionFailure() << seen;
+    return Eventually(matches) ? testing::AssertionSuccess() : testing::AssertionFailure() << seen;
+  }
+  bool Plug(std::string_view device) const {
+    // The slot takes a while to become free.
+    return Eventually([&] {
+      return node_.Monitor(fmt::format("device_add {},bus=spare", device)).find("Error") == std::string::npos;
+    });
   }
 
   NodeMachine& node_ =
@@ -82,22 +95,46 @@ spec: {{devices: {{requests: [{{name: it, exactly: {{deviceClassName: {0}.declar
 
 TEST_F(NodeWithDeviceGates, ABusErrorAndAnUnplugShowInThePodsStatusAndClearAgain) {
   constexpr std::string_view kWell = "Healthy in its pod, offered in the slice";
-  node_.Monitor(kPlugCard);
+  ASSERT_TRUE(Plug(kAdapter));
   CreateClaim("card");
   StartWithClaim("holder", "card");
   ASSERT_TRUE(CardBecomes(kWell));
 
-  // A malformed packet, which is fatal by default.
-  ASSERT_THAT(node_.Monitor("pcie_aer_inject_error card MALF_TLP"), testing::HasSubstr("OK"));
+  // A malformed packet, which is fatal by default. QEMU's adapter cannot send errors, so its root port has this one.
+  ASSERT_THAT(node_.Monitor("pcie_aer_inject_error spare MALF_TLP"), testing::HasSubstr("OK"));
   EXPECT_TRUE(CardBecomes("Unhealthy in its pod, PcieError in the slice"));
   ASSERT_TRUE(CardBecomes(kWell));
 
   node_.Monitor("device_del card");
   ASSERT_TRUE(CardBecomes("Unhealthy in its pod, absent in the slice"));
-  ASSERT_TRUE(Eventually([&] { return node_.Monitor(kPlugCard).find("Error") == std::string::npos; }));
+  ASSERT_TRUE(Plug(kAdapter));
   EXPECT_TRUE(CardBecomes(kWell));
   const Value events = node_.cluster().Get("/api/v1/namespaces/default/events?fieldSelector=reason=DeviceRecovered");
   EXPECT_EQ(events["items"].items().size(), 2);
+  node_.Monitor("device_del card");
+}
+
+// Its driver has no handler for bus errors, and this kernel counts the card's own error only at the root port.
+TEST_F(NodeWithDeviceGates, ACardThatIsLeftInResetStaysTaintedThroughARestartUntilItIsRebound) {
+  const auto becomes = [this](std::string_view state) {
+    return Eventually([&] { return StateInSlice("rng") == state; });
+  };
+  ASSERT_TRUE(Plug("virtio-rng-pci,id=rng,aer=on"));
+  ASSERT_TRUE(becomes("offered"));
+  // QEMU passes an error on only with SERR# enabled, which firmware does for the cards that it finds at boot.
+  node_.Run(R"sh(cd /sys/bus/pci/devices/0000:01:00.0; byte=$(od -An -tu1 -j5 -N1 config)
+printf "\\$(printf %o $((byte | 1)))" | dd of=config bs=1 seek=5 conv=notrunc)sh");
+  ASSERT_THAT(node_.Monitor("pcie_aer_inject_error rng MALF_TLP"), testing::HasSubstr("OK"));
+  ASSERT_TRUE(becomes("PcieError"));
+
+  daemon_->Stop(SIGKILL);
+  node_.Run("rm /var/lib/assay/health.json");
+  daemon_->Start(std::string(kConfig));
+  EXPECT_TRUE(
+      Eventually([this] { return daemon_->Get("/metrics").find(R"(reason="PcieError"} 1)") != std::string::npos; }));
+  node_.Run("cd /sys/bus/pci/drivers/virtio-pci; echo 0000:01:00.0 >unbind; echo 0000:01:00.0 >bind");
+  EXPECT_TRUE(becomes("offered"));
+  node_.Monitor("device_del rng");
 }
 
 TEST_F(NodeWithDeviceGates, AnImmediateClaimOutlivesTwoPods) {
@@ -128,21 +165,10 @@ spec:
   terminationGracePeriodSeconds: 1
   containers: [{{name: app, image: "{}", resources: {{limits: {{example.com/display: 1}}}}}}])",
                                                  NodeMachine::kBusyboxImage)));
-  std::string opened;
-  const bool runs = Eventually(
-      [&] {
-        try {
-          opened = node_.Exec("unchanged",
-                              {"sh", "-c", "for node in /dev/dri/renderD*; do true <$node && echo $node; done"});
-          return true;
-        } catch (const std::runtime_error& error) {
-          opened = error.what();
-          return false;
-        }
-      },
-      kNodeTimeout / 2);
-  EXPECT_TRUE(runs) << opened;
-  EXPECT_THAT(opened, testing::MatchesRegex("/dev/dri/renderD[0-9]+\n"));
+  node_.AwaitPodReady("unchanged");
+  EXPECT_THAT(
+      node_.Exec("unchanged", {"sh", "-c", "for node in /dev/dri/renderD*; do true <$node && echo $node; done"}),
+      testing::MatchesRegex("/dev/dri/renderD[0-9]+\n"));
 }
 
 }  // namespace

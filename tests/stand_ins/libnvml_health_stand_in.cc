@@ -3,6 +3,7 @@
 //   ADDRESS.state  "CODE ACTION ENERGY": the answer to any question, the recovery action (-1 as from an old driver)
 //   ADDRESS.xid    "XID GPU_INSTANCE": an event, which is removed as it is delivered
 //   ADDRESS.pid    written here: the process that has subscribed to the GPU's events
+//   starts         written here: a byte for each process that has loaded the library
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -24,6 +25,12 @@ struct GpuState {
   uint64_t energy = 0;
 };
 
+std::string FileBeside(const char* name) {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&FileBeside), &self);
+  return std::filesystem::path(self.dli_fname).replace_filename(name);
+}
+
 GpuState StateOf(const Gpu* gpu) {
   GpuState state;
   std::ifstream(gpu->stem + ".state") >> state.code >> state.action >> state.energy;
@@ -41,13 +48,15 @@ void Store(char* structure, size_t offset, T value) {
 // NOLINTBEGIN(misc-use-internal-linkage): found by dlsym.
 extern "C" {
 
-int nvmlInit_v2() { return write(STDOUT_FILENO, "chatter", 7) == 7 ? 0 : 999; }
+int nvmlInit_v2() {
+  std::ofstream(FileBeside("starts"), std::ios::app) << '.';
+  return write(STDOUT_FILENO, "chatter", 7) == 7 ? 0 : 999;
+}
+int nvmlInitWithFlags(unsigned flags) { return flags == 2 ? nvmlInit_v2() : 2; }
 const char* nvmlErrorString(int /*code*/) { return "GPU is lost"; }
 
 int nvmlDeviceGetHandleByPciBusId_v2(const char* address, Gpu** gpu) {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&nvmlInit_v2), &self);
-  *gpu = new Gpu{std::filesystem::path(self.dli_fname).replace_filename(address)};
+  *gpu = new Gpu{FileBeside(address)};
   return StateOf(*gpu).code;
 }
 

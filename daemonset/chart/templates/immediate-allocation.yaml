@@ -52,6 +52,16 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 subjects:
 - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 ---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "assay.labels" . | nindent 4 }}
+description: For the pods that stand in for the users of immediate claims.
+value: 0
+preemptionPolicy: Never
+---
 # Whatever admissionPolicy.enabled says: without it, the right to make pods in every namespace is the right to everything.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -75,6 +85,8 @@ spec:
     expression: variables.subject.spec
   - name: container
     expression: variables.spec.containers[0]
+  - name: requests
+    expression: variables.container.resources.?requests.orValue({})
   - name: before
     expression: dyn(oldObject).status.?reservedFor.orValue([])
   - name: after
@@ -90,8 +102,13 @@ spec:
       size(variables.spec.containers) == 1 && variables.spec.?automountServiceAccountToken.orValue(true) == false &&
       variables.spec.?serviceAccountName.orValue('default') == 'default' && !has(variables.spec.nodeName) &&
       !has(variables.spec.initContainers) && !has(variables.spec.volumes) && !has(variables.spec.hostNetwork) &&
-      !has(variables.spec.hostPID) && !has(variables.spec.hostIPC) && !has(variables.spec.resources) &&
-      !variables.spec.?priorityClassName.orValue('').startsWith('system-')
+      !has(variables.spec.hostPID) && !has(variables.spec.hostIPC) && !has(variables.spec.resources)
+  - message: a holder or placeholder preempts no pod, and asks for at most 1 CPU, 2Gi of memory and 2Gi of disk
+    expression: |-
+      request.operation != 'CREATE' ||
+      variables.spec.?priorityClassName.orValue('') == '{{ $name }}' && !has(variables.spec.overhead) &&
+      variables.requests.all(name, !quantity(string(variables.requests[name])).isGreaterThan(
+        quantity({'cpu': '1', 'memory': '2Gi', 'ephemeral-storage': '2Gi'}[?name].orValue('0'))))
   - message: a holder or placeholder runs nothing but assay's own image, unprivileged, to print its version
     expression: |-
       request.operation != 'CREATE' ||

@@ -109,6 +109,18 @@ TEST(SickDevices, AGpuThatNvmlCallsLostIsNotOfferedWithoutATaint) {
   EXPECT_THAT(RunAssay(arguments).output, testing::ContainsRegex("gpu-0000-3b-00-0 +Lost +NVML says"));
 }
 
+TEST(SickDevices, APartOrShareThatGoesWhileItsCardStaysHasNotVanished) {
+  const auto device = [](const std::string& name, std::vector<std::string> paths) {
+    return Device{.slice = {.name = name}, .family = "gpu.nvidia", .hardware_paths = std::move(paths)};
+  };
+  agent::VanishedDevices devices;
+  devices.Observe({device("a", {"a/share-0"}), device("a-share-1", {"a/share-1"}), device("b-mig-1-0", {"b/mig-1-0"}),
+                   device("c-mig-1-0", {"c/mig-1-0"}), device("d-vf-e", {"d/e", "e"}), device("d-vf-f", {"d/f", "f"})});
+  EXPECT_THAT(
+      devices.Observe({device("a", {"a/share-0"}), device("b-mig-2-0", {"b/mig-2-0"}), device("d-vf-f", {"d/f", "f"})}),
+      ElementsAre(Key("c-mig-1-0"), Key("d-vf-e")));
+}
+
 TEST(HealthRecord, HoldsForOneBootAndOneVersion) {
   const DeviceFault xid{FaultReason::kXid, "Xid 79"};
   const HealthRecord record{{{{"gpu-0", xid}}, {{"0000:af:00.0", {FaultReason::kNarrowLink, "x8"}}}},

@@ -193,9 +193,10 @@ class WatchedGpus : public testing::Test {
   }
   // Until a check that began after this call has ended.
   void AwaitCheck() {
-    for (const bool running : {false, true, false}) {
-      ASSERT_TRUE(StepsUntil([&] { return (watch_->fds()[1] >= 0) == running; }));
-    }
+    const auto starts = [this] { return files_.Host().Attribute("/starts").value_or("").size(); };
+    // One may be the watcher's, and checks run one after another.
+    const size_t enough = starts() + 3;
+    ASSERT_TRUE(StepsUntil([&] { return starts() >= enough; }));
   }
 
   FakeMachine machine_;
