@@ -46,7 +46,8 @@ ERR:   {0}
     WriteThread(machine, {30, "kworker/u8:1", "0-3", 3, 5, FakeThread::kBoundKernel});
     WriteThread(machine, {40, "a) b\x1b[2J", "0-3", 3, 7 + step * 400});
     WriteThread(machine, {50, "pause", "0-3", 0, 1, 0, fmt::format("/../../pod{}/x", std::string(36, 'b'))});
-    WriteThread(machine, {60, "db", "2-3", 2, step * 600, 0, "/../" + std::string(BaseName(cgroup)), 3 + step * 4});
+    WriteThread(machine,
+                {60, "db", "2-3", 2, step * int64_t{600}, 0, "/../" + std::string(BaseName(cgroup)), 3 + step * 4});
   }
 
   cli::NoiseReport MeasureAStep(const std::function<void()>& meanwhile = [] {}) const {
@@ -94,10 +95,9 @@ TEST_F(Noise, NamesTheFixThatIsLeftAtTheHoldersLevel) {
   EXPECT_THAT(shared, Not(HasSubstr("\x1b")));
   for (const char* line : {"ran 400.0 ms", "Fix: require the cores with assay.node/reserved-cores",
                            "Fix: give the pod the annotation assay.node/cores-isolation: isolated",
-                           "Needs a reboot: the kernel stops the tick only on CPUs that are named at boot: add "
-                           "nohz_full=2-3",
-                           "isolcpus=managed_irq,2-3", "rcu_nocbs=2-3", "4, and 4.0 ms of waiting for a CPU",
-                           "Throttling of the pod\n    30.0 ms in 2 periods"}) {
+                           "Needs a reboot: the kernel stops the tick only on CPUs that are named at boot",
+                           "add nohz_full=2-3", "isolcpus=managed_irq,2-3", "rcu_nocbs=2-3",
+                           "4, and 4.0 ms of waiting for a CPU", "Throttling of the pod\n    30.0 ms in 2 periods"}) {
     EXPECT_THAT(shared, HasSubstr(line));
   }
 

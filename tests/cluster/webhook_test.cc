@@ -183,7 +183,7 @@ TEST_F(DefaultWebhook, SaysWhyAContainerStoppedAtTheLatchAndNothingOfACrash) {
     Cluster().Create(claims, Yaml("{metadata: {name: " + name +
                                   "}, spec: {devices: {requests: [{name: r, exactly: {deviceClassName: any}}]}}}"));
     Cluster().MergePatch(
-        claims + "/" + name + "/status",
+        fmt::format("{}/{}/status", claims, name),
         Yaml("status: {allocation: {devices: {results: [{request: r, driver: assay.node, pool: x86, device: " + device +
              "}]}}}"));
   }

@@ -65,6 +65,9 @@ void Service::Await(const std::function<bool()>& ready, Milliseconds timeout) {
   if (!settled) throw std::runtime_error(fmt::format("{} did not get ready:\n{}", name_, LogTail()));
 }
 
-std::string Service::LogTail() const { return MustRun({"tail", "-n", "25", log_}); }
+std::string Service::LogTail() const {
+  const Result<ProcessResult> tail = RunProcess({{"tail", "-n", "25", log_}});
+  return tail ? tail->output : tail.error().message;
+}
 
 }  // namespace assay::test

@@ -363,7 +363,8 @@ done 2>/dev/null)");
     node_.Run("assay undo-isolation");
     ASSERT_EQ(HostSettings(), originals) << "after write " << writes;
     ASSERT_EQ(Cat(limits), "200000 100000\n200000 100000") << "after write " << writes;
-  } while (dies_at(++writes, [&] { return HostSettings() == in_place; }) && writes < 40);
+    ++writes;
+  } while (dies_at(writes, [&] { return HostSettings() == in_place; }) && writes < 40);
   EXPECT_EQ(HostSettings(), in_place);
   EXPECT_GE(writes, 10);
 

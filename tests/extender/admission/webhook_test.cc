@@ -329,10 +329,11 @@ TEST_F(Admission, AnyMixOfPartsIsLatchedExactlyWhereItRequiresCores) {
   const std::vector<std::string> variables = {
       "{name: A, value: a}",           "{name: A, valueFrom: {}}",  "{name: ASSAY_RESERVED_CPUS, value: '1'}",
       "{name: ASSAY_LATCH, value: x}", "{name: ASSAY_LATCH_BLOCK}", "{name: ASSAY_RESERVED_CPUS, valueFrom: {}}"};
-  const std::vector<std::string> specs = {
-      "", "runtimeClassName: kata", "nodeName: x86", "nodeSelector: {pool: usual}",
+  const std::string affinity =
       "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: "
-      "[{}, {matchExpressions: [{key: pool, operator: Exists}]}]}}}"};
+      "[{}, {matchExpressions: [{key: pool, operator: Exists}]}]}}}";
+  const std::vector<std::string> specs = {"", "runtimeClassName: kata", "nodeName: x86", "nodeSelector: {pool: usual}",
+                                          affinity};
   const std::vector<std::string> builds = {"new", "linux/amd64", "linux/arm64", "linux/amd64 linux/arm64"};
   context_.images = &images_;
   std::mt19937 random(16);
