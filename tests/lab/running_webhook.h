@@ -29,11 +29,10 @@ class RunningWebhook {
   std::unique_ptr<RunningExtender> NewReplica();
   // Has the API server call that replica, and waits until it does.
   void Route(const RunningExtender& replica) const;
-
- private:
-  // `port` 0 stands for the Service.
+  // Has it call that port on loopback, without waiting. 0 stands for the Service.
   ApiReply SetClientConfig(int port) const;
 
+ private:
   ControlPlane& cluster_;
   const std::string space_;
   const std::string name_;
