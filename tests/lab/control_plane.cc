@@ -244,6 +244,17 @@ void ControlPlane::CreateNamespace(const std::string& name) const {
   Expect({"POST", fmt::format("/api/v1/namespaces/{}/serviceaccounts", name), Named("default")}, 409);
 }
 
+void ControlPlane::CreatePriorityClass(const Value& priority_class) const {
+  Value pod = Yaml("{metadata: {name: priority-probe}, spec: {containers: [{name: none, image: none}]}}");
+  pod.At("spec").At("priorityClassName") =
+      Create("/apis/scheduling.k8s.io/v1/priorityclasses", priority_class)["metadata"]["name"];
+  const bool is_known = Eventually([&] {
+    const ApiReply reply = Call({"POST", "/api/v1/namespaces/default/pods?dryRun=All", pod});
+    return reply.body["message"].text().find("no PriorityClass") == std::string::npos;
+  });
+  if (!is_known) throw std::runtime_error("admission does not see " + ToJson(priority_class));
+}
+
 void ControlPlane::InstallManifests() {
   if (webhook_) return;
   Kubectl({"apply", "--filename", SourcePath("daemonset/manifests/assay.yaml")});

@@ -94,6 +94,8 @@ class ControlPlane {
   Value GetNode(const std::string& name) const { return Get("/api/v1/nodes/" + name); }
   // With the default service account that its pods need. One that exists is no error.
   void CreateNamespace(const std::string& name) const;
+  // Waits until pods may name it: admission reads classes from a cache.
+  void CreatePriorityClass(const Value& priority_class) const;
 
   // Applies the shipped manifests, once, runs their webhook, and waits until that and their admission policy are in
   // force. They hold no CRD. For the webhook of a Helm release, make a RunningWebhook.

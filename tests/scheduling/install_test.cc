@@ -100,7 +100,7 @@ TEST_F(Installed, ASecondSchedulerPlacesAndRequeuesPodsUnderTheChartsAccount) {
   }
 
   // Beside the default scheduler it evicts nobody: that one would put the victim's replacement in the same room.
-  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses", Yaml("{metadata: {name: urgent}, value: 9}"));
+  cluster_->CreatePriorityClass(Yaml("{metadata: {name: urgent}, value: 9}"));
   Value urgent = PodObject({"urgent", 8});
   urgent.At("spec").At("schedulerName") = "assay";
   urgent.At("spec").At("priorityClassName") = "urgent";
@@ -116,7 +116,7 @@ TEST_F(Installed, WithAllPodsTheSecondSchedulerHonoursMarkedPodsAndPreemptsWitho
   AddNode({"cores", VacantReport({2}), {"runc"}});
   AddNode({.name = "kata", .handlers = {"kata"}});
   cluster_->Create("/apis/node.k8s.io/v1/runtimeclasses", Yaml("{metadata: {name: kata}, handler: kata}"));
-  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses", Yaml("{metadata: {name: first}, value: 9}"));
+  cluster_->CreatePriorityClass(Yaml("{metadata: {name: first}, value: 9}"));
   RunExtenderOf("assay-scheduler");
   const Service scheduler = RunScheduler("assay-scheduler", "http", Kubeconfig());
   cluster_->StartScheduler();

@@ -52,7 +52,7 @@ TEST_F(RareNode, PodsReachItByANominationWithNoEvictionAndNoneIsLeftBehind) {
   AddNode({"common-000-full", VacantReport({3})});
   AwaitKnown(*extender, "nodes", kCommonNodes + 2);
   cluster_->Create("/apis/node.k8s.io/v1/runtimeclasses", Yaml("{metadata: {name: kata}, handler: kata}"));
-  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses", Yaml("{metadata: {name: rare}, value: 7}"));
+  cluster_->CreatePriorityClass(Yaml("{metadata: {name: rare}, value: 7}"));
   AddPod({.name = "bystander", .cores = 3, .node = "common-000-full"});
 
   Value important = PodObject({"important", 3, "numa"});
@@ -65,8 +65,7 @@ TEST_F(RareNode, PodsReachItByANominationWithNoEvictionAndNoneIsLeftBehind) {
   // The extender cannot see anti-affinity, so it nominates the node in vain. For a pod that may not preempt, the
   // scheduler never clears the field.
   cluster_->Kubectl({"label", "pod", "sandboxed", "shunned=yes"});
-  cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses",
-                   Yaml("{metadata: {name: meek}, value: 0, preemptionPolicy: Never}"));
+  cluster_->CreatePriorityClass(Yaml("{metadata: {name: meek}, value: 0, preemptionPolicy: Never}"));
   Value loner = PodObject({"loner", 3, "numa"});
   loner.At("spec").At("priorityClassName") = "meek";
   loner.At("spec").At("affinity") = Yaml(R"(

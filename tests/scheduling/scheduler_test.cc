@@ -89,8 +89,7 @@ TEST_F(RealScheduler, BestEffortPodsGoWhereCoresAreFreeAndAreStillPlacedWhenNone
 TEST_F(RealScheduler, APreemptorEvictsJustThePodsThatMakeAlignedRoom) {
   AddNodes({{"n", VacantReport({4, 4})}});
   for (const int value : {1, 5, 100}) {
-    cluster_->Create("/apis/scheduling.k8s.io/v1/priorityclasses",
-                     Yaml(fmt::format("{{metadata: {{name: p{0}}}, value: {0}}}", value)));
+    cluster_->CreatePriorityClass(Yaml(fmt::format("{{metadata: {{name: p{0}}}, value: {0}}}", value)));
   }
   const auto add = [this](const PodSketch& sketch, const char* priority_class) {
     Value pod = PodObject(sketch);

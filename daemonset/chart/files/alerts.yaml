@@ -80,7 +80,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: The daemon on {{ $labels.node }} has lost the container runtime, and cores are reserved there.
-      description: New containers start on any CPU, reserved ones too. The daemon's log has the reason.
+      description: Containers that require cores cannot start, and others may start on reserved cores that are not exclusive. The daemon's log has the reason.
   - alert: AssayRequiredCoresMissing
     expr: max by (node) (assay_unpinned_containers) > 0
     for: 2m
