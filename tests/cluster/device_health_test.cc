@@ -79,11 +79,13 @@ TEST_F(ClaimLifecycleTest, ANicWhosePortIsDownIsNeitherAllocatedNorPreparedAndIt
   for (const int number : {0, 1}) SetNicPort(machine_, number, "1: DOWN\n");
   EXPECT_THAT(AwaitStreamed(stream, dra::DeviceHealth::UNHEALTHY).message(), HasSubstr("mlx5_1/1 is down"));
   EXPECT_THAT(AwaitEvents("holder", "DeviceUnhealthy"), HasSubstr("mlx5_1/1 is down"));
+  // The two ports may be read in different checks.
+  EXPECT_TRUE(Eventually([&] { return daemon_->Metric(R"(assay_devices_unhealthy{kind="rdma")") == 2; }));
   EXPECT_THAT(kubelet.Prepare(cluster_->Get(ClaimPath("waiter"))).error(), HasSubstr("mlx5_0/1 is down"));
   EXPECT_EQ(kubelet.Prepare(cluster_->Get(ClaimPath("holder"))).error(), "");
-  EXPECT_EQ(daemon_->Metric(R"(assay_devices_unhealthy{kind="rdma")"), 2);
   ASSERT_TRUE(Eventually([&] { return TaintsIn(Slices()).at(kSecondNic) == "PortDown"; }));
-  EXPECT_THAT(Doctor(), HasSubstr(fmt::format("unhealthy (PortDown): {} on {}", kFirstNic, node_)));
+  const std::string finding = fmt::format("unhealthy (PortDown): {} on {}", kFirstNic, node_);
+  EXPECT_TRUE(Eventually([&] { return testing::Value(Doctor(), HasSubstr(finding)); })) << Doctor();
   EXPECT_THAT(Assay({"diff"}).output, testing::Not(HasSubstr("slice")));
 
   for (const std::string& path : {PodPath("waiter"), ClaimPath("waiter")}) cluster_->Delete(path);
@@ -147,7 +149,7 @@ TEST_F(ClaimLifecycleTest, ALostGpuAndAStandingXidKeepTheirTaintsAndTheLabelsThr
   machine_.Write("/proc/sys/kernel/random/boot_id", "second");
   StartReady();
   EXPECT_TRUE(become("", ""));
-  EXPECT_FALSE(Node()["metadata"]["annotations"].Has(kHealthAnnotation));
+  EXPECT_TRUE(Eventually([&] { return !Node()["metadata"]["annotations"].Has(kHealthAnnotation); }));
 }
 
 using WithoutDeviceTaints = DaemonTest;
@@ -166,6 +168,15 @@ TEST_F(WithoutDeviceTaints, ASickDeviceIsWithdrawnAndOneThatFlapsStaysSo) {
   }
   SetNicPort(machine_, 0, "1: DOWN\n");
   ASSERT_TRUE(offers(1));
+  // The slice is written after the Node, and can be read before the audit log has that write.
+  const auto slice_is_last = [&] {
+    bool is_last = false;
+    for (const AuditRecord& record : cluster_->WritesOf(node_)) {
+      if (record.resource != "events") is_last = record.resource == "resourceslices";
+    }
+    return is_last;
+  };
+  Eventually(slice_is_last, std::chrono::seconds(3));
   const size_t writes = Writes();
   for (int time = 0; time < 6; ++time) {
     SetNicPort(machine_, 0, time % 2 == 0 ? "4: ACTIVE\n" : "1: DOWN\n");

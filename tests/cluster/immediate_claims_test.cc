@@ -130,6 +130,11 @@ TEST_F(ClaimLifecycleTest, TheControllersPodsMeetANamespacesRulesAndItCanDoNothi
     for (const auto& [key, value] : changes.members()) object.At(key) = value;
     return object;
   };
+  // Pod security answers before the policy, and reads the namespace's label from a cache.
+  Value unrestricted = good;
+  unrestricted.At("spec").At("hostPID") = true;
+  ASSERT_TRUE(
+      Eventually([&] { return answer("POST", PodPath(""), unrestricted).find("PodSecurity") == std::string::npos; }));
   for (const char* keys : {"hostPID: true", "nodeName: a", "volumes: [{name: a, hostPath: {path: /}}]",
                            "automountServiceAccountToken: true"}) {
     Value pod = good;

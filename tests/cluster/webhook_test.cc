@@ -167,7 +167,7 @@ TEST_F(DefaultWebhook, RefusesAMalformedOrOversizedReviewAndGoesOnServing) {
   EXPECT_EQ(status("{\"request\":"), 400);
   // It may close the connection before the client has sent it all.
   EXPECT_THAT(status(std::string(5 * kMiB, ' ')), testing::AnyOf(413, 0));
-  EXPECT_EQ(Replica().Metric("assay_gate_reviews_total", "invalid"), invalid + 2);
+  EXPECT_TRUE(Eventually([&] { return Replica().Metric("assay_gate_reviews_total", "invalid") == invalid + 2; }));
   EXPECT_EQ(Verdict(AppPod("next", kRequiredCores)), "latched");
 }
 
