@@ -147,7 +147,7 @@ tests:
     - exp_labels: {severity: critical, node: a}
       exp_annotations:
         summary: The daemon on a has lost the container runtime, and cores are reserved there.
-        description: New containers start on any CPU, reserved ones too. The daemon's log has the reason.
+        description: Containers that require cores cannot start, and others may start on reserved cores that are not exclusive. The daemon's log has the reason.
   - alertname: AssayCoresNotExclusive
     eval_time: 30m
     exp_alerts:
