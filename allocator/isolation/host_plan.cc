@@ -267,16 +267,21 @@ class HostPlanner {
         const std::string current = kernel_.Read(change.path).value_or("");
         // One that has inherited the narrowed default is widened with it.
         if (default_is_ours && !plan_.record.known_interrupts.contains(number)) {
-          const CpuSet local = CpusNearInterrupt(number);
-          if (current == InheritedAffinity(CpusInList(default_now) & online, local)) {
-            change.assumed = {InheritedAffinity(default_original & online, local), {current}};
-          }
+          change.assumed = AsInherited(number, current, CpusInList(default_now) & online, default_original & online);
         }
         if ((!change.assumed && steer(current) == current) || !kernel_.IsWritable(change.path)) continue;
       }
       ChangeValue(change);
     }
     plan_.record.known_interrupts = values.contains(default_path) ? std::move(seen) : StringSet();
+  }
+
+  // What the interrupt would have had by the original default, if it has what today's default gives.
+  std::optional<SavedValue> AsInherited(std::string_view number, const std::string& current, const CpuSet& default_now,
+                                        const CpuSet& default_original) const {
+    const CpuSet local = CpusNearInterrupt(number);
+    if (current != InheritedAffinity(default_now, local)) return std::nullopt;
+    return SavedValue{InheritedAffinity(default_original, local), {current}};
   }
 
   // Empty for an interrupt of no NUMA node.
