@@ -110,9 +110,8 @@ void GrpcServer::Serve() {
     }
     wanted.clear();
     for (const Http2Connection& connection : connections) wanted.push_back({connection.fd(), connection.events()});
-    for (const Listener& listener : listeners_) {
-      wanted.push_back({connections.size() < kMaxConnections ? listener.socket.get() : -1, POLLIN});
-    }
+    const short accepting = connections.size() < kMaxConnections ? POLLIN : 0;
+    for (const Listener& listener : listeners_) wanted.push_back({listener.socket.get(), accepting});
     wanted.push_back({stop_.fd(), POLLIN});
     wanted.push_back({broadcast_changed_.fd(), POLLIN});
     if (poll(wanted.data(), wanted.size(), PollTimeout(repeat_at)) < 0) continue;
