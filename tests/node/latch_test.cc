@@ -259,6 +259,7 @@ TEST_F(Latched, NoPodIsStrandedByAnUpgradeOrARollback) {
 }
 
 // The parameter is containerd's major version.
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest's way to give a fixture parameters.
 class LatchedAmidKills : public Latched, public testing::WithParamInterface<int> {
  protected:
   LatchedAmidKills() : Latched(GetParam()) {}
