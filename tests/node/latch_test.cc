@@ -210,7 +210,8 @@ TEST_F(Latched, NoPodIsStrandedByAnUpgradeOrARollback) {
   node_.UninstallChart();
   Value unlatched = PodObject("unlatched", "runc", kOneCore);
   unlatched.At("spec").At("schedulingGates") = Yaml("[{name: example.com/daemon}]");
-  cluster().Create(kPodsPath, unlatched);
+  Await("the API server to forget the release's policy",
+        [&] { return cluster().Call({"POST", kPodsPath, unlatched}).ok(); });
   node_.InstallChartWithoutDaemon();
   GuestDaemon released(node_, "4da9c69");
   GuestDaemon current(node_);
