@@ -7,6 +7,8 @@
 #include <array>
 #include <cstdint>
 
+#include "lib/base/terminal_controls.h"
+
 namespace assay {
 namespace {
 
@@ -125,15 +127,19 @@ std::string_view Truncate(std::string_view text, size_t size) {
 
 std::string Printable(std::string_view text) {
   std::string printable;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (c == '\n') {
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text.front());
+    const auto control = byte >= 0x7F ? LeadingTerminalControl(text) : std::nullopt;
+    if (byte == '\n') {
       printable += "\\n";
     } else if (byte < 0x20 || byte == 0x7F) {
       printable += fmt::format("\\x{:02x}", byte);
+    } else if (control) {
+      printable += fmt::format("\\u{:04x}", control->code_point);
     } else {
-      printable += c;
+      printable += text.front();
     }
+    text.remove_prefix(control ? control->bytes : 1);
   }
   return printable;
 }

@@ -25,6 +25,10 @@ std::string RandomText(std::mt19937& random, std::string_view alphabet, size_t l
   return text;
 }
 
+TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsOtherUnicode) {
+  EXPECT_EQ(Printable("a\x1b[0m\x7f\n\u009b\u202e \u00e9\u2014"), "a\\x1b[0m\\x7f\\n\\u009b\\u202e \u00e9\u2014");
+}
+
 TEST(Text, LinesReadAlikeHoweverSaved) {
   EXPECT_THAT(Lines("\xEF\xBB\xBFone\r\n\r\ntwo\r\n"), ElementsAre("one", "", "two"));
   EXPECT_THAT(Lines("one\n\ntwo"), ElementsAre("one", "", "two"));
