@@ -15,7 +15,7 @@ include(cmake/targets.cmake)
 
 # tests/layers says which folders may include which.
 assay_library(lib/base PUBLIC fmt::fmt tl::expected Threads::Threads
-              PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::yaml)
+              PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::yaml ZLIB::ZLIB)
 assay_library(lib/rpc PUBLIC assay::base PkgConfig::protobuf PRIVATE PkgConfig::nghttp2)
 assay_library(lib/http/server PUBLIC assay::base PRIVATE PkgConfig::httplib OpenSSL::SSL)
 assay_library(lib/http PUBLIC assay::base PRIVATE PkgConfig::curl)
@@ -38,16 +38,17 @@ assay_library(metrics PUBLIC assay::http_server PkgConfig::prometheus)
 assay_library(agent/config PUBLIC assay::labels assay::allocator)
 assay_library(agent/plan PUBLIC assay::agent_config assay::publisher)
 assay_library(agent/isolation PUBLIC assay::allocator PRIVATE assay::rpc)
-assay_library(agent PUBLIC assay::agent_plan assay::agent_isolation assay::metrics assay::rpc assay::oci)
+assay_library(agent/inventory PUBLIC assay::agent_plan)
+assay_library(agent PUBLIC assay::agent_inventory assay::agent_isolation assay::metrics assay::rpc assay::oci)
 
 assay_library(extender/core PUBLIC assay::allocator assay::oci)
 assay_library(extender PUBLIC assay::extender_core assay::kube assay::metrics
               PRIVATE PkgConfig::simdjson OpenSSL::Crypto)
 
-assay_library(cli PUBLIC assay::agent_plan assay::agent_isolation assay::extender_core PRIVATE ZLIB::ZLIB)
+assay_library(cli PUBLIC assay::agent_inventory assay::agent_isolation assay::extender_core)
 
 # This code waits on the kernel and the API server, and is most of what the daemon keeps in memory on every node.
-foreach(name probes labels publisher agent_config agent_plan agent_isolation agent cli)
+foreach(name probes labels publisher agent_config agent_plan agent_inventory agent_isolation agent cli)
   target_compile_options(assay_${name} PRIVATE $<$<CONFIG:Release>:-Os>)
 endforeach()
 

@@ -50,6 +50,7 @@ Daemon::Daemon(Setup setup, const Signals& signals)
   const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
   core_service_.emplace(context, options_.isolate_cores);
   device_service_.emplace(context, *core_service_);
+  inventory_publisher_.emplace(context, options_.paths);
   if (options_.image_config) image_service_.emplace(context, *options_.image_config);
 }
 
@@ -138,6 +139,7 @@ void Daemon::Pass() {
     }
     reconciler_.Reconcile(*node, slices, std::move(state));
   }
+  if (served_ && can_plan && inventory_publisher_) inventory_publisher_->Update(*node, inputs, *config_file_, pool_);
   if (can_plan) ReportProblems(served.node.desired, node.get());
 }
 

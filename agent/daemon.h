@@ -11,6 +11,7 @@
 #include "agent/dra/device_service.h"
 #include "agent/health/health_monitor.h"
 #include "agent/images/image_service.h"
+#include "agent/inventory_publisher.h"
 #include "agent/inventory_scanner.h"
 #include "agent/local_input_watcher.h"
 #include "agent/nfd_object_watcher.h"
@@ -96,6 +97,7 @@ class Daemon {
   std::optional<CoreService> core_service_;
   std::optional<DeviceService> device_service_;
   std::optional<ImageService> image_service_;
+  std::optional<InventoryPublisher> inventory_publisher_;
   // As of the last pass, for the threads that serve /healthz and /readyz.
   mutable Mutex mutex_;
   Status state_directory_status_ ASSAY_GUARDED_BY(mutex_);

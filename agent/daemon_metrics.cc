@@ -1,6 +1,7 @@
 #include "agent/daemon_metrics.h"
 
 #include "agent/dra/device_metrics.h"
+#include "agent/inventory/facts.h"
 #include "agent/nri/core_metrics.h"
 #include "agent/nri/noise_monitor.h"
 #include "labels/own_labels.h"
@@ -15,6 +16,10 @@ constexpr Metric kThreads = {"assay_cpu_threads", Type::kGauge, "", "Online CPUs
 constexpr Metric kNumaNodes = {"assay_numa_nodes", Type::kGauge, "", "Online NUMA nodes."};
 constexpr Metric kMemory = {"assay_memory_bytes", Type::kGauge, "", "Memory that the kernel manages."};
 constexpr Metric kAccelerators = {"assay_accelerators", Type::kGauge, "kind, vendor", "Physical devices."};
+constexpr Metric kAcceleratorInfo = {"assay_accelerator_info", Type::kGauge,
+                                     "kind, vendor, product, driver, driver_version",
+                                     "Always 1, for each model of device and its driver."};
+constexpr Metric kKernelInfo = {"assay_kernel_info", Type::kGauge, "release, os", "Always 1."};
 constexpr Metric kHandlers = {"assay_runtime_handler", Type::kGauge, "handler, state",
                               "Always 1. The state is ready, pending or broken."};
 constexpr Metric kProbeUp = {"assay_probe_up", Type::kGauge, "probe", "0 if the probe's last run failed."};
@@ -50,9 +55,16 @@ void RecordInventory(const Inventory& inventory, metrics::Registry& registry) {
   if (const auto& memory = inventory.memory.value) registry.Set(kMemory, {}, static_cast<double>(memory->usable_bytes));
 
   metrics::Samples accelerators;
+  metrics::Samples models;
   for (const Accelerator& device : inventory.accelerators.value.value_or(Accelerators())) {
     ++accelerators[{{"kind", std::string(ToString(device.kind))}, {"vendor", device.vendor}}];
+    models[{{"kind", std::string(ToString(device.kind))},
+            {"vendor", device.vendor},
+            {"product", FactText(device.product)},
+            {"driver", FactText(device.driver)},
+            {"driver_version", FactText(device.driver_version)}}] = 1;
   }
+  registry.SetAll(kAcceleratorInfo, models);
   registry.SetAll(kAccelerators, accelerators);
   metrics::Samples handlers;
   for (const RuntimeHandler& handler : inventory.runtimes.value.value_or(Runtime()).handlers) {
@@ -61,11 +73,19 @@ void RecordInventory(const Inventory& inventory, metrics::Registry& registry) {
   registry.SetAll(kHandlers, handlers);
 }
 
+void RecordKernel(const Features& system, metrics::Registry& registry) {
+  const StringMap facts = SystemFacts(system);
+  if (!facts.contains("kernel")) return;
+  registry.SetAll(kKernelInfo, {{{{"release", facts.at("kernel")}, {"os", kube::ValueOf(facts, "os")}}, 1}});
+}
+
 std::string MetricReference() {
-  std::vector<Metric> all = {kBuildInfo,     kHardwareInfo,    kCores,      kThreads,     kNumaNodes,
-                             kMemory,        kAccelerators,    kHandlers,   kProbeUp,     kProbeUnreadableFiles,
-                             kProbeDuration, kProbeFailures,   kProblems,   kConfigValid, kApiRequests,
-                             kPublished,     kPublishFailures, kLastPublish};
+  std::vector<Metric> all = {kBuildInfo,         kHardwareInfo,  kCores,           kThreads,
+                             kNumaNodes,         kMemory,        kAccelerators,    kAcceleratorInfo,
+                             kKernelInfo,        kHandlers,      kProbeUp,         kProbeUnreadableFiles,
+                             kProbeDuration,     kProbeFailures, kProblems,        kConfigValid,
+                             kApiRequests,       kPublished,     kPublishFailures, kLastPublish,
+                             kInventoryPublished};
   all.insert(all.end(), kCoreMetrics.begin(), kCoreMetrics.end());
   all.insert(all.end(), kNoiseMetrics.begin(), kNoiseMetrics.end());
   all.insert(all.end(), kDeviceMetrics.begin(), kDeviceMetrics.end());

@@ -23,9 +23,13 @@ constexpr Metric kPublishFailures = {"assay_publish_failures_total", Type::kCoun
                                      "Failed attempts to publish."};
 constexpr Metric kLastPublish = {"assay_last_publish_timestamp_seconds", Type::kGauge, "",
                                  "When the Node was last written or found in order, in Unix time."};
+constexpr Metric kInventoryPublished = {"assay_inventory_published", Type::kGauge, "",
+                                        "1 if the NodeInventory is current; 0 if it cannot be written or has no CRD."};
 
 void RecordProbes(const std::vector<ProbeReport>& reports, metrics::Registry& registry);
 void RecordInventory(const Inventory& inventory, metrics::Registry& registry);
+// `system` is what ProbeSystemFeatures gives.
+void RecordKernel(const Features& system, metrics::Registry& registry);
 
 // The text of docs/metrics.md.
 std::string MetricReference();

@@ -14,10 +14,16 @@ std::string AssayComponents(std::string_view names) {
   return fmt::format("{},app.kubernetes.io/component in ({})", kAssaySelector, names);
 }
 
-std::string SomeOf(const std::vector<std::string>& names) {
-  constexpr size_t kShown = 3;
-  if (names.size() <= kShown) return Join(names, ", ");
-  return fmt::format("{} and {} more", Join(std::span(names).first(kShown), ", "), names.size() - kShown);
+std::string SomeOf(const std::vector<std::string>& names, size_t shown) {
+  if (names.size() <= shown) return Join(names, ", ");
+  return fmt::format("{} and {} more", Join(std::span(names).first(shown), ", "), names.size() - shown);
+}
+
+Error WithRoleHint(Error error) {
+  if (error.message.ends_with("(HTTP 403)")) {
+    error.message += "; have an admin bind you to the chart's ClusterRole assay-viewer, which has this right";
+  }
+  return error;
 }
 
 }  // namespace assay::cli

@@ -16,6 +16,9 @@ constexpr const char* kAssaySelector = "app.kubernetes.io/name=assay";
 std::string AssayComponents(std::string_view names);
 
 // "a, b, c and 4 more"
-std::string SomeOf(const std::vector<std::string>& names);
+std::string SomeOf(const std::vector<std::string>& names, size_t shown = 3);
+
+// For a read that the user may not make, adds which role has the right. Any other error is as it was.
+Error WithRoleHint(Error error);
 
 }  // namespace assay::cli

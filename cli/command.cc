@@ -5,9 +5,11 @@
 #include <algorithm>
 
 #include "cli/completion.h"
+#include "cli/fleet/fleet_node.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
+#include "lib/base/terminal_controls.h"
 #include "lib/base/version.h"
 #include "lib/base/yaml.h"
 
@@ -35,13 +37,35 @@ bool TakesOperands(const Command& command, size_t count) {
   return any_number ? count + 1 >= command.operands.size() : count == command.operands.size();
 }
 
+std::string_view FormatsInWords(const Command& command) {
+  if (command.draws_svg) return "text, json, yaml or svg";
+  return command.has_wide_form ? "text, json, yaml or wide" : "text, json or yaml";
+}
+
 Result<Format> ChooseFormat(const Command& command, const std::string& name) {
   if (name == "text") return Format::kText;
   if (name == "json") return Format::kJson;
   if (name == "yaml") return Format::kYaml;
   if (name == "svg" && command.draws_svg) return Format::kSvg;
-  return Fail(Error::Kind::kUsage, "{} has no output format {}; use text, json{}", command.name, Quoted(name),
-              command.draws_svg ? ", yaml or svg" : " or yaml");
+  if (name == "wide" && command.has_wide_form) return Format::kWide;
+  return Fail(Error::Kind::kUsage, "{} has no output format {}; use {}", command.name, Quoted(name),
+              FormatsInWords(command));
+}
+
+// They can stand only inside double quotes, where JSON and YAML have the same escape.
+std::string EscapeTerminalControls(std::string_view document) {
+  std::string escaped;
+  escaped.reserve(document.size());
+  while (!document.empty()) {
+    const auto control = LeadingTerminalControl(document);
+    if (control) {
+      escaped += fmt::format("\\u{:04x}", control->code_point);
+    } else {
+      escaped += document.front();
+    }
+    document.remove_prefix(control ? control->bytes : 1);
+  }
+  return escaped;
 }
 
 Result<Config> ChoosePool(const ConfigFile& file, const std::optional<std::string>& name) {
@@ -96,13 +120,18 @@ Result<std::string> Dispatch(std::vector<std::string> words) {
 
 }  // namespace
 
+std::string_view FormatsOf(const Command& command) {
+  if (command.draws_svg) return "text|json|yaml|svg";
+  return command.has_wide_form ? "text|json|yaml|wide" : "text|json|yaml";
+}
+
 std::vector<Flag> FlagsOf(const Command& command) {
   std::vector<Flag> flags = command.flags;
-  flags.push_back({"output", "FORMAT", command.draws_svg ? "text, json, yaml or svg" : "text, json or yaml", 'o'});
+  flags.push_back({"output", "FORMAT", FormatsInWords(command), 'o'});
   flags.push_back({"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
   std::ranges::copy(ConfigPaths::Flags(), std::back_inserter(flags));
   flags.insert(flags.end(), {{"pool", "NAME", "use the settings of this pool of the configuration"},
-                             {"node-name", "NAME", "the Node; $NODE_NAME by default"},
+                             {"node-name", "NAME", "the Node that this machine is; $NODE_NAME by default"},
                              {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
                              {"help", "", "show this help", 'h'},
                              {"version", "", "show the version"}});
@@ -130,12 +159,13 @@ std::optional<std::string> Invocation::GivenNodeName() const {
 }
 
 std::string Invocation::NodeName() const {
+  if (node != nullptr) return node->node.name;
   const std::string host_name = Lower(host.Attribute("/proc/sys/kernel/hostname").value_or(""));
   return GivenNodeName().value_or(IsDnsSubdomain(host_name) ? host_name : "node");
 }
 
 std::string Serialize(const Value& value, Format format) {
-  return format == Format::kJson ? ToPrettyJson(value) : ToYaml(value);
+  return EscapeTerminalControls(format == Format::kJson ? ToPrettyJson(value) : ToYaml(value));
 }
 
 Failure FailAfter(std::string_view output, std::string_view message) {

@@ -12,7 +12,9 @@
 
 namespace assay::cli {
 
-enum class Format { kText, kJson, kYaml, kSvg };
+struct FleetNode;
+
+enum class Format { kText, kJson, kYaml, kSvg, kWide };
 
 // What the common flags come to.
 struct Invocation {
@@ -22,10 +24,12 @@ struct Invocation {
   ConfigFile config_file;
   // Of the pool named by --pool, or the common settings.
   Config config;
+  // The node of the cluster that the command is about, if any. `config` is then that node's, and `host` is not.
+  const FleetNode* node = nullptr;
 
   // From --node-name or $NODE_NAME.
   std::optional<std::string> GivenNodeName() const;
-  // That, or else the machine's host name.
+  // That of `node`, or the given one, or else the machine's host name.
   std::string NodeName() const;
 };
 
@@ -40,17 +44,20 @@ struct Command {
   // Their names. All are required, but a last one such as "[NODE...]" stands for any number.
   std::vector<std::string_view> operands = {};
   bool draws_svg = false;
+  bool has_wide_form = false;
 };
 
 // One for each file in cli/commands; the build writes this function.
 std::vector<Command> AllCommands();
 
+// What -o takes: "text|json|yaml"
+std::string_view FormatsOf(const Command& command);
 // Its own and the common ones.
 std::vector<Flag> FlagsOf(const Command& command);
 // Takes the command's name out of `words`. Common flags may stand before it. Null if they name none.
 const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words);
 
-// As JSON if that was asked for, otherwise as YAML.
+// As JSON if that was asked for, otherwise as YAML. Either is safe to show in a terminal.
 std::string Serialize(const Value& value, Format format);
 
 // For a command that has a report to show and must still exit with 1.

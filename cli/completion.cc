@@ -7,7 +7,7 @@ namespace {
 
 std::vector<std::string> ValuesOf(const Command& command, const Flag& flag) {
   std::string_view choices = flag.value_name;
-  if (flag.name == "output") choices = command.draws_svg ? "text|json|yaml|svg" : "text|json|yaml";
+  if (flag.name == "output") choices = FormatsOf(command);
   if (choices.find('|') == std::string_view::npos) return {};
   const std::vector<std::string_view> values = Split(choices, '|');
   return {values.begin(), values.end()};

@@ -1,5 +1,6 @@
 #include "cli/rule_report.h"
 
+#include <algorithm>
 #include <array>
 
 #include "lib/base/yaml.h"
@@ -15,12 +16,31 @@ constexpr size_t kTermsShown = 10;
 struct OutcomeNames {
   std::string_view text;
   std::string_view json;
+  std::string_view on_nodes;
 };
 
 OutcomeNames NamesOf(Outcome outcome) {
-  constexpr auto kNames = std::to_array<OutcomeNames>(
-      {{"matches", "matched"}, {"does not match", "notMatched"}, {"is undecided", "undecided"}, {"fails", "failed"}});
+  constexpr auto kNames = std::to_array<OutcomeNames>({{"matches", "matched", "matches"},
+                                                       {"does not match", "notMatched", "does not match"},
+                                                       {"is undecided", "undecided", "is unknown on"},
+                                                       {"fails", "failed", "fails on"}});
   return kNames[static_cast<size_t>(outcome)];
+}
+
+// Reads what FeaturesWithUnknowns has added, and gives the rest of the document.
+Result<Value> TakeUnknowns(const Field& document, Features& features) {
+  std::vector<std::string> names;
+  ASSAY_TRY(document["unknown"].Read(names));
+  features.unknown.insert(names.begin(), names.end());
+  ASSAY_ASSIGN(const auto partial, document["knownElements"].Members());
+  for (const auto& [feature, elements] : partial) {
+    names.clear();
+    ASSAY_TRY(elements.Read(names));
+    features.known_elements[feature].insert(names.begin(), names.end());
+  }
+  std::vector<Value::Member> rest = document.value().members();
+  std::erase_if(rest, [](const Value::Member& it) { return it.key == "unknown" || it.key == "knownElements"; });
+  return Value::Map(std::move(rest));
 }
 
 Status AddFeatures(const Field& document, Features& features) {
@@ -39,11 +59,12 @@ Status AddFeatures(const Field& document, Features& features) {
   return {};
 }
 
-std::string RuleText(const RuleTrace& rule) {
-  std::string text = fmt::format("{} {}\n", rule.origin.text(), NamesOf(rule.outcome).text);
+// A line for each, indented.
+std::string ReasonsText(const RuleTrace& rule) {
+  std::string text;
   if (rule.error) text += fmt::format("  {}\n", Printable(rule.error->message));
   for (size_t i = 0; i < std::min(rule.terms.size(), kTermsShown); ++i) {
-    text += fmt::format("  {} ({}): {}\n", rule.terms[i].place, rule.terms[i].feature, rule.terms[i].reason);
+    text += fmt::format("  {} ({}): {}\n", rule.terms[i].place, rule.terms[i].feature, Printable(rule.terms[i].reason));
   }
   if (rule.terms.size() > kTermsShown) {
     text += fmt::format("  and {} more, which -o yaml lists\n", rule.terms.size() - kTermsShown);
@@ -56,19 +77,23 @@ RuleTaint TaintOf(std::string_view identity, const Entry& entry) {
   return {std::string(key), entry.value, std::string(effect)};
 }
 
-std::string Section(std::string_view title, const Entries& entries) {
-  std::string text = entries.empty() ? "" : fmt::format("\n{}:\n", title);
-  for (const auto& [key, entry] : entries) text += fmt::format("  {}={}\n", Printable(key), Printable(entry.value));
-  return text;
-}
+constexpr auto kOutputSections =
+    std::to_array<std::pair<KeyKind, std::string_view>>({{KeyKind::kLabel, "Labels"},
+                                                         {KeyKind::kAnnotation, "Annotations"},
+                                                         {KeyKind::kTaint, "Taints"},
+                                                         {KeyKind::kResource, "Extended resources"}});
 
-std::string TaintSection(const Entries& taints) {
-  std::string text = taints.empty() ? "" : "\nTaints:\n";
-  for (const auto& [identity, entry] : taints) {
-    const RuleTaint taint = TaintOf(identity, entry);
-    text += "  " + Printable(taint.key + (taint.value.empty() ? "" : "=") + taint.value + ":" + taint.effect) + "\n";
+std::vector<std::string> OutputLines(const Desired& desired, KeyKind kind) {
+  std::vector<std::string> lines;
+  for (const auto& [key, entry] : desired.Of(kind)) {
+    if (kind == KeyKind::kTaint) {
+      const RuleTaint taint = TaintOf(key, entry);
+      lines.push_back(Printable(taint.key + (taint.value.empty() ? "" : "=") + taint.value + ":" + taint.effect));
+    } else {
+      lines.push_back(Printable(key + "=" + entry.value));
+    }
   }
-  return text;
+  return lines;
 }
 
 Value RuleValue(const RuleTrace& rule) {
@@ -87,16 +112,38 @@ Result<Features> ReadFeatureFile(const std::string& path) {
   ASSAY_ASSIGN(const auto documents, ReadYamlFile(path));
   if (documents.empty()) return Invalid("{}: is empty; `assay features -o json` writes such a file", path);
   Features features;
-  for (const Value& document : documents) ASSAY_TRY(AddFeatures(Field(document, path), features));
+  for (const Value& document : documents) {
+    if (!document.Has("unknown") && !document.Has("knownElements")) {
+      ASSAY_TRY(AddFeatures(Field(document, path), features));
+      continue;
+    }
+    ASSAY_ASSIGN(const Value rest, TakeUnknowns(Field(document, path), features));
+    ASSAY_TRY(AddFeatures(Field(rest, path), features));
+  }
   return features;
+}
+
+Value FeaturesWithUnknowns(const Features& features) {
+  const auto list = [](const StringSet& names) { return std::vector<std::string>(names.begin(), names.end()); };
+  std::vector<Value::Member> partial;
+  partial.reserve(features.known_elements.size());
+  for (const auto& [feature, elements] : features.known_elements) partial.push_back({feature, list(elements)});
+  Value document = ToValue(features);
+  document.At("unknown") = list(features.unknown);
+  document.At("knownElements") = Value::Map(std::move(partial));
+  return document;
 }
 
 std::string RuleReportText(const Evaluation& evaluation) {
   std::string text = evaluation.trace.empty() ? "There are no rules.\n" : "";
-  for (const RuleTrace& rule : evaluation.trace) text += RuleText(rule);
-  const Desired& desired = evaluation.desired;
-  const std::string outputs = Section("Labels", desired.labels) + Section("Annotations", desired.annotations) +
-                              TaintSection(desired.taints) + Section("Extended resources", desired.resources);
+  for (const RuleTrace& rule : evaluation.trace) {
+    text += fmt::format("{} {}\n{}", rule.origin.text(), NamesOf(rule.outcome).text, ReasonsText(rule));
+  }
+  std::string outputs;
+  for (const auto& [kind, title] : kOutputSections) {
+    const std::vector<std::string> lines = OutputLines(evaluation.desired, kind);
+    if (!lines.empty()) outputs += fmt::format("\n{}:\n  {}\n", title, Join(lines, "\n  "));
+  }
   return text + (outputs.empty() ? "\nNothing would be published.\n" : outputs);
 }
 
@@ -119,6 +166,38 @@ Value RuleReportValue(const Evaluation& evaluation) {
                      {"extendedResources", ValuesOf(desired.resources)},
                      {"rules", rules},
                      {"problems", problems}});
+}
+
+void FleetRuleReport::Add(const std::string& node, const Evaluation& evaluation) {
+  // Every node runs the same rules, in the same order.
+  rules_.resize(std::max(rules_.size(), evaluation.trace.size()));
+  for (size_t i = 0; i < evaluation.trace.size(); ++i) {
+    const RuleTrace& rule = evaluation.trace[i];
+    rules_[i].origin = rule.origin.text();
+    rules_[i].nodes[rule.outcome].Add(ReasonsText(rule), node);
+  }
+  for (size_t i = 0; i < kOutputSections.size(); ++i) {
+    for (std::string& line : OutputLines(evaluation.desired, kOutputSections[i].first))
+      outputs_[i].Add(std::move(line), node);
+  }
+}
+
+std::string FleetRuleReport::TakeText() {
+  std::string text;
+  for (RuleOutcomes& rule : rules_) {
+    text += rule.origin + "\n";
+    for (auto& [outcome, groups] : rule.nodes) {
+      for (const auto& [reasons, nodes] : groups.Take()) {
+        text += fmt::format("  {} {}\n", NamesOf(outcome).on_nodes, DescribeNodes(nodes));
+        for (const std::string_view reason : Lines(reasons)) text += fmt::format("  {}\n", reason);
+      }
+    }
+  }
+  for (auto& [section, lines] : outputs_) {
+    text += fmt::format("\n{}:\n", kOutputSections.at(section).second);
+    for (const auto& [line, nodes] : lines.Take()) text += fmt::format("  {} on {}\n", line, DescribeNodes(nodes));
+  }
+  return text;
 }
 
 }  // namespace assay::cli

@@ -64,6 +64,12 @@ void Features::Merge(Features other) {
   }
   for (auto& [name, elements] : other.instances) std::ranges::move(elements, std::back_inserter(instances[name]));
   unknown.merge(other.unknown);
+  known_elements.merge(other.known_elements);
+}
+
+bool Features::IsLeftOut(std::string_view feature, std::string_view element) const {
+  const auto known = known_elements.find(feature);
+  return known != known_elements.end() && !known->second.contains(element);
 }
 
 Value ToValue(const Features& features) {

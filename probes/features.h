@@ -18,10 +18,14 @@ struct Features {
   std::map<std::string, std::vector<StringMap>, std::less<>> instances;
   // Features that could not be read in full this time. A rule that matches on one is undecided.
   StringSet unknown;
+  // For a feature that was recorded in part: the only elements of which it is known whether they are there.
+  std::map<std::string, StringSet, std::less<>> known_elements;
 
   // Flags are united, attributes of `other` win, and instances are appended.
   void Merge(Features other);
   bool IsUnknown(std::string_view feature) const { return unknown.contains(feature); }
+  // Whether `known_elements` leaves this one out.
+  bool IsLeftOut(std::string_view feature, std::string_view element) const;
 
   bool operator==(const Features&) const = default;
 };

@@ -79,7 +79,7 @@ assay_tests(extender unit placement_lab)
 target_sources(extender_test PRIVATE allocator/machines.cc)
 assay_tests(cli unit assay::cli)
 add_dependencies(cli_test assay-extender)
-assay_tests(fuzz unit assay::agent_plan assay::oci assay::rpc)
+assay_tests(fuzz unit assay::agent_inventory assay::oci assay::rpc)
 assay_tests(cluster cluster config_schema assay::agent assay::extender)
 add_dependencies(cluster_test assay-extender)
 assay_tests(images cluster registry_lab assay::extender assay::rpc)
@@ -100,7 +100,7 @@ set_tests_properties(soak PROPERTIES LABELS cluster TIMEOUT 900)
 
 # It links only where ASSAY_SANITIZE has clang's fuzzer-no-link.
 add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzzer/main.cc fuzz/targets.cc)
-target_link_libraries(assay-fuzz PRIVATE assay::agent_plan assay::oci assay::rpc)
+target_link_libraries(assay-fuzz PRIVATE assay::agent_inventory assay::oci assay::rpc)
 target_link_options(assay-fuzz PRIVATE -fsanitize=fuzzer)
 
 add_executable(hwloc-load EXCLUDE_FROM_ALL bench/baselines/hwloc_load.cc)

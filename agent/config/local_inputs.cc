@@ -68,7 +68,64 @@ void CheckFolder(const HostFs& host, std::string_view setting, const std::string
 // Origins of its own let a broken file hold back its own labels, and no others.
 Origin OriginOf(std::string_view path) { return Origin(OriginKind::kRuleFile, BaseName(path)); }
 
+// Nothing if the file as a whole is of no use. `before` has the last good version of each rule.
+std::optional<SharedRuleSets> ParseRuleSets(const std::string& path, const Result<std::string>& text,
+                                            const SharedRuleSets& before, Desired& faults) {
+  const Origin origin = OriginOf(path);
+  auto file = text.and_then([&path](const std::string& content) { return ParseRuleFile(content, path); });
+  // Most likely a mistyped kind.
+  if (file && file->sets.empty() && !file->skipped.empty()) file = Invalid("{}", file->skipped.front());
+  if (!file) {
+    faults.problems.push_back({origin.text(), file.error().message});
+    faults.incomplete_sources.AddBelow(origin);
+    return std::nullopt;
+  }
+  for (const std::string& note : file->skipped | std::views::take(kMaxNotesOfFile))
+    faults.problems.push_back({origin.text(), note});
+  if (!file->node_features.empty()) {
+    faults.problems.push_back(
+        {origin.text(), path + ": a NodeFeature counts only in the cluster; use features.d on the node"});
+  }
+  SharedRuleSets sets;
+  for (RuleSet& set : file->sets) {
+    for (Rule& rule : set.rules) rule.origin = origin.Child(rule.origin.path());
+    if (set.error) faults.incomplete_sources.AddBelow(origin);
+    const auto same = std::ranges::find(before, set.name, &RuleSet::name);
+    sets.push_back(NextVersion(same == before.end() ? nullptr : *same, std::move(set)));
+  }
+  return sets;
+}
+
 }  // namespace
+
+std::optional<std::vector<RuleFileText>> ReadRuleFileTexts(const HostFs& host, const Config& config,
+                                                           const std::vector<std::string>& own_rules,
+                                                           size_t max_bytes) {
+  const auto own = HostFs::Open("/");
+  if (!own) return std::nullopt;
+  std::vector<std::string> own_paths(own_rules.size());
+  std::ranges::transform(own_rules, own_paths.begin(), AbsolutePath);
+  std::vector<RuleFileText> files;
+  for (const auto& [from, paths] :
+       {std::pair(&host, std::vector{config.nfd.rules_directory}), std::pair(&*own, own_paths)}) {
+    const Found found = FindAll(*from, paths);
+    if (!found.faults.empty()) return std::nullopt;
+    for (const std::string& path : found.files) {
+      if (std::ranges::count(files, path, &RuleFileText::path) > 0) continue;
+      auto text = from->Read(path, max_bytes);
+      if (!text) return std::nullopt;
+      max_bytes -= text->size();
+      files.push_back({path, from != &host, *std::move(text)});
+    }
+  }
+  return files;
+}
+
+void AddRuleFile(const RuleFileText& file, LocalInputs& inputs) {
+  if (auto sets = ParseRuleSets(file.path, file.text, {}, inputs.rule_faults)) {
+    std::ranges::move(*sets, std::back_inserter(inputs.rules));
+  }
+}
 
 Result<LocalInputReader> LocalInputReader::Open(HostFs host, const std::vector<std::string>& own_rules) {
   ASSAY_ASSIGN(HostFs own, HostFs::Open("/"));
@@ -89,35 +146,16 @@ void LocalInputReader::Keep(const std::string& path, SharedRuleSets sets) {
 
 void LocalInputReader::ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous,
                                  Desired& faults) {
-  const Origin origin = OriginOf(path);
+  const Result<std::string> text = from.Read(path, kUserFileLimits.bytes);
+  if (!text && text.error().not_found()) return;
   const auto earlier = previous.find(path);
   const SharedRuleSets before = earlier == previous.end() ? SharedRuleSets() : *earlier->second;
-  auto file = from.Read(path, kUserFileLimits.bytes).and_then([&path](const std::string& text) {
-    return ParseRuleFile(text, path);
-  });
-  if (!file && file.error().not_found()) return;
-  // Most likely a mistyped kind.
-  if (file && file->sets.empty() && !file->skipped.empty()) file = Invalid("{}", file->skipped.front());
-  if (!file) {
-    faults.problems.push_back({origin.text(), file.error().message});
-    faults.incomplete_sources.AddBelow(origin);
+  std::optional<SharedRuleSets> sets = ParseRuleSets(path, text, before, faults);
+  if (!sets) {
     Keep(path, before);
-    return;
+  } else if (!sets->empty()) {
+    Keep(path, *std::move(sets));
   }
-  for (const std::string& note : file->skipped | std::views::take(kMaxNotesOfFile))
-    faults.problems.push_back({origin.text(), note});
-  if (!file->node_features.empty()) {
-    faults.problems.push_back(
-        {origin.text(), path + ": a NodeFeature counts only in the cluster; use features.d on the node"});
-  }
-  SharedRuleSets sets;
-  for (RuleSet& set : file->sets) {
-    for (Rule& rule : set.rules) rule.origin = origin.Child(rule.origin.path());
-    if (set.error) faults.incomplete_sources.AddBelow(origin);
-    const auto same = std::ranges::find(before, set.name, &RuleSet::name);
-    sets.push_back(NextVersion(same == before.end() ? nullptr : *same, std::move(set)));
-  }
-  if (!sets.empty()) Keep(path, std::move(sets));
 }
 
 LocalInputs LocalInputReader::Read(const Config& config, WallClock::time_point now) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,22 @@
 #include "lib/base/size_budget.h"
 
 namespace assay {
+
+struct RuleFileText {
+  std::string path;
+  // It is one of --rules, and not of the host's folder.
+  bool from_flag = false;
+  std::string text;
+
+  bool operator==(const RuleFileText&) const = default;
+};
+
+// The rule files that a LocalInputReader would read, in its order. Nothing if one cannot be read, or if they have more
+// than `max_bytes` in all.
+std::optional<std::vector<RuleFileText>> ReadRuleFileTexts(const HostFs& host, const Config& config,
+                                                           const std::vector<std::string>& own_rules, size_t max_bytes);
+// As a LocalInputReader that reads it for the first time.
+void AddRuleFile(const RuleFileText& file, LocalInputs& inputs);
 
 // Reads features.d and the rule files. Between reads it remembers rules, so that one that turns invalid goes on.
 class LocalInputReader {

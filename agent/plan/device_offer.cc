@@ -41,12 +41,21 @@ void AddDriverTraces(const kube::ResourceSlice& slice, PluginTraces& traces) {
 
 SharedCatalog BuildDeviceCatalog(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
                                  CededFamilies& ceded) {
+  const auto find_files = [&](std::vector<Device>& catalog) {
+    FindDeviceFiles(host, inventory, inputs.driver_roots, catalog);
+  };
+  return BuildDeviceCatalog(ReadPluginTraces(host, inputs.kubelet_directory), find_files, inputs, inventory, ceded);
+}
+
+SharedCatalog BuildDeviceCatalog(const PluginTraces& on_host,
+                                 const std::function<void(std::vector<Device>&)>& find_files, const OfferInputs& inputs,
+                                 const Inventory& inventory, CededFamilies& ceded) {
   if (inventory.accelerators.pending() || inventory.attached.pending() || inventory.runtimes.pending()) return nullptr;
   std::vector<Device> catalog = DeviceCatalog(inventory);
   CedeFamilies(catalog, inputs.in_cluster, inputs.modes, ceded);
-  CedeFamilies(catalog, ReadPluginTraces(host, inputs.kubelet_directory), inputs.modes, ceded);
+  CedeFamilies(catalog, on_host, inputs.modes, ceded);
   WithholdDevices(inventory, inputs.modes, ceded, catalog);
-  FindDeviceFiles(host, inventory, inputs.driver_roots, catalog);
+  find_files(catalog);
   ShareDevices(inputs.shares, inputs.consumable_capacity, catalog);
   return std::make_shared<const std::vector<Device>>(std::move(catalog));
 }

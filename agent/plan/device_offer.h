@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -48,6 +49,11 @@ using SharedCatalog = std::shared_ptr<const std::vector<Device>>;
 // answer depends on is pending.
 SharedCatalog BuildDeviceCatalog(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
                                  CededFamilies& ceded);
+
+// The same from what was read of a host: its traces of plugins, and a stand-in for FindDeviceFiles.
+SharedCatalog BuildDeviceCatalog(const PluginTraces& on_host,
+                                 const std::function<void(std::vector<Device>&)>& find_files, const OfferInputs& inputs,
+                                 const Inventory& inventory, CededFamilies& ceded);
 
 // By name, the devices that another plugin may hand out, and that plugin: those of a ceded family and, where the admin
 // has taken a family back, those that a plugin still lists as its own.

@@ -22,18 +22,39 @@ PlanInputs Discover(const Config& config, const std::string& node_name, LocalInp
           .history = std::make_shared<const RuleHistory>(std::move(cluster.history))};
 }
 
-SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, const kube::Node* node,
-                              const std::vector<kube::ResourceSlice>& slices) {
-  if (!inputs.config->owns_node_resources()) return nullptr;
-  OfferInputs offer = OfferInputsOf(*inputs.config);
+OfferInputs OfferInputsOnce(const Config& config, const kube::Node* node,
+                            const std::vector<kube::ResourceSlice>& slices) {
+  OfferInputs offer = OfferInputsOf(config);
   if (node != nullptr) AddResourceTraces(*node, offer.in_cluster);
   for (const kube::ResourceSlice& slice : slices) {
     AddDriverTraces(slice, offer.in_cluster);
     // Only a daemon tries the gate, so this follows what one has published.
     if (std::ranges::any_of(slice.devices, &kube::Device::shared)) offer.consumable_capacity = true;
   }
+  return offer;
+}
+
+SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, const kube::Node* node,
+                              const std::vector<kube::ResourceSlice>& slices) {
+  if (!inputs.config->owns_node_resources()) return nullptr;
   CededFamilies ceded = ReadCededFamilies(host).value_or(CededFamilies());
-  return BuildDeviceCatalog(host, offer, *inputs.inventory, ceded);
+  return BuildDeviceCatalog(host, OfferInputsOnce(*inputs.config, node, slices), *inputs.inventory, ceded);
+}
+
+bool CanPlanSlicesOnce(const Config& config) {
+  return config.owns_node_resources() && config.cores.offer_as != CoresOfferedAs::kClaims;
+}
+
+DesiredState PlanWithoutServices(const PlanInputs& inputs, std::vector<kube::ResourceSlice> slices) {
+  DesiredState state = PlanDesiredState(inputs);
+  std::erase_if(slices, [](const kube::ResourceSlice& slice) { return slice.driver != kDomain; });
+  // Only a daemon tries whether the cluster keeps taints, so this follows what one has published.
+  const bool keeps_taints = std::ranges::any_of(slices, [](const kube::ResourceSlice& slice) {
+    return std::ranges::any_of(slice.devices, [](const kube::Device& device) { return !device.taints.empty(); });
+  });
+  if (state.devices) FitSickDevices(slices, keeps_taints, *state.devices);
+  state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
+  return state;
 }
 
 HealthSummary DiscoverHealth(const HostFs& host, const PlanInputs& inputs) {
@@ -46,24 +67,13 @@ Result<DesiredState> PlanOnce(kube::Client& client, const kube::Node& node, cons
   ClusterFacts cluster{.history = RuleHistoryOf(node, config.instance).value_or(RuleHistory())};
   ASSAY_ASSIGN(cluster.objects, ListClusterInputs(client, node.name, config));
   PlanInputs inputs = Discover(config, node.name, reader, std::move(cluster));
-  std::vector<kube::ResourceSlice> own;
-  // Cores that are offered as claims are in the same slices, and only a running daemon can offer them.
-  if (config.owns_node_resources() && config.cores.offer_as != CoresOfferedAs::kClaims) {
-    const auto slices = client.ListAll(kube::ResourceSlices().OnNode(node.name), kube::ParseResourceSlice);
-    if (!slices && !slices.error().not_found()) return Failure(slices.error());
-    inputs.devices = DiscoverDevices(reader.host(), inputs, &node, slices.value_or(std::vector<kube::ResourceSlice>()));
-    inputs.faults = std::make_shared<const DeviceFaults>(DiscoverHealth(reader.host(), inputs).faults);
-    if (slices) own = *slices;
-    std::erase_if(own, [](const kube::ResourceSlice& slice) { return slice.driver != kDomain; });
-  }
-  DesiredState state = PlanDesiredState(inputs);
-  // Only a daemon tries whether the cluster keeps taints, so this follows what one has published.
-  const bool keeps_taints = std::ranges::any_of(own, [](const kube::ResourceSlice& slice) {
-    return std::ranges::any_of(slice.devices, [](const kube::Device& device) { return !device.taints.empty(); });
-  });
-  if (state.devices) FitSickDevices(own, keeps_taints, *state.devices);
-  state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
-  return state;
+  if (!CanPlanSlicesOnce(config)) return PlanWithoutServices(inputs, {});
+  auto listed = client.ListAll(kube::ResourceSlices().OnNode(node.name), kube::ParseResourceSlice);
+  if (!listed && !listed.error().not_found()) return Failure(listed.error());
+  std::vector<kube::ResourceSlice> slices = std::move(listed).value_or(std::vector<kube::ResourceSlice>());
+  inputs.devices = DiscoverDevices(reader.host(), inputs, &node, slices);
+  inputs.faults = std::make_shared<const DeviceFaults>(DiscoverHealth(reader.host(), inputs).faults);
+  return PlanWithoutServices(inputs, std::move(slices));
 }
 
 }  // namespace assay

@@ -27,7 +27,15 @@ SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, cons
 // Of those devices. Its faults are the `faults` of PlanInputs.
 HealthSummary DiscoverHealth(const HostFs& host, const PlanInputs& inputs);
 
-// Discover with the cluster's facts, and the plan. What only a running daemon can know is left as it is published.
+OfferInputs OfferInputsOnce(const Config& config, const kube::Node* node,
+                            const std::vector<kube::ResourceSlice>& slices);
+// Cores that are offered as claims are in the same slices as the devices, and only a running daemon can offer them.
+bool CanPlanSlicesOnce(const Config& config);
+// PlanDesiredState, which leaves what only a running daemon can know as it is published. `slices` are the
+// node's, of all drivers.
+DesiredState PlanWithoutServices(const PlanInputs& inputs, std::vector<kube::ResourceSlice> slices);
+
+// Discover with the cluster's facts, and PlanWithoutServices.
 Result<DesiredState> PlanOnce(kube::Client& client, const kube::Node& node, const Config& config,
                               LocalInputReader& reader);
 

@@ -40,6 +40,13 @@ Result<PublishResult> AddSliceWrites(const kube::Node& node, const DesiredState&
   return published;
 }
 
+NodePublisher::Outcome PlannedOutcome(const kube::Node& node, const DesiredState& state) {
+  NodePlan plan = PlanNode(node, state.node, {}, WallClock::now());
+  return {.changes = ChangesBetween(node, plan.target),
+          .refused = std::move(plan.refused),
+          .problems = std::move(plan.problems)};
+}
+
 }  // namespace
 
 std::string PublishResult::Describe() const {
@@ -62,17 +69,19 @@ Result<PublishResult> PublishOnce(kube::Client& client, const kube::Node& node, 
 }
 
 Result<PublishResult> PreviewPublish(kube::Client& client, const kube::Node& node, const DesiredState& state) {
-  NodePlan plan = PlanNode(node, state.node, {}, WallClock::now());
-  return AddSliceWrites(
-      node, state,
-      {.changes = ChangesBetween(node, plan.target),
-       .refused = std::move(plan.refused),
-       .problems = std::move(plan.problems)},
-      [&](const std::vector<kube::ResourceSlice>& wanted) {
-        return client.ListAll(SlicesOf(node.name), kube::ParseResourceSlice).map([&wanted](const auto& published) {
-          return DescribePoolChange(published, wanted);
-        });
-      });
+  return AddSliceWrites(node, state, PlannedOutcome(node, state), [&](const std::vector<kube::ResourceSlice>& wanted) {
+    return client.ListAll(SlicesOf(node.name), kube::ParseResourceSlice).map([&wanted](const auto& published) {
+      return DescribePoolChange(published, wanted);
+    });
+  });
+}
+
+PublishResult PreviewPublish(const kube::Node& node, std::vector<kube::ResourceSlice> slices,
+                             const DesiredState& state) {
+  std::erase_if(slices, [](const kube::ResourceSlice& slice) { return slice.driver != kDomain; });
+  return *AddSliceWrites(node, state, PlannedOutcome(node, state), [&](const std::vector<kube::ResourceSlice>& wanted) {
+    return Result<std::vector<std::string>>(DescribePoolChange(slices, wanted));
+  });
 }
 
 }  // namespace assay

@@ -30,5 +30,8 @@ Result<PublishResult> PublishOnce(kube::Client& client, const kube::Node& node, 
 
 // What PublishOnce would do. It only reads.
 Result<PublishResult> PreviewPublish(kube::Client& client, const kube::Node& node, const DesiredState& state);
+// The same, given the node's slices of all drivers.
+PublishResult PreviewPublish(const kube::Node& node, std::vector<kube::ResourceSlice> slices,
+                             const DesiredState& state);
 
 }  // namespace assay

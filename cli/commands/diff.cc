@@ -1,9 +1,12 @@
 #include <string>
 #include <vector>
 
-#include "agent/plan/discover.h"
+#include "agent/inventory/replay.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
+#include "cli/fleet/nfd_objects.h"
+#include "cli/fleet/on_nodes.h"
+#include "cli/probing.h"
 #include "lib/base/log.h"
 #include "publisher/node_plan.h"
 
@@ -79,34 +82,69 @@ Value ToValue(const FrozenKey& frozen) {
                      {"reason", frozen.reason}});
 }
 
+std::string DiffReport(const Invocation& invocation, const kube::Node& node, const DesiredState& state,
+                       const PublishResult& changes, const std::vector<std::string>& unknown) {
+  for (const Problem& problem : changes.problems) LogWarning("{}: {}", problem.origin, problem.message);
+  std::string text = changes.Describe();
+  Value document = ToValue(changes);
+  Value& listed = document.At("frozen") = Value::List();
+  for (const FrozenKey& frozen : FindFrozenKeys(PlanNode(node, state.node, {}, WallClock::now()), state.node.desired)) {
+    text += Describe(frozen) + "\n";
+    listed.Append(ToValue(frozen));
+  }
+  for (const std::string& origin : unknown) {
+    text += fmt::format("? {} is unknown: the inventory leaves out what it depends on\n", Printable(origin));
+  }
+  if (invocation.node != nullptr) document.At("unknown") = unknown;
+  if (invocation.format != Format::kText) return Serialize(document, invocation.format);
+  return text.empty() ? "no changes\n" : text;
+}
+
 // Needs no right to write, unlike the API server's dry run.
-Result<std::string> ShowDiff(const Invocation& invocation) {
+Result<std::string> DiffThisMachine(const Invocation& invocation) {
   ASSAY_TRY(RequireMachine(invocation.host));
   ASSAY_ASSIGN(auto local, LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules")));
   ASSAY_ASSIGN(const auto client, Connect(invocation));
   const auto node = client->Get(kube::Nodes(), invocation.NodeName(), kube::ParseNode);
-  if (!node && node.error().not_found()) return Invalid("there is no Node {}; give --node-name", invocation.NodeName());
+  if (!node && node.error().not_found()) {
+    return Invalid("there is no Node {}; give --node-name for this machine, or --node for another",
+                   invocation.NodeName());
+  }
   ASSAY_TRY(node);
   const Config config =
       invocation.arguments.Has("pool") ? invocation.config : invocation.config_file.ForNode(node->labels);
   ASSAY_ASSIGN(const DesiredState state, PlanOnce(*client, *node, config, local));
   ASSAY_ASSIGN(const PublishResult changes, PreviewPublish(*client, *node, state));
+  return DiffReport(invocation, *node, state, changes, {});
+}
 
-  for (const Problem& problem : changes.problems) LogWarning("{}: {}", problem.origin, problem.message);
-  std::string text = changes.Describe();
-  Value document = ToValue(changes);
-  Value& listed = document.At("frozen") = Value::List();
-  for (const FrozenKey& frozen :
-       FindFrozenKeys(PlanNode(*node, state.node, {}, WallClock::now()), state.node.desired)) {
-    text += Describe(frozen) + "\n";
-    listed.Append(ToValue(frozen));
-  }
-  if (invocation.format != Format::kText) return Serialize(document, invocation.format);
-  return text.empty() ? "no changes\n" : text;
+Result<std::string> DiffRecordedNode(const Invocation& invocation, FleetNfdObjects& objects) {
+  const FleetNode& node = *invocation.node;
+  const Config& config = invocation.config;
+  ClusterFacts cluster{.objects = objects.For(node.node.name, config),
+                       .history = RuleHistoryOf(node.node, config.instance).value_or(RuleHistory())};
+  ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation, {}, std::move(cluster)));
+  if (CanPlanSlicesOnce(config)) inputs.devices = ReplayDevices(node.machine, config, &node.node, node.slices);
+  inputs.faults = std::make_shared<const DeviceFaults>(PublishedHealth(config, node.node, node.slices).faults);
+  const DesiredState state = PlanWithoutServices(inputs, node.slices);
+  std::vector<std::string> unknown = UnknownOrigins(invocation, state.node.desired);
+  if (config.owns_node_resources() && !state.devices) unknown.emplace_back("slices");
+  return DiffReport(invocation, node.node, state, PreviewPublish(node.node, node.slices, state), unknown);
+}
+
+Result<std::string> RunDiff(const Invocation& invocation) {
+  ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
+  if (!selection) return ShowOnMachines(invocation, {}, DiffThisMachine).map_error(WithRoleHint);
+  ASSAY_ASSIGN(const auto client, ConnectToFleet(invocation));
+  ASSAY_ASSIGN(FleetNfdObjects objects, FleetNfdObjects::List(*client, *selection).map_error(WithRoleHint));
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kEverything, .slices = true},
+                        [&objects](const Invocation& on_node) { return DiffRecordedNode(on_node, objects); });
 }
 
 }  // namespace
 
-Command DiffCommand() { return {"diff", "show what installing or reconfiguring would change on a Node", ShowDiff}; }
+Command DiffCommand() {
+  return {"diff", "show what installing or reconfiguring would change on a Node", RunDiff, WithNodeFlags()};
+}
 
 }  // namespace assay::cli

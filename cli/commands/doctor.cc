@@ -18,6 +18,7 @@ constexpr auto kChecks = std::to_array<Check>({
     {"problems", doctor::CheckReportedProblems},
     {"admission-policy", doctor::CheckAdmissionPolicy},
     {"slices", doctor::CheckSlices},
+    {"inventories", doctor::CheckInventories},
     {"devices", doctor::CheckDevices},
     {"device-health", doctor::CheckDeviceHealth},
     {"immediate-claims", doctor::CheckImmediateClaims},

@@ -1,6 +1,8 @@
 #include <algorithm>
 
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
+#include "cli/rule_report.h"
 
 namespace assay::cli {
 namespace {
@@ -27,15 +29,30 @@ std::string FeatureListing(const Features& features) {
   return text;
 }
 
+std::string UnknownListing(const Features& features) {
+  std::string text = "\nUnknown, beyond what is listed above:\n";
+  for (const std::string& name : features.unknown) text += fmt::format("  {}\n", Printable(name));
+  for (const auto& [name, known] : features.known_elements) {
+    text += "  " + Printable(name + (known.empty() ? "" : ", but for " + Join(known, ", "))) + "\n";
+  }
+  return text;
+}
+
 Result<std::string> ShowFeatures(const Invocation& invocation) {
   ASSAY_ASSIGN(const PlanInputs inputs, DiscoverWithWarnings(invocation, NfdNeeds::Everything()));
   const Features features = FeaturesOf(*inputs.inventory, inputs.local->features, invocation.config.labels);
-  return invocation.format == Format::kText ? FeatureListing(features)
-                                            : Serialize(ToValue(features), invocation.format);
+  const bool is_recorded = invocation.node != nullptr;
+  if (invocation.format == Format::kText)
+    return FeatureListing(features) + (is_recorded ? UnknownListing(features) : "");
+  return Serialize(is_recorded ? FeaturesWithUnknowns(features) : ToValue(features), invocation.format);
+}
+
+Result<std::string> RunFeatures(const Invocation& invocation) {
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kEverything}, ShowFeatures);
 }
 
 }  // namespace
 
-Command FeaturesCommand() { return {"features", "show what rules can match", ShowFeatures}; }
+Command FeaturesCommand() { return {"features", "show what rules can match", RunFeatures, WithNodeFlags()}; }
 
 }  // namespace assay::cli

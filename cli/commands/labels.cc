@@ -1,3 +1,4 @@
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 #include "lib/base/log.h"
 
@@ -11,15 +12,22 @@ Result<std::string> ShowLabels(const Invocation& invocation) {
     // A probe's failure has had its warning.
     if (Origin(problem.origin).kind() != OriginKind::kProbe) LogWarning("{}: {}", problem.origin, problem.message);
   }
+  for (const std::string& origin : UnknownOrigins(invocation, desired)) {
+    LogWarning("the labels of {} are unknown, since the inventory leaves out what they depend on", origin);
+  }
   const StringMap labels = ValuesOf(desired.labels);
   if (invocation.format != Format::kText) return Serialize(labels, invocation.format);
   std::string text;
-  for (const auto& [key, value] : labels) text += fmt::format("{}={}\n", key, value);
+  for (const auto& [key, value] : labels) text += fmt::format("{}={}\n", Printable(key), Printable(value));
   return text;
+}
+
+Result<std::string> RunLabels(const Invocation& invocation) {
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kEverything}, ShowLabels);
 }
 
 }  // namespace
 
-Command LabelsCommand() { return {"labels", "show the labels that would be published", ShowLabels}; }
+Command LabelsCommand() { return {"labels", "show the labels that would be published", RunLabels, WithNodeFlags()}; }
 
 }  // namespace assay::cli

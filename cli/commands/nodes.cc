@@ -1,7 +1,11 @@
 #include <algorithm>
+#include <future>
+#include <tuple>
 
-#include "allocator/cores/core_report.h"
+#include "agent/inventory/facts.h"
 #include "cli/cluster.h"
+#include "cli/fleet/on_nodes.h"
+#include "cli/fleet/twins.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 #include "lib/kube/api/pod.h"
@@ -11,12 +15,44 @@
 namespace assay::cli {
 namespace {
 
-// Nodes that have the same labels of assay's, and the same readiness.
-struct NodeGroup {
+// A node can have any number of labels, and a column is as wide as its widest cell.
+constexpr size_t kMaxLabelsOfGroup = 500;
+constexpr size_t kMaxCellBytes = 120;
+constexpr size_t kMaxDifferencesShown = 8;
+
+// What is free on one node, or on several.
+struct Vacancy {
+  // Nothing where none are offered.
+  std::optional<int> cores;
+  // Nothing if it is unknown who holds them.
+  std::optional<DeviceCounts> devices = DeviceCounts();
+
+  void Add(const Vacancy& more) {
+    if (more.cores) cores = cores.value_or(0) + *more.cores;
+    if (!more.devices) devices.reset();
+    if (!devices) return;
+    for (const auto& [kind, count] : *more.devices) {
+      (*devices)[kind].free += count.free;
+      (*devices)[kind].total += count.total;
+    }
+  }
+};
+
+// What the nodes of a group have in common.
+struct GroupKey {
+  // Those of assay's.
   StringMap labels;
   // The status of AssayReady, or "NoDaemon" where nothing keeps it true; empty without one.
   std::string ready;
-  std::vector<std::string> nodes;
+  InventoryState state = InventoryState::kMissing;
+  std::string problem;
+  // In the TwinIndex.
+  size_t variant = 0;
+
+  bool operator<(const GroupKey& other) const {
+    return std::tie(variant, ready, state, problem, labels) <
+           std::tie(other.variant, other.ready, other.state, other.problem, other.labels);
+  }
 
   // The value of assay.node/NAME, or "-".
   std::string Label(std::string_view name) const {
@@ -25,41 +61,54 @@ struct NodeGroup {
   }
 };
 
+struct GroupMembers {
+  std::vector<std::string> nodes;
+  std::vector<Vacancy> vacancies;
+};
+
+struct NodeGroup {
+  const GroupKey* key;
+  const GroupMembers* members;
+  const StringMap* facts;
+  const std::vector<Difference>* differences;
+};
+
 // The condition has no heartbeat, so it outlives its daemon. Nothing if the pods cannot be read.
-std::optional<StringSet> NodesWithADaemon(kube::Client& client) {
+std::optional<StringSet> NodesWithADaemon(kube::Client& client, const NodeSelection& selection) {
   StringSet nodes;
   const auto add_node = [&nodes](const kube::Pod& pod) {
     for (const kube::ContainerStatus& container : pod.status.container_statuses) {
       if (container.name == "assayd" && container.running) nodes.insert(pod.spec.node_name);
     }
   };
-  const Status listed = client.ForEach(kube::Pods().WithLabels(AssayComponents("daemon")), kube::ParsePod, add_node);
+  kube::Collection daemons = kube::Pods().WithLabels(AssayComponents("daemon"));
+  if (selection.names.size() == 1) daemons = daemons.OnNode(*selection.names.begin());
+  const Status listed = client.ForEach(daemons, kube::ParsePod, add_node);
   if (listed) return nodes;
-  LogWarning("READY is each daemon's last word, and it may have stopped since: {}", listed.error().message);
+  LogWarning("READY is each daemon's last word, and it may have stopped since: {}",
+             WithRoleHint(listed.error()).message);
   return std::nullopt;
 }
 
-std::vector<NodeGroup> GroupAlike(const std::vector<kube::Node>& nodes, std::string_view instance,
-                                  const std::optional<StringSet>& with_daemon) {
-  std::map<std::pair<StringMap, std::string>, std::vector<std::string>> names;
-  for (const kube::Node& node : nodes) {
-    StringMap labels = node.labels;
-    std::erase_if(labels, [](const auto& label) { return !InDomain(KeyPrefix(label.first), kDomain); });
-    const kube::Condition* condition = kube::FindCondition(node.status.conditions, ConditionType(instance));
-    std::string ready = condition != nullptr ? condition->status : "";
-    if (!ready.empty() && with_daemon && !with_daemon->contains(node.name)) ready = "NoDaemon";
-    names[{labels, ready}].push_back(node.name);
+GroupKey GroupKeyOf(FleetNode& node, std::string_view instance, const std::optional<StringSet>& with_daemon) {
+  GroupKey key{.state = node.state, .problem = node.problem};
+  for (auto& [name, value] : node.node.labels) {
+    if (InDomain(KeyPrefix(name), kDomain) && key.labels.size() < kMaxLabelsOfGroup)
+      key.labels[name] = std::move(value);
   }
-  std::vector<NodeGroup> groups;
-  groups.reserve(names.size());
-  for (auto& [key, members] : names) groups.push_back({key.first, key.second, std::move(members)});
-  std::ranges::stable_sort(groups, std::greater(), [](const NodeGroup& group) { return group.nodes.size(); });
-  return groups;
+  const kube::Condition* condition = kube::FindCondition(node.node.status.conditions, ConditionType(instance));
+  if (condition != nullptr) key.ready = Truncate(condition->status, kMaxCellBytes);
+  if (!key.ready.empty() && with_daemon && !with_daemon->contains(node.node.name)) key.ready = "NoDaemon";
+  return key;
 }
 
-std::string OrDash(const std::vector<std::string>& items) { return items.empty() ? "-" : Join(items, ","); }
+std::string TableCell(std::string_view text) {
+  if (text.empty()) return "-";
+  const std::string printable = Printable(Truncate(text, kMaxCellBytes + 1));
+  return printable.size() <= kMaxCellBytes ? printable : fmt::format("{}...", Truncate(printable, kMaxCellBytes - 3));
+}
 
-std::string DevicesColumn(const NodeGroup& group) {
+std::string DevicesColumn(const GroupKey& group) {
   std::vector<std::string> devices;
   for (const auto& [key, count] : group.labels) {
     const std::vector<std::string_view> parts = Split(BaseName(key), '.');
@@ -67,60 +116,180 @@ std::string DevicesColumn(const NodeGroup& group) {
     const std::string product = group.Label(fmt::format("{}.{}.product", parts[0], parts[1]));
     devices.push_back(fmt::format("{}x{}", count, product != "-" ? product : fmt::format("{}-{}", parts[1], parts[0])));
   }
-  return OrDash(devices);
+  return Join(devices, ",");
 }
 
-std::string HandlersColumn(const NodeGroup& group) {
+std::string HandlersColumn(const GroupKey& group) {
   std::vector<std::string> handlers;
   for (const auto& [key, value] : group.labels) {
     if (key.starts_with(kHandlerLabelPrefix)) handlers.emplace_back(BaseName(key));
   }
-  return OrDash(handlers);
+  return Join(handlers, ",");
 }
 
-// By node, for the nodes that offer any.
-std::map<std::string, int> FreeCores(const std::vector<kube::Node>& nodes) {
-  std::map<std::string, int> free;
-  for (const kube::Node& node : nodes) {
-    const auto report = ParseCoreReport(kube::ValueOf(node.annotations, kCoresAnnotation));
-    if (report && !report->unavailable) free[node.name] = Total(report->free);
+std::string FreeDevicesColumn(const Vacancy& vacancy) {
+  if (!vacancy.devices) return "unknown";
+  std::vector<std::string> kinds;
+  for (const auto& [kind, count] : *vacancy.devices)
+    kinds.push_back(fmt::format("{}:{}/{}", kind, count.free, count.total));
+  return Join(kinds, ",");
+}
+
+// Between the first column and the last.
+void AddCommonCells(const NodeGroup& group, const Vacancy& vacancy, std::vector<std::string>& row) {
+  const GroupKey& key = *group.key;
+  const std::vector<std::string> cells = {key.ready,
+                                          kube::ValueOf(*group.facts, "pool"),
+                                          key.Label("cpu.arch"),
+                                          key.Label("cpu.microarch"),
+                                          key.Label("cpu.cores"),
+                                          vacancy.cores ? std::to_string(*vacancy.cores) : "",
+                                          key.Label("numa.nodes"),
+                                          key.Label("memory.gib"),
+                                          DevicesColumn(key),
+                                          FreeDevicesColumn(vacancy),
+                                          DriverSummary(*group.facts),
+                                          kube::ValueOf(*group.facts, "kernel"),
+                                          HandlersColumn(key)};
+  std::ranges::transform(cells, std::back_inserter(row), TableCell);
+}
+
+std::vector<std::string> NodesHeading(const char* first, std::initializer_list<const char*> last) {
+  std::vector<std::string> heading = {first,  "READY", "POOL",    "ARCH",         "CPU",     "CORES",  "FREE",
+                                      "NUMA", "GIB",   "DEVICES", "FREE-DEVICES", "DRIVERS", "KERNEL", "HANDLERS"};
+  heading.insert(heading.end(), last.begin(), last.end());
+  return heading;
+}
+
+std::string GroupTable(const std::vector<NodeGroup>& groups) {
+  std::vector<std::vector<std::string>> rows = {NodesHeading("COUNT", {"NODES"})};
+  for (const NodeGroup& group : groups) {
+    Vacancy total;
+    for (const Vacancy& vacancy : group.members->vacancies) total.Add(vacancy);
+    std::vector<std::string>& row = rows.emplace_back(1, std::to_string(group.members->nodes.size()));
+    AddCommonCells(group, total, row);
+    row.push_back(SomeOf(group.members->nodes));
   }
-  return free;
+  return FormatTable(rows);
+}
+
+std::string WideTable(const std::vector<NodeGroup>& groups) {
+  std::vector<std::vector<std::string>> rows = {
+      NodesHeading("NAME", {"RUNTIME", "OS", "MACHINE", "BIOS", "CONFIG", "INVENTORY"})};
+  for (const NodeGroup& group : groups) {
+    for (size_t i = 0; i < group.members->nodes.size(); ++i) {
+      std::vector<std::string>& row = rows.emplace_back(1, group.members->nodes[i]);
+      AddCommonCells(group, group.members->vacancies[i], row);
+      for (const char* fact : {"runtime", "os", "machine", "bios", "config"}) {
+        row.push_back(TableCell(kube::ValueOf(*group.facts, fact)));
+      }
+      row.emplace_back(ToString(group.key->state));
+    }
+  }
+  std::sort(rows.begin() + 1, rows.end());
+  return FormatTable(rows);
+}
+
+// Groups that differ only in labels or readiness share a line.
+std::string NotesOnGroups(const std::vector<NodeGroup>& groups) {
+  NodeGroups apart;
+  NodeGroups unknown;
+  for (const NodeGroup& group : groups) {
+    const std::vector<Difference>& differences = *group.differences;
+    std::string lines;
+    for (size_t i = 0; i < std::min(differences.size(), kMaxDifferencesShown); ++i) {
+      lines += fmt::format("    {}\n", Printable(Describe(differences[i])));
+    }
+    if (differences.size() > kMaxDifferencesShown) {
+      lines += fmt::format("    and {} more, which -o yaml lists\n", differences.size() - kMaxDifferencesShown);
+    }
+    for (const std::string& node : group.members->nodes) {
+      if (!lines.empty()) apart.Add(lines, node);
+      if (!group.key->problem.empty()) unknown.Add(group.key->problem, node);
+    }
+  }
+  std::string text = apart.empty() ? "" : "\nSet apart from their twins:\n";
+  for (const auto& [lines, nodes] : apart.Take()) text += fmt::format("  {}\n{}", DescribeNodes(nodes), lines);
+  if (!unknown.empty()) text += "\nShown from their labels alone:\n";
+  for (const auto& [problem, nodes] : unknown.Take()) {
+    text += fmt::format("  {}: {}\n", DescribeNodes(nodes), Printable(problem));
+  }
+  return text;
+}
+
+Value NodeGroupValue(const NodeGroup& group) {
+  std::vector<Value::Member> free_cores;
+  std::vector<Value::Member> devices;
+  for (size_t i = 0; i < group.members->nodes.size(); ++i) {
+    const std::string& node = group.members->nodes[i];
+    const Vacancy& vacancy = group.members->vacancies[i];
+    if (vacancy.cores) free_cores.push_back({node, *vacancy.cores});
+    if (vacancy.devices && vacancy.devices->empty()) continue;
+    std::vector<Value::Member> kinds;
+    for (const auto& [kind, count] : vacancy.devices.value_or(DeviceCounts())) {
+      kinds.push_back({kind, Value::Map({{"free", count.free}, {"total", count.total}})});
+    }
+    devices.push_back({node, vacancy.devices ? Value::Map(std::move(kinds)) : Value()});
+  }
+  Value differences = Value::List();
+  for (const Difference& it : *group.differences) {
+    differences.Append(Value::Map({{"fact", it.fact}, {"value", it.value}, {"usual", it.usual}, {"twins", it.twins}}));
+  }
+  const GroupKey& key = *group.key;
+  Value value = Value::Map({{"nodes", group.members->nodes},
+                            {"ready", key.ready == "True"},
+                            {"status", key.ready},
+                            {"labels", key.labels},
+                            {"freeCores", Value::Map(std::move(free_cores))},
+                            {"devices", Value::Map(std::move(devices))},
+                            {"inventory", ToString(key.state)},
+                            {"facts", *group.facts},
+                            {"differences", differences}});
+  if (!key.problem.empty()) value.At("problem") = key.problem;
+  return value;
 }
 
 Result<std::string> ShowNodes(const Invocation& invocation) {
-  ASSAY_ASSIGN(const auto client, Connect(invocation));
-  ASSAY_ASSIGN(const auto nodes, client->ListAll(kube::Nodes(), kube::ParseNode));
-  std::vector<std::vector<std::string>> rows = {
-      {"COUNT", "READY", "ARCH", "CPU", "CORES", "FREE", "NUMA", "GIB", "DEVICES", "HANDLERS", "NODES"}};
-  const std::map<std::string, int> free_cores = FreeCores(nodes);
-  Value groups = Value::List();
-  for (const NodeGroup& group : GroupAlike(nodes, invocation.config.instance, NodesWithADaemon(*client))) {
-    std::vector<Value::Member> free_by_node;
-    int free = 0;
-    for (const std::string& node : group.nodes) {
-      if (!free_cores.contains(node)) continue;
-      free_by_node.push_back({node, free_cores.at(node)});
-      free += free_cores.at(node);
-    }
-    rows.push_back({std::to_string(group.nodes.size()), group.ready.empty() ? "-" : group.ready,
-                    group.Label("cpu.arch"), group.Label("cpu.microarch"), group.Label("cpu.cores"),
-                    free_by_node.empty() ? "-" : std::to_string(free), group.Label("numa.nodes"),
-                    group.Label("memory.gib"), DevicesColumn(group), HandlersColumn(group), SomeOf(group.nodes)});
-    groups.Append(Value::Map({{"nodes", group.nodes},
-                              {"ready", group.ready == "True"},
-                              {"status", group.ready},
-                              {"labels", group.labels},
-                              {"freeCores", Value::Map(std::move(free_by_node))}}));
+  ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
+  const FleetQuery query{.nodes = selection.value_or(NodeSelection()), .inventories_optional = true, .holders = true};
+  ASSAY_ASSIGN(const auto client, ConnectToFleet(invocation));
+  const std::shared_future<std::optional<StringSet>> with_daemon =
+      std::async(std::launch::async, [&] { return NodesWithADaemon(*client, query.nodes); });
+  TwinIndex twins;
+  std::map<GroupKey, GroupMembers> by_key;
+  ASSAY_TRY(ReadFleet(*client, query, [&](FleetNode& node) -> Status {
+    const size_t variant = twins.Add(node);
+    GroupKey key = GroupKeyOf(node, invocation.config.instance, with_daemon.get());
+    key.variant = variant;
+    GroupMembers& members = by_key[std::move(key)];
+    members.nodes.push_back(node.node.name);
+    members.vacancies.push_back(
+        {node.FreeCores(), node.holders_known ? std::optional(node.CountDevices()) : std::nullopt});
+    return {};
+  }));
+
+  const std::vector<std::vector<Difference>> differences = twins.FindDifferences();
+  std::vector<NodeGroup> groups;
+  groups.reserve(by_key.size());
+  for (const auto& [key, members] : by_key) {
+    groups.push_back({&key, &members, &twins.variants()[key.variant].facts, &differences[key.variant]});
   }
-  if (invocation.format == Format::kText) return FormatTable(rows);
-  return Serialize(Value::Map({{"groups", groups}}), invocation.format);
+  std::ranges::stable_sort(groups, std::greater(), [](const NodeGroup& group) { return group.members->nodes.size(); });
+  if (invocation.format == Format::kText) return GroupTable(groups) + NotesOnGroups(groups);
+  if (invocation.format == Format::kWide) return WideTable(groups) + NotesOnGroups(groups);
+  Value document = Value::Map({{"groups", Value::List()}});
+  for (const NodeGroup& group : groups) document.At("groups").Append(NodeGroupValue(group));
+  return Serialize(document, invocation.format);
 }
 
 }  // namespace
 
 Command NodesCommand() {
-  return {"nodes", "show the cluster's hardware, handlers and free cores, like nodes grouped", ShowNodes};
+  return {.name = "nodes",
+          .summary = "show the cluster's hardware, drivers and free cores and devices, like nodes grouped",
+          .run = ShowNodes,
+          .flags = WithNodeFlags(),
+          .has_wide_form = true};
 }
 
 }  // namespace assay::cli

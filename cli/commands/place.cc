@@ -1,7 +1,9 @@
+#include "agent/inventory/replay.h"
 #include "agent/plan/cpu_topology.h"
 #include "agent/plan/near_nodes.h"
 #include "allocator/cores/core_layout.h"
 #include "allocator/cores/placement.h"
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 
 namespace assay::cli {
@@ -30,7 +32,8 @@ Result<CpuSet> ReadNear(const Invocation& invocation) {
     }
     const auto targets = ParseNearTargets(text);
     if (!targets) return BadFlag("near", text, kNearTargetsForm);
-    const NearNodes near = LocateNearTargets(invocation.host, *targets);
+    const NearNodes near = invocation.node != nullptr ? LocateNearTargets(invocation.node->machine, *targets)
+                                                      : LocateNearTargets(invocation.host, *targets);
     if (!near.problems.empty()) return Invalid("--near: {}", Join(near.problems, ", and "));
     all |= near.numa_nodes;
   }
@@ -69,7 +72,9 @@ Result<std::string> Place(const Invocation& invocation) {
   ASSAY_ASSIGN(const CoreRequest request, ReadRequest(invocation));
   ASSAY_ASSIGN(const CpuSet taken, ReadList(invocation.arguments, "taken"));
   ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {ProbeId::kTopology}));
-  if (!inventory.topology.value) return Invalid("{}: its CPU topology cannot be read", invocation.host.root());
+  if (!inventory.topology.value)
+    return Invalid("{}: its CPU topology cannot be read",
+                   invocation.node != nullptr ? "the node" : invocation.host.root());
 
   const CoreLayout layout(ToCpuTopology(*inventory.topology.value), invocation.config.cores);
   const auto counts = PlaceCores(layout.map(), layout.Free(taken), request);
@@ -98,17 +103,21 @@ Result<std::string> Place(const Invocation& invocation) {
   return FormatTable(rows);
 }
 
+Result<std::string> RunPlace(const Invocation& invocation) {
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kEverything}, Place);
+}
+
 }  // namespace
 
 Command PlaceCommand() {
   return {.name = "place",
           .summary = "show where a request for reserved cores would go",
-          .run = Place,
-          .flags = {{"cores", "N", "the number of whole cores"},
-                    {"align", "numa|cache", "keep them in one NUMA node or one last-level cache"},
-                    {"kind", "KIND", "take only performance or efficiency cores"},
-                    {"taken", "CPULIST", "CPUs that others hold"},
-                    {"near", "LIST", "the interfaces, PCI addresses or NUMA nodes to be near"}}};
+          .run = RunPlace,
+          .flags = WithNodeFlags({{"cores", "N", "the number of whole cores"},
+                                  {"align", "numa|cache", "keep them in one NUMA node or one last-level cache"},
+                                  {"kind", "KIND", "take only performance or efficiency cores"},
+                                  {"taken", "CPULIST", "CPUs that others hold"},
+                                  {"near", "LIST", "the interfaces, PCI addresses or NUMA nodes to be near"}})};
 }
 
 }  // namespace assay::cli

@@ -1,3 +1,4 @@
+#include "agent/inventory/node_inventory.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
 #include "lib/base/log.h"
@@ -35,6 +36,13 @@ Result<std::vector<kube::Node>> NodesToPrune(const StringSet& names, kube::Clien
   return nodes;
 }
 
+// Whether there was one. A cluster without the CRD has none.
+Result<bool> DeleteInventory(kube::Client& client, const std::string& node) {
+  const auto deleted = client.Call({.verb = kube::Verb::kDelete, .collection = NodeInventories(), .name = node});
+  if (!deleted && !deleted.error().not_found()) return Failure(deleted.error());
+  return deleted.has_value();
+}
+
 Result<std::string> Prune(const Invocation& invocation) {
   ASSAY_ASSIGN(const StringSet names, NamesToPrune(invocation));
   ASSAY_ASSIGN(const auto client, Connect(invocation, {.dry_run = invocation.arguments.Has("dry-run")}));
@@ -55,9 +63,15 @@ Result<std::string> Prune(const Invocation& invocation) {
       for (const Problem& problem : removed->problems) LogWarning("Node {}: {}", node.name, problem.message);
       failed.push_back(node.name);
     }
-    if (!removed || removed->Describe().empty()) continue;
-    text += fmt::format("Node {}\n{}", node.name, removed->Describe());
+    if (!removed) continue;
+    // The labels are gone, which is what a role from before the inventory allows.
+    const Result<bool> deleted = nothing.devices ? DeleteInventory(*client, node.name) : false;
+    if (!deleted) LogWarning("{}", deleted.error().message);
+    const bool had_inventory = deleted.value_or(false);
+    if (removed->Describe().empty() && !had_inventory) continue;
+    text += fmt::format("Node {}\n{}{}", node.name, removed->Describe(), had_inventory ? "- NodeInventory\n" : "");
     by_node.push_back({node.name, ToValue(*removed)});
+    by_node.back().value.At("inventory") = had_inventory;
   }
   if (text.empty() && failed.empty()) text = "nothing to remove\n";
   if (invocation.format != Format::kText) text = Serialize(Value::Map(std::move(by_node)), invocation.format);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 #include "cli/rule_report.h"
 #include "labels/rules/needs.h"
@@ -34,8 +35,7 @@ Result<Features> FeaturesFor(const Invocation& invocation, const RuleFile& rules
   return FeaturesOf(*inputs.inventory, inputs.local->features, invocation.config.labels);
 }
 
-Result<std::string> TestRules(const Invocation& invocation) {
-  ASSAY_ASSIGN(const RuleFile rules, ReadRuleFiles(invocation.arguments.GetAll("file")));
+Result<Evaluation> EvaluateOnMachine(const Invocation& invocation, const RuleFile& rules) {
   ASSAY_ASSIGN(Features features, FeaturesFor(invocation, rules));
   PublishPolicy policy = invocation.config.labels.policy;
   // Whoever tests a rule with a taint wants to see it.
@@ -49,10 +49,42 @@ Result<std::string> TestRules(const Invocation& invocation) {
   if (taints_were_off && !evaluation.desired.taints.empty()) {
     LogWarning("the daemon sets taints only with nfd.master.enableTaints: true");
   }
-  std::string report = invocation.format == Format::kText ? RuleReportText(evaluation)
-                                                          : Serialize(RuleReportValue(evaluation), invocation.format);
-  const bool faulty = std::ranges::count(evaluation.trace, RuleTrace::Outcome::kFailed, &RuleTrace::outcome) > 0 ||
-                      std::ranges::any_of(rules.sets, [](const RuleSet& set) { return !set.Errors().empty(); });
+  return evaluation;
+}
+
+Result<std::string> ReportByRule(const Invocation& invocation, const NodeSelection& nodes, const RuleFile& rules) {
+  ASSAY_ASSIGN(const auto client, ConnectToFleet(invocation));
+  FleetRuleReport report;
+  const auto add = [&](const Invocation& on_node) -> Status {
+    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(on_node, rules));
+    report.Add(on_node.NodeName(), evaluation);
+    return {};
+  };
+  ASSAY_ASSIGN(NodeGroups failures,
+               ForEachMachine(invocation, *client, {.nodes = nodes, .detail = RecordDetail::kEverything}, add));
+  const std::string text = report.TakeText() + "\n" + DescribeFailures(std::move(failures));
+  return fmt::format("{}\n", Trim(text));
+}
+
+Result<std::string> TestRules(const Invocation& invocation) {
+  ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
+  if (selection && invocation.arguments.Has("features")) {
+    return Fail(Error::Kind::kUsage, "give either --features or nodes of the cluster");
+  }
+  ASSAY_ASSIGN(const RuleFile rules, ReadRuleFiles(invocation.arguments.GetAll("file")));
+  const bool several = SelectsSeveralNodes(invocation.arguments);
+  bool faulty = std::ranges::any_of(rules.sets, [](const RuleSet& set) { return !set.Errors().empty(); });
+  const auto show = [&](const Invocation& machine) -> Result<std::string> {
+    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(machine, rules));
+    // Among several nodes, one whose values make a rule fail is only reported.
+    if (!several && std::ranges::count(evaluation.trace, RuleTrace::Outcome::kFailed, &RuleTrace::outcome) > 0)
+      faulty = true;
+    return machine.format == Format::kText ? RuleReportText(evaluation)
+                                           : Serialize(RuleReportValue(evaluation), machine.format);
+  };
+  ASSAY_ASSIGN(std::string report, several && invocation.format == Format::kText
+                                       ? ReportByRule(invocation, *selection, rules)
+                                       : ShowOnMachines(invocation, {.detail = RecordDetail::kEverything}, show));
   if (faulty) return FailAfter(report, "some rules are invalid or failed; the warnings above say where");
   return report;
 }
@@ -60,11 +92,10 @@ Result<std::string> TestRules(const Invocation& invocation) {
 }  // namespace
 
 Command RulesTestCommand() {
-  return {"rules test",
-          "show what rules give, and why a rule does not match",
-          TestRules,
-          {{"file", "FILE", "the rules, or - for standard input; may be repeated", 'f'},
-           {"features", "FILE", "match a NodeFeature or the output of `assay features`, in place of a machine"}}};
+  return {"rules test", "show what rules give, and why a rule does not match", TestRules,
+          WithNodeFlags(
+              {{"file", "FILE", "the rules, or - for standard input; may be repeated", 'f'},
+               {"features", "FILE", "match a NodeFeature or the output of `assay features`, in place of a machine"}})};
 }
 
 }  // namespace assay::cli

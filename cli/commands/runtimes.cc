@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/fleet/on_nodes.h"
 #include "lib/base/log.h"
 #include "probes/runtimes/runtime.h"
 
@@ -39,19 +39,36 @@ std::string Describe(const Runtime& runtime) {
   return Summary(runtime) + "\n" + (runtime.handlers.empty() ? "It names no handlers.\n" : FormatTable(rows));
 }
 
+// As ProbeRuntime has last answered on the node.
+Result<Runtime> RecordedRuntime(const MachineRecord& machine, ReadErrors& read_errors) {
+  const Probed<Runtime>& probed = machine.inventory.runtimes;
+  if (machine.unknown_probes.contains(ProbeId::kRuntimes))
+    return Invalid("runtimes: {}", Join(probed.read_errors, "; "));
+  read_errors = probed.read_errors;
+  if (probed.failure) return Unavailable("{}", probed.failure->message);
+  if (!probed.value)
+    return Fail(Error::Kind::kNotFound, "no container runtime was found, or runtimes.enabled is false");
+  return *probed.value;
+}
+
 Result<std::string> ShowRuntimes(const Invocation& call) {
   ReadErrors read_errors;
-  const Result<Runtime> runtime = ProbeRuntime(call.host, call.config.runtimes, read_errors);
+  const Result<Runtime> runtime = call.node != nullptr ? RecordedRuntime(call.node->machine, read_errors)
+                                                       : ProbeRuntime(call.host, call.config.runtimes, read_errors);
   for (const std::string& error : read_errors) LogWarning("{}", error);
   if (!runtime && !runtime.error().not_found()) return Failure(runtime.error());
   if (call.format != Format::kText) return Serialize(ToValue(runtime.value_or(Runtime())), call.format);
   return runtime ? Describe(*runtime) : fmt::format("No handlers: {}.\n", Printable(runtime.error().message));
 }
 
+Result<std::string> RunRuntimes(const Invocation& invocation) {
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kHardware}, ShowRuntimes);
+}
+
 }  // namespace
 
 Command RuntimesCommand() {
-  return {"runtimes", "show each runtime handler, its state and the evidence", ShowRuntimes};
+  return {"runtimes", "show each runtime handler, its state and the evidence", RunRuntimes, WithNodeFlags()};
 }
 
 }  // namespace assay::cli

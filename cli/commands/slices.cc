@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "agent/inventory/replay.h"
 #include "agent/plan/device_files.h"
 #include "agent/plan/discover.h"
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 #include "labels/devices/attributes.h"
 #include "lib/base/log.h"
@@ -74,8 +76,14 @@ Result<Value> EditsOfDevice(const HostFs& host, const std::vector<Device>& catal
 
 Result<std::string> ShowSlices(const Invocation& invocation) {
   ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation));
-  inputs.devices = DiscoverDevices(invocation.host, inputs);
-  const HealthSummary health = DiscoverHealth(invocation.host, inputs);
+  const FleetNode* node = invocation.node;
+  inputs.devices = node != nullptr ? ReplayDevices(node->machine, invocation.config, &node->node, node->slices)
+                                   : DiscoverDevices(invocation.host, inputs);
+  if (node != nullptr && !inputs.devices && invocation.config.owns_node_resources()) {
+    return Invalid("its devices are unknown, since its inventory lacks a probe or is for other settings");
+  }
+  const HealthSummary health = node != nullptr ? PublishedHealth(invocation.config, node->node, node->slices)
+                                               : DiscoverHealth(invocation.host, inputs);
   inputs.faults = std::make_shared<const DeviceFaults>(health.faults);
   const std::vector<Device> no_devices;
   const std::vector<Device>& catalog = inputs.devices ? *inputs.devices : no_devices;
@@ -102,13 +110,19 @@ Result<std::string> ShowSlices(const Invocation& invocation) {
   return Serialize(Value::Map({{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}}), invocation.format);
 }
 
+Result<std::string> RunSlices(const Invocation& invocation) {
+  ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
+  if (selection && invocation.arguments.Has("edits")) {
+    return Fail(Error::Kind::kUsage, "--edits reads the driver's files, which no inventory has; run it on the node");
+  }
+  return ShowOnMachines(invocation, {.detail = RecordDetail::kEverything, .slices = true}, ShowSlices);
+}
+
 }  // namespace
 
 Command SlicesCommand() {
-  return {"slices",
-          "show the ResourceSlices that would be published",
-          ShowSlices,
-          {{"edits", "DEVICE", "show instead what a container would get with this device"}}};
+  return {"slices", "show the ResourceSlices that would be published", RunSlices,
+          WithNodeFlags({{"edits", "DEVICE", "show instead what a container would get with this device"}})};
 }
 
 }  // namespace assay::cli

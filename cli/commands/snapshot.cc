@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 #include "cli/snapshot/capture.h"
 #include "probes/snapshot_format.h"
@@ -21,6 +22,7 @@ Status Save(const std::string& path, std::string_view archive) {
 }
 
 Result<std::string> TakeSnapshot(const Invocation& invocation) {
+  ASSAY_TRY(CheckNodeNameIsLocal(invocation));
   const std::string path = invocation.arguments.Get("file").value_or("-");
   const bool to_output = path == "-" && invocation.format == Format::kText;
   if (to_output && isatty(STDOUT_FILENO) != 0) {

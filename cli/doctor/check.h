@@ -32,6 +32,7 @@ Result<Findings> CheckNodes(const Cluster& cluster);
 Result<Findings> CheckWrites(const Cluster& cluster);
 Result<Findings> CheckReportedProblems(const Cluster& cluster);
 Result<Findings> CheckSlices(const Cluster& cluster);
+Result<Findings> CheckInventories(const Cluster& cluster);
 Result<Findings> CheckDevices(const Cluster& cluster);
 Result<Findings> CheckDeviceHealth(const Cluster& cluster);
 Result<Findings> CheckImmediateClaims(const Cluster& cluster);

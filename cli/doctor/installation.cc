@@ -1,7 +1,9 @@
+#include "agent/inventory/node_inventory.h"
 #include "cli/cluster.h"
 #include "cli/doctor/check.h"
 #include "lib/kube/api/pod.h"
 #include "lib/kube/api/small_kinds.h"
+#include "publisher/ownership.h"
 
 namespace assay::cli::doctor {
 namespace {
@@ -66,6 +68,27 @@ Result<Findings> CheckAdmissionPolicy(const Cluster& cluster) {
   if (!bindings.empty()) return Findings();
   return Findings{{Severity::kWarning, "no admission policy holds each daemon to its own Node",
                    "set admissionPolicy.enabled in the chart"}};
+}
+
+Result<Findings> CheckInventories(const Cluster& cluster) {
+  StringSet whole;
+  const auto add = [&whole](const Value& object) {
+    if (ParseNodeInventory(object).state != InventoryState::kCorrupt) whole.insert(kube::KeyOf(object));
+  };
+  const Status listed = cluster.client.ListRestarting(NodeInventories(), [] {}, add);
+  if (!listed && !listed.error().not_found()) return Failure(listed.error());
+  if (!listed) {
+    return Findings{{Severity::kWarning, "the cluster has no NodeInventory, so --node, -l and --all do not work",
+                     std::string(kHowToInstallInventories)}};
+  }
+  std::vector<std::string> lacking;
+  for (const kube::Node& node : cluster.nodes) {
+    const bool has_daemon = kube::FindCondition(node.status.conditions, ConditionType("")) != nullptr;
+    if (has_daemon && !whole.contains(node.name)) lacking.push_back(node.name);
+  }
+  if (lacking.empty()) return Findings();
+  return Findings{{Severity::kWarning, "the inventory is missing or corrupt for " + SomeOf(lacking),
+                   "upgrade the daemon and its role there, or see its log"}};
 }
 
 Result<Findings> CheckSlices(const Cluster& cluster) {

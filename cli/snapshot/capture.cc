@@ -6,6 +6,7 @@
 #include "probes/accelerators/nvml.h"
 #include "probes/cpu/cpuid.h"
 #include "probes/kubelet_config.h"
+#include "probes/network/network.h"
 #include "probes/snapshot_format.h"
 #include "probes/sysfs_reader.h"
 #include "probes/topology/hwloc_layout.h"
@@ -120,6 +121,7 @@ Result<Capture> CaptureMachine(const HostFs& host, const ProbeSettings& settings
   Capture capture;
   Inventory& inventory = capture.inventory;
   ProbeMachine(host.ObservedBy(visited), settings, inventory);
+  ProbeNetwork(host.ObservedBy(visited), inventory.pci);
   for (const std::string& path : FilesReadByHwloc(host, inventory.topology.value.value_or(Topology())))
     visited.Visit(path);
   // Tells the copy that a function without a driver link really has no driver.

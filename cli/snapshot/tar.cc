@@ -1,9 +1,8 @@
 #include "cli/snapshot/tar.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <numeric>
+
+#include "lib/base/gzip.h"
 
 namespace assay::cli {
 namespace {
@@ -45,24 +44,6 @@ void AppendEntry(std::string& tar, std::string_view name, const ArchiveEntry& en
   if (!long_names.empty()) AppendMember(tar, "pax", 'x', 0644, "", long_names);
   AppendMember(tar, name, static_cast<char>(entry.type), is_file && !entry.executable ? 0644 : 0755, link,
                is_file ? content : "");
-}
-
-Result<std::string> Gzip(std::string_view bytes) {
-  constexpr int kWithGzipHeader = MAX_WBITS + 16;
-  z_stream stream{};
-  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kWithGzipHeader, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
-    return Unavailable("no memory to compress the snapshot");
-  }
-  std::string packed(deflateBound(&stream, bytes.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
-  stream.avail_in = static_cast<uInt>(bytes.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.data());
-  stream.avail_out = static_cast<uInt>(packed.size());
-  const int status = deflate(&stream, Z_FINISH);
-  packed.resize(stream.total_out);
-  deflateEnd(&stream);
-  if (status != Z_STREAM_END) return Unavailable("cannot compress the snapshot: zlib error {}", status);
-  return packed;
 }
 
 }  // namespace

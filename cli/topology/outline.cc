@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "labels/devices/attributes.h"
+
 namespace assay::cli {
 namespace {
 
@@ -47,8 +49,7 @@ void AddContainers(const Topology& topology, OutlinePart& machine) {
     parts.push_back({PartType::kPackage, fmt::format("Package {}", package.id), {}, package.cpus});
   }
   for (const NumaNode& node : topology.numa_nodes) {
-    OutlinePart& part =
-        parts.emplace_back(OutlinePart{PartType::kNumaNode, fmt::format("NUMA node {}", node.id), {}, node.cpus});
+    OutlinePart& part = parts.emplace_back(OutlinePart{PartType::kNumaNode, NumaNodeTitle(node.id), {}, node.cpus});
     if (node.memory_bytes) part.details.push_back(Size(*node.memory_bytes));
     if (!node.device.empty()) {
       part.details.push_back("memory of GPU " + node.device);
@@ -125,8 +126,10 @@ OutlinePart DevicePart(const Accelerator& device) {
   if (!device.driver.empty()) {
     part.details.emplace_back(Trim(fmt::format("driver {} {}", device.driver, device.driver_version)));
   }
+  part.aliases = {device.identity(), device.access.uuid, DescribeWhole(device).name};
   std::map<std::string, size_t> partitions;
   for (const Partition& partition : device.partitions) {
+    part.aliases.insert(part.aliases.end(), {partition.pci_address, partition.access.uuid});
     const bool is_function = partition.kind == PartitionKind::kVirtualFunction;
     ++partitions[is_function ? "virtual function" : std::string(Trim(partition.profile + " partition"))];
   }
@@ -136,12 +139,39 @@ OutlinePart DevicePart(const Accelerator& device) {
   return part;
 }
 
-OutlinePart* FindPart(OutlinePart& root, std::string_view title) {
-  if (root.title == title) return &root;
-  for (OutlinePart& child : root.children) {
-    if (OutlinePart* found = FindPart(child, title)) return found;
+// "0000:3b:01.0 to 0000:3b:01.7"
+std::string AddressRange(const std::vector<std::string_view>& addresses) {
+  return addresses.size() <= 2 ? Join(addresses, " and ")
+                               : fmt::format("{} to {}", addresses.front(), addresses.back());
+}
+
+OutlinePart AdapterPart(const NetworkAdapter& adapter) {
+  OutlinePart part{PartType::kDevice, std::string(Trim("NIC " + adapter.pci_address)), adapter.interfaces};
+  part.aliases = {adapter.pci_address};
+  if (!adapter.ids.empty()) part.details.push_back(adapter.ids);
+  if (!adapter.driver.empty()) {
+    part.details.emplace_back(Trim(fmt::format("driver {} {}", adapter.driver, adapter.driver_version)));
   }
-  return nullptr;
+  std::map<std::string_view, std::vector<std::string_view>> by_driver;
+  for (const NetworkVirtualFunction& function : adapter.virtual_functions) {
+    by_driver[function.driver].push_back(function.pci_address);
+    part.aliases.push_back(function.pci_address);
+  }
+  for (const auto& [driver, addresses] : by_driver) {
+    OutlinePart& functions = part.children.emplace_back(
+        OutlinePart{PartType::kDevice, Counted(addresses.size(), "virtual function"), {AddressRange(addresses)}});
+    if (!driver.empty()) functions.details.push_back(fmt::format("driver {}", driver));
+  }
+  return part;
+}
+
+// By the title of their NUMA node.
+using DeviceParts = std::map<std::string, std::vector<OutlinePart>>;
+
+// Takes out of `devices` those that it places.
+void PlaceDeviceParts(DeviceParts& devices, OutlinePart& part) {
+  for (OutlinePart& child : part.children) PlaceDeviceParts(devices, child);
+  if (auto here = devices.extract(part.title)) std::ranges::move(here.mapped(), std::back_inserter(part.children));
 }
 
 std::vector<std::string> MachineDetails(const Inventory& inventory) {
@@ -165,7 +195,7 @@ std::vector<std::string> MachineDetails(const Inventory& inventory) {
 }
 
 void Print(const OutlinePart& part, const std::string& indent, std::string& text) {
-  text += fmt::format("{}{}{}\n", part.title, part.details.empty() ? "" : ": ", part.Summary());
+  text += fmt::format("{}{}{}\n", Printable(part.title), part.details.empty() ? "" : ": ", part.Summary());
   for (const OutlinePart& child : part.children) {
     const bool last = &child == &part.children.back();
     text += indent + (last ? "└─ " : "├─ ");
@@ -177,18 +207,23 @@ void Print(const OutlinePart& part, const std::string& indent, std::string& text
 
 std::string OutlinePart::Summary() const { return Printable(Join(details, ", ")); }
 
-OutlinePart OutlineOf(const Inventory& inventory) {
+std::string NumaNodeTitle(int id) { return fmt::format("NUMA node {}", id); }
+
+OutlinePart OutlineOf(const Inventory& inventory, const NetworkAdapters& adapters) {
   OutlinePart machine{PartType::kMachine, "Machine", MachineDetails(inventory)};
   if (const auto& topology = inventory.topology.value) {
     AddContainers(*topology, machine);
     AddCores(*topology, machine);
     Finish(machine);
   }
+  DeviceParts devices;
+  const auto place_of = [](std::optional<int> numa_node) { return numa_node ? NumaNodeTitle(*numa_node) : ""; };
   for (const Accelerator& device : inventory.accelerators.value.value_or(Accelerators())) {
-    OutlinePart* node = device.numa_node ? FindPart(machine, fmt::format("NUMA node {}", *device.numa_node)) : nullptr;
-    OutlinePart& parent = node != nullptr ? *node : machine;
-    parent.children.push_back(DevicePart(device));
+    devices[place_of(device.numa_node)].push_back(DevicePart(device));
   }
+  for (const NetworkAdapter& adapter : adapters) devices[place_of(adapter.numa_node)].push_back(AdapterPart(adapter));
+  PlaceDeviceParts(devices, machine);
+  for (auto& [place, parts] : devices) std::ranges::move(parts, std::back_inserter(machine.children));
   return machine;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "probes/inventory.h"
+#include "probes/network/network.h"
 
 namespace assay::cli {
 
@@ -19,12 +20,15 @@ struct OutlinePart {
   // For kCores: like cores that share a parent.
   std::vector<Core> cores;
   std::vector<OutlinePart> children;
+  // For a device: what a claim may know it or a part of it by, such as PCI addresses, UUIDs and its name in a slice.
+  std::vector<std::string> aliases;
 
   // The details, separated by commas and fit to print.
   std::string Summary() const;
 };
 
-OutlinePart OutlineOf(const Inventory& inventory);
+OutlinePart OutlineOf(const Inventory& inventory, const NetworkAdapters& adapters);
+std::string NumaNodeTitle(int id);
 
 std::string OutlineAsText(const OutlinePart& machine);
 std::string OutlineAsSvg(const OutlinePart& machine);

@@ -104,14 +104,48 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+- apiGroups: [assay.node]
+  resources: [nodeinventories]
+  verbs: [list, watch, create, update]
 - apiGroups: [nfd.k8s-sigs.io]
   resources: [nodefeaturerules, nodefeatures]
   verbs: [list, watch]
-# To wait for those two to be defined, without polling.
+# To wait for those three to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io]
+  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io, nodeinventories.assay.node]
   verbs: [watch]
+---
+# For people: all that `assay nodes`, `assay changes` and the commands with --node, -l or --all read. Bound to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: assay-viewer
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [assay.node]
+  resources: [nodeinventories]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list]
+# To name who holds cores and the devices of vendors' plugins, and to see where a daemon runs.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [resource.k8s.io]
+  resources: [resourceslices, resourceclaims]
+  verbs: [list]
+# For `assay diff`.
+- apiGroups: [nfd.k8s-sigs.io]
+  resources: [nodefeaturerules, nodefeatures]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -770,6 +804,33 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: assay-own-inventory
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: daemon
+    expression: request.userInfo.username == 'system:serviceaccount:assay:assay'
+  variables:
+  - name: ownNode
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [assay.node]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [nodeinventories]
+  validations:
+  - expression: object.metadata.name in variables.ownNode
+    reason: Forbidden
+    message: the daemon may change only the NodeInventory of the Node that its pod runs on
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: assay-own-slices
   labels:
     app.kubernetes.io/name: assay
@@ -845,6 +906,18 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: assay-own-node
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-own-inventory
+  labels:
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/instance: "assay"
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: assay-own-inventory
   validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -194,7 +194,7 @@ std::set<NodeKey> KeysOfUnsetKernelOptions(const Features& features, const Worke
   const auto config = features.attributes.find("kernel.config");
   if (config == features.attributes.end()) return keys;
   for (const std::string& option : settings.kernel_config_options) {
-    if (config->second.contains(option)) continue;
+    if (config->second.contains(option) || features.IsLeftOut("kernel.config", option)) continue;
     keys.insert({KeyKind::kLabel, fmt::format("{}/kernel-config.{}", kDefaultNamespace, option)});
   }
   return keys;

@@ -59,7 +59,9 @@ class Labeller {
     static const Content kMissing;
     if (elements.empty()) needs_.Add(feature);
     for (const std::string& element : elements) needs_.Add(feature, element);
-    if (features_.IsUnknown(feature)) desired_.incomplete_sources.Add(origin_);
+    const auto is_left_out = [&](const std::string& element) { return features_.IsLeftOut(feature, element); };
+    if (features_.IsUnknown(feature) || std::ranges::any_of(elements, is_left_out))
+      desired_.incomplete_sources.Add(origin_);
     const auto found = of_type.find(feature);
     return found == of_type.end() ? kMissing : found->second;
   }

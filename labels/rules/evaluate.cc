@@ -188,7 +188,7 @@ class RulePass {
         return element->second;
       }
     }
-    if (feature.partial) return std::nullopt;
+    if (feature.partial || feature.IsLeftOut(reference->element)) return std::nullopt;
     if (!feature.attributes) return Invalid("there is no attribute feature {}", Quoted(reference->feature));
     return Invalid("{} has no element {}", Printable(reference->feature), Quoted(reference->element));
   }

@@ -213,9 +213,19 @@ bool ReliesOnAbsence(const Term& term) {
 
 }  // namespace
 
+bool FeatureView::IsLeftOut(const Term& term) const {
+  if (known == nullptr) return false;
+  if (term.name || !term.expressions || term.expressions->empty()) return true;
+  return std::ranges::any_of(*term.expressions, [this](const auto& each) { return IsLeftOut(each.first); });
+}
+
 FeatureView ViewOf(const Features& features, std::string_view name) {
-  return {Find(&features.flags, name), Find(&features.attributes, name), Find(&features.instances, name),
-          features.IsUnknown(name)};
+  return {Find(&features.flags, name),
+          Find(&features.attributes, name),
+          Find(&features.instances, name),
+          features.IsUnknown(name),
+          nullptr,
+          Find(&features.known_elements, name)};
 }
 
 TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items) {
@@ -223,7 +233,7 @@ TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_item
                                      : TermMatch{MatchOutcome::kMiss, "this machine does not have the feature"};
   if (feature.partial && (match.outcome != MatchOutcome::kMatch || ReliesOnAbsence(term))) {
     return {.outcome = MatchOutcome::kUnknown,
-            .reason = "the feature is not known in full",
+            .reason = "unknown, since the feature is not known in full",
             .names_tested = match.names_tested};
   }
   return match;

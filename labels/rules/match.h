@@ -20,9 +20,14 @@ struct FeatureView {
   bool partial = false;
   // Elements of which nothing can be said.
   const StringSet* undecided = nullptr;
+  // As in Features::known_elements. Null if all are known.
+  const StringSet* known = nullptr;
 
   bool exists() const { return flags || attributes || instances; }
   bool IsUndecided(std::string_view element) const { return undecided && undecided->contains(element); }
+  bool IsLeftOut(std::string_view element) const { return known && !known->contains(element); }
+  // Whether the term looks at more than the known elements.
+  bool IsLeftOut(const Term& term) const;
 };
 
 FeatureView ViewOf(const Features& features, std::string_view name);

@@ -111,7 +111,8 @@ class RuleRunner {
     bool partial = false;
     bool items_partial = false;
     for (size_t i = 0; i < terms.size() && outcome != MatchOutcome::kMiss; ++i) {
-      const FeatureView feature = lookup_(Lower(terms[i].feature));
+      FeatureView feature = lookup_(Lower(terms[i].feature));
+      feature.partial = feature.partial || feature.IsLeftOut(terms[i]);
       TermMatch match = MatchWithinLimits(terms[i], feature);
       if (match.outcome > outcome) {
         outcome = match.outcome;

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <utility>
 
 #include "lib/base/file.h"
+#include "lib/base/log_capture.h"
 #include "lib/base/text.h"
 #include "lib/base/timestamp.h"
 
@@ -12,6 +14,7 @@ namespace assay {
 namespace {
 
 std::atomic<bool> timestamps = false;
+thread_local std::vector<std::string>* captured_messages = nullptr;
 
 std::string_view Prefix(LogLevel level) {
   if (level == LogLevel::kInfo) return "";
@@ -22,7 +25,15 @@ std::string_view Prefix(LogLevel level) {
 
 void EnableLogTimestamps() { timestamps = true; }
 
+LogCapture::LogCapture() : outer_(std::exchange(captured_messages, &messages_)) {}
+
+LogCapture::~LogCapture() { captured_messages = outer_; }
+
 void WriteLog(LogLevel level, std::string_view message) {
+  if (captured_messages != nullptr) {
+    captured_messages->emplace_back(message);
+    return;
+  }
   const std::string source =
       timestamps ? FormatMicroTimestamp(WallClock::now()) : fmt::format("{}:", program_invocation_short_name);
   // There is nowhere to report a log that cannot be written.

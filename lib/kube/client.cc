@@ -14,7 +14,6 @@ namespace {
 
 constexpr int kMaxAttempts = 3;
 constexpr size_t kMaxIdleSessions = 8;
-constexpr int kPageSize = 100;
 // One huge object must not make every later page tiny.
 constexpr int kLeastPageSizeToReturnTo = 16;
 
@@ -163,8 +162,8 @@ Result<std::string> Client::List(const Collection& collection, const std::functi
                                  const Wakeup* cancel) {
   int status = 0;
   Request request{.verb = Verb::kList, .collection = collection, .cancel = cancel, .reply_status = &status};
-  int largest_page = kPageSize;
-  for (int limit = kPageSize;;) {
+  int largest_page = options_.page_size;
+  for (int limit = largest_page;;) {
     request.query["limit"] = std::to_string(limit);
     const Result<Value> reply = Call(request);
     // The server limits a page by count alone, so large objects can take one over our limits.

@@ -46,6 +46,8 @@ struct ClientOptions {
   // Beyond these, a list asks for smaller pages. A program with little memory sets less.
   size_t max_page_bytes = kReplyLimits.bytes;
   size_t max_values = kReplyLimits.values;
+  // The objects that a list asks for at a time.
+  int page_size = 100;
 };
 
 // The Kubernetes API. Usable from any thread.

@@ -1,15 +1,8 @@
 #include "probes/health/device_fault.h"
 
 #include <algorithm>
-#include <array>
 
 namespace assay {
-namespace {
-
-constexpr auto kFaultReasonNames = std::to_array<std::string_view>(
-    {"Missing", "Lost", "PcieError", "Xid", "ResetRequired", "PortDown", "NarrowLink", "PortInactive"});
-
-}  // namespace
 
 std::string_view ToString(FaultReason reason) { return kFaultReasonNames.at(static_cast<size_t>(reason)); }
 

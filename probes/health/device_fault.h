@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -19,6 +20,9 @@ enum class FaultReason : uint8_t {
   kNarrowLink,
   kPortInactive,
 };
+
+inline constexpr auto kFaultReasonNames = std::to_array<std::string_view>(
+    {"Missing", "Lost", "PcieError", "Xid", "ResetRequired", "PortDown", "NarrowLink", "PortInactive"});
 
 // One CamelCase word, which is also the value of the device's taint.
 std::string_view ToString(FaultReason reason);

@@ -23,10 +23,18 @@ double MillisecondsOf(const std::function<void()>& work);
 // `share` is from 0 to 1.
 double Percentile(std::vector<double> samples, double share);
 
+struct Cost {
+  double milliseconds = 0;
+  double mebibytes = 0;
+};
+// The median time and the peak memory of `assay` with these arguments.
+Cost CostOf(const std::vector<std::string>& command, size_t runs = 7);
+
 // The suites; main.cc lists them. Failures are thrown.
 Figures MeasureDaemon();
 Figures MeasureCores();
 Figures MeasureFleet();
+Figures MeasureInventory();
 Figures MeasureScale();
 
 // A figure at the usual size and at ten times that, and their ratio.

@@ -139,6 +139,8 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   };
   auto daemon = start();
   MeasureChanges(cluster, files, figures);
+  // The inventory follows the last change.
+  std::this_thread::sleep_for(std::chrono::seconds(2));
 
   const size_t requests = cluster.RequestsOf(kNode).size();
   daemon->Get("/metrics");

@@ -65,7 +65,9 @@ Figures MeasureFleet() {
     for (FleetNode& node : fleet)
       node.daemon = std::make_unique<test::RunningDaemon>(node.name, machine.root(), node.kubeconfig);
     for (const FleetNode& node : fleet) {
-      if (!test::Eventually([&] { return node.daemon->Metric("assay_published") == 2; })) {
+      if (!test::Eventually([&] {
+            return node.daemon->Metric("assay_published") == 2 && node.daemon->Metric("assay_inventory_published") == 1;
+          })) {
         throw std::runtime_error(node.name + " is not published");
       }
     }

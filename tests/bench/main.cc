@@ -33,6 +33,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"extender-throughput", MeasureSchedulerThroughput, true},
     {"scale", MeasureScale},
     {"fleet", MeasureFleet},
+    {"inventory", MeasureInventory},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

@@ -8,22 +8,6 @@
 namespace assay::bench {
 namespace {
 
-struct Cost {
-  double milliseconds = 0;
-  double mebibytes = 0;
-};
-
-// GNU time is between, since a child's peak starts from that of the process that it was forked from.
-Cost CostOf(const std::vector<std::string>& command) {
-  std::vector<std::string> arguments = {"time", "--format=%M", test::BuildPath("bin/assay")};
-  arguments.insert(arguments.end(), command.begin(), command.end());
-  std::vector<double> times(7);
-  ProcessResult result;
-  for (double& time : times) time = MillisecondsOf([&] { result = test::Must(RunProcess({.arguments = arguments})); });
-  if (result.exit_code != 0) throw std::runtime_error(result.errors);
-  return {Percentile(times, 0.5), std::stod(std::string(Lines(result.errors).back())) / 1024};
-}
-
 Cost WithCpus(int cpus) {
   const test::FakeMachine machine(cpus / 64, 32);
   return CostOf({"labels", "--root", machine.root()});
@@ -67,6 +51,17 @@ Cost WithRules(int count) {
 }
 
 }  // namespace
+
+// GNU time is between, since a child's peak starts from that of the process that it was forked from.
+Cost CostOf(const std::vector<std::string>& command, size_t runs) {
+  std::vector<std::string> arguments = {"time", "--format=%M", test::BuildPath("bin/assay")};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  std::vector<double> times(runs);
+  ProcessResult result;
+  for (double& time : times) time = MillisecondsOf([&] { result = test::Must(RunProcess({.arguments = arguments})); });
+  if (result.exit_code != 0) throw std::runtime_error(result.errors);
+  return {Percentile(times, 0.5), std::stod(std::string(Lines(result.errors).back())) / 1024};
+}
 
 void AddGrowth(const std::string& name, const std::string& unit, int size, double usual, double tenfold,
                Figures& figures) {

@@ -218,7 +218,7 @@ spec: {taints: [{key: feature.node.kubernetes.io/a, effect: NoExecute}, {key: as
   });
   EXPECT_THAT(nodes, ElementsAre("tainted"));
 
-  for (const std::string name : {"assay-own-node", "assay-own-slices"}) {
+  for (const std::string name : {"assay-own-node", "assay-own-inventory", "assay-own-slices"}) {
     Value status;
     ASSERT_TRUE(Eventually([&] {
       status = cluster.Get("/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/" + name)["status"];

@@ -114,6 +114,7 @@ TEST_F(CoresTest, AHundredPodsCostNoRequest) {
   FakeRuntime runtime(machine_);
   StartOffering(runtime);
   AwaitAnotherPass();
+  AwaitInventory();
   const auto requests = [&] {
     return std::ranges::count_if(cluster_->RequestsOf(node_), [](const auto& it) { return it.resource != "events"; });
   };

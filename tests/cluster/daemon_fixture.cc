@@ -25,6 +25,7 @@ void DaemonTest::TearDown() {
   if (cluster_ == nullptr) return;
   for (const std::string& path : made_) cluster_->Delete(path);
   cluster_->Delete(NodePath());
+  cluster_->Delete(fmt::format("{}/{}", kInventoriesPath, node_));
 }
 
 RunningDaemon& DaemonTest::Start(const std::string& kubeconfig) {
@@ -120,8 +121,9 @@ std::string DaemonTest::DoctorOnThisNode() const {
 }
 
 size_t DaemonTest::Writes() const {
-  return static_cast<size_t>(std::ranges::count_if(
-      cluster_->WritesOf(node_), [](const AuditRecord& write) { return write.resource != "events"; }));
+  return static_cast<size_t>(std::ranges::count_if(cluster_->WritesOf(node_), [](const AuditRecord& write) {
+    return write.resource != "events" && write.resource != "nodeinventories";
+  }));
 }
 
 // Problems are counted at the end of a pass, and a bad reload is one that changes nothing else.
@@ -131,6 +133,13 @@ void DaemonTest::AwaitAnotherPass() const {
     Configure(problems == 1 ? "broken: true" : good);
     ASSERT_TRUE(Eventually([&] { return daemon_->Metric(R"(assay_problems{origin="config")") == problems; }));
   }
+}
+
+void DaemonTest::AwaitInventory() const {
+  ASSERT_TRUE(Eventually([this] {
+    const Value inventory = cluster_->Find(fmt::format("{}/{}", kInventoriesPath, node_)).value_or(Value());
+    return inventory["spec"]["sections"].Has("offer") && daemon_->Metric("assay_inventory_published") == 1;
+  }));
 }
 
 }  // namespace assay::test

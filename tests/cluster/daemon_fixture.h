@@ -14,6 +14,7 @@ namespace assay::test {
 
 constexpr const char* kRulesPath = "/apis/nfd.k8s-sigs.io/v1alpha1/nodefeaturerules";
 constexpr const char* kNodeFeaturesPath = "/apis/nfd.k8s-sigs.io/v1alpha1/namespaces/default/nodefeatures";
+constexpr const char* kInventoriesPath = "/apis/assay.node/v1/nodeinventories";
 constexpr const char* kSlicesPath = "/apis/resource.k8s.io/v1/resourceslices";
 
 // A Node of its own in the shared cluster, a made-up machine for it, and the shipped RBAC and admission policy.
@@ -50,6 +51,8 @@ class DaemonTest : public testing::Test {
   size_t Writes() const;
   // Returns once the running daemon has been through a whole pass that began after this call.
   void AwaitAnotherPass() const;
+  // Returns once the NodeInventory has the results of the probes that may answer late.
+  void AwaitInventory() const;
 
   ControlPlane* cluster_ = nullptr;
   std::string node_;

@@ -43,7 +43,9 @@ class Faults : public DaemonTest {
     // The threads of connections and of idle workers take a moment to end.
     EXPECT_TRUE(Eventually([&] { return daemon_->Metric("process_threads") <= before[0]; })) << after[0];
     EXPECT_LE(after[1], before[1] + 8);
-    EXPECT_LE(after[2], before[2] + 512) << "KiB";
+    // So does the recording of the inventory.
+    EXPECT_TRUE(Eventually([&] { return static_cast<double>(daemon_->StatusFigure("RssAnon")) <= before[2] + 512; }))
+        << after[2] << " KiB";
   }
 
   std::atomic<int> faults_ = 0;
@@ -181,14 +183,22 @@ TEST(Outage, TheDaemonOutlastsTheApiServerAndMissingApis) {
   const auto waits_for_crds = [&cluster] {
     return std::ranges::count_if(cluster.RequestsOf("n"), [](const AuditRecord& request) {
              return request.resource == "customresourcedefinitions" && request.code == 200;
-           }) == 2;
+           }) == 3;
   };
   EXPECT_TRUE(Eventually(waits_for_crds));
+  const std::string fix = "daemonset/crds/nodeinventories.yaml";
+  EXPECT_TRUE(Eventually([&] { return Has(daemon.Log(), fix); }));
+  for (const char* command : {"topology", "nodes"}) {
+    const ProcessResult result = RunAssay({command, "--all", "--kubeconfig", cluster.kubeconfig()});
+    EXPECT_TRUE(Has(result.errors, fix)) << result.errors;
+    EXPECT_EQ(result.exit_code == 0, command == std::string_view("nodes"));
+  }
   cluster.InstallCrds();
   cluster.Create(kRulesPath,
                  Yaml("{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeatureRule, metadata: {name: late}, "
                       "spec: {rules: [{name: r, labels: {x.io/late: '1'}}]}}"));
   EXPECT_TRUE(has_label("x.io/late"));
+  EXPECT_TRUE(Eventually([&] { return cluster.Find(fmt::format("{}/n", kInventoriesPath)).has_value(); }));
 
   cluster.StopApiServer();
   machine.Write(fmt::format("{}/f", kFeaturesDirectory), "x.io/meanwhile");

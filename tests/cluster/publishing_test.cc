@@ -98,13 +98,16 @@ TEST_F(Publishing, AnIdleDaemonSendsNothingAndSeesNoOtherNode) {
   Configure("rescanInterval: 100ms");
   StartReady();
   const auto watches = [this] { return std::ranges::count(cluster_->RequestsOf(node_), "watch", &AuditRecord::verb); };
-  ASSERT_TRUE(Eventually([&] { return watches() >= 4; }));
+  ASSERT_TRUE(Eventually([&] { return watches() >= 5; }));
+  AwaitInventory();
   const std::vector<AuditRecord> before = cluster_->RequestsOf(node_);
   cluster_->MergePatch(NodePath(), Yaml("{metadata: {annotations: {heartbeat: '1'}}}"));
   std::this_thread::sleep_for(std::chrono::seconds(2));
   EXPECT_THAT(cluster_->RequestsOf(node_), SizeIs(before.size()));
   for (const AuditRecord& request : before) {
-    EXPECT_TRUE(request.resource == "nodefeaturerules" || request.uri.find(node_) != std::string::npos) << request.uri;
+    EXPECT_TRUE(request.resource == "nodefeaturerules" || request.name == node_ ||
+                request.uri.find(node_) != std::string::npos)
+        << request.uri;
   }
 }
 

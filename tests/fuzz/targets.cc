@@ -4,7 +4,10 @@
 #include <stdexcept>
 
 #include "agent/config/config.h"
+#include "agent/inventory/section_codec.h"
+#include "agent/plan/cpu_topology.h"
 #include "agent/plan/health_record.h"
+#include "allocator/cores/core_layout.h"
 #include "allocator/cores/core_report.h"
 #include "allocator/cores/near_targets.h"
 #include "allocator/cores/pod_plan.h"
@@ -70,6 +73,28 @@ bool RunFeatureFile(std::string_view input) {
             "CRLF and a BOM change nothing");
   }
   return file.problems.empty();
+}
+
+// The input is a map of the sections' JSON, since hardly a mutation of packed text would unpack.
+bool RunInventory(std::string_view input) {
+  const auto document = ParseJson(input, "f");
+  if (!document) return false;
+  NodeInventory inventory{.facts = (*document)["facts"].ToStringMap()};
+  for (const auto& [name, json] : document->members())
+    inventory.sections[name] = stored::PackJson(ToJson(json)).value_or("");
+  const StoredInventory read = ParseNodeInventory(ToValue(kube::ObjectMeta(), inventory));
+  for (const auto& [name, value] : read.content.facts)
+    Promise(Printable(name + value) == name + value, "facts are plain text");
+  const auto record = RecordUnpacker().Unpack(read.content.sections, RecordDetail::kEverything);
+  if (read.state != InventoryState::kPresent || !record) return false;
+  std::ignore = ToValue(record->inventory);
+  std::ignore = DeviceCatalog(record->inventory);
+  std::ignore = Compose(record->inventory, {}, {}, {});
+  if (const auto& topology = record->inventory.topology.value) {
+    const CoreLayout layout(ToCpuTopology(*topology), {});
+    std::ignore = layout.MemoryNodesFor(layout.Pick(layout.map().reservable, {}));
+  }
+  return true;
 }
 
 bool RunRules(std::string_view input) {
@@ -284,6 +309,12 @@ containerEdits:
   env: [A=b]
   hooks: [{hookName: createContainer, path: /hook, args: [hook, update-ldcache], env: [C=d]}]
   mounts: [{hostPath: /lib/libcuda.so.1.2, containerPath: /lib/libcuda.so.1.2, options: [ro], type: bind}])"}},
+      {"inventory", RunInventory, {R"({"facts":{"kernel":"6.1"},
+"topology":{"outcome":"found","value":{"online":"0-3","numaNodes":[{"cpus":"0-1","distances":[10,21]},{"id":1,"cpus":"2-3","distances":[21,10]}]}},
+"layout":{"cores":[{"cpus":"0-1","package":0,"numaNode":0,"lastCache":0},{"cpus":"2-3","numaNode":1}],"packages":[{"cpus":"0-3"}],"caches":[{"level":3,"cpus":"0-3"}]},
+"accelerators":{"outcome":"found","value":[{"vendor":"amd","pciAddress":"0000:01:00.0","partitions":[{"kind":"compute","id":"p"}]}]},
+"attached":{"outcome":"found","value":[{"declaration":"a","count":2,"path":"/dev/a","access":{"nodes":["/dev/a"]}},{"pciAddresses":["0000:02:00.0"]}]},
+"nfd/kernel":{"outcome":"found","value":{"attributes":{"kernel.config":{"A":"y"}},"knownElements":{"kernel.config":["A"]}}}})"}},
       {"cpu-list", RunCpuList, {"0-3,8,10-11\n", "65535"}},
       {"scalars", RunScalars, {"1.5Gi", "12e3", "500m", "1h2.5m", "2025-01-02T03:04:05.678+02:00"}},
       {"ttrpc",

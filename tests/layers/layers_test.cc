@@ -27,10 +27,11 @@ const std::map<std::string, StringSet, std::less<>> kLayers = {
     {"publisher", {"labels", "lib/kube", "lib/kube/api"}},
     {"agent/config", {"names", "probes", "labels", "allocator"}},
     {"agent/plan", {"agent/config", "probes", "labels", "allocator", "publisher", "lib/kube", "lib/kube/api"}},
+    {"agent/inventory", {"agent/config", "agent/plan", "probes", "labels", "allocator", "lib/kube", "lib/kube/api"}},
     {"agent/isolation", {"allocator", "lib/rpc"}},
     {"agent",
-     {"agent/config", "agent/isolation", "agent/plan", "names", "probes", "labels", "allocator", "publisher", "metrics",
-      "lib/http", "lib/http/server", "lib/kube", "lib/kube/api", "lib/oci", "lib/rpc"}},
+     {"agent/config", "agent/inventory", "agent/isolation", "agent/plan", "names", "probes", "labels", "allocator",
+      "publisher", "metrics", "lib/http", "lib/http/server", "lib/kube", "lib/kube/api", "lib/oci", "lib/rpc"}},
     {"extender/core", {"names", "allocator", "lib/kube", "lib/kube/api", "lib/oci"}},
     {"extender/view",
      {"extender/core", "names", "allocator", "metrics", "lib/http", "lib/kube", "lib/kube/api", "lib/oci"}},
@@ -42,8 +43,8 @@ const std::map<std::string, StringSet, std::less<>> kLayers = {
     {"extender/claims", {"extender/core", "names", "metrics", "lib/kube", "lib/kube/api"}},
     {"extender", {"extender/scheduler", "extender/admission", "extender/claims"}},
     {"cli",
-     {"agent/config", "agent/isolation", "agent/plan", "extender/core", "names", "probes", "labels", "allocator",
-      "publisher", "lib/kube", "lib/kube/api", "lib/oci"}},
+     {"agent/config", "agent/inventory", "agent/isolation", "agent/plan", "extender/core", "names", "probes", "labels",
+      "allocator", "publisher", "lib/kube", "lib/kube/api", "lib/oci"}},
 };
 
 // The files that may include a library's headers, by the beginning of the header's and of the file's path.

@@ -186,7 +186,10 @@ TEST_F(InstallTest, UninstallingRemovesNothingAndReinstallingWritesNothing) {
   const StringMap labels = node_.Labels();
   const auto writes = [this] {
     std::vector<AuditRecord> records = node_.cluster().WritesOf(NodeMachine::kName);
-    std::erase_if(records, [](const AuditRecord& record) { return record.resource == "events"; });
+    // The inventory may not have seen yet what earlier tests did to the machine.
+    std::erase_if(records, [](const AuditRecord& record) {
+      return record.resource == "events" || record.resource == "nodeinventories";
+    });
     return records;
   };
   const size_t before = writes().size();

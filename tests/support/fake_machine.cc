@@ -104,6 +104,11 @@ void FakeMachine::Bind(std::string_view address, std::string_view driver) const 
   Link(FunctionDirectory(address) + "/driver", fmt::format("../../../bus/pci/drivers/{}", driver));
 }
 
+void FakeMachine::AddInterface(const std::string& name, const std::string& function_directory) const {
+  Write(fmt::format("/sys/class/net/{}/operstate", name), "up\n");
+  Link(fmt::format("/sys/class/net/{}/device", name), "../../.." + function_directory.substr(4));
+}
+
 void FakeMachine::AddNvidiaGpu(const std::string& address, int minor) const {
   AddFunction({address, 0x0302, 0x10DE, 0x20B0, "nvidia", 1});
   Write("/sys/module/nvidia/version", "550.107.02\n");

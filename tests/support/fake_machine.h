@@ -26,6 +26,8 @@ class FakeMachine : public Tree {
   std::string AddVirtualFunction(const Function& function, std::string_view parent_address) const;
   void RemoveFunction(const std::string& address) const;
   void Bind(std::string_view address, std::string_view driver) const;
+  // A network interface of the function in that directory.
+  void AddInterface(const std::string& name, const std::string& function_directory) const;
   // An A100 under the nvidia driver, with its entry in procfs, its nodes in /dev and its libraries in /usr/lib64.
   void AddNvidiaGpu(const std::string& address, int minor) const;
   // DIRECTORY/NAME.so.VERSION, and the link NAME.so.1. It has only an ELF header, for this machine.

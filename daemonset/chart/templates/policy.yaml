@@ -80,6 +80,18 @@
     reason: Forbidden
     message: the daemon may change only labels, annotations, taints, extended resources and its own condition
 ---
+{{ include "assay.policy" (list . "own-inventory") }}
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [assay.node]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE]
+      resources: [nodeinventories]
+  validations:
+  - expression: object.metadata.name in variables.ownNode
+    reason: Forbidden
+    message: the daemon may change only the NodeInventory of the Node that its pod runs on
+---
 {{ include "assay.policy" (list . "own-slices") }}
   - name: slices
     expression: "[dyn(object), dyn(oldObject)].filter(slice, slice != null)"

@@ -31,13 +31,16 @@ rules:
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]
+- apiGroups: [assay.node]
+  resources: [nodeinventories]
+  verbs: [list, watch, create, update]
 - apiGroups: [nfd.k8s-sigs.io]
   resources: [nodefeaturerules, nodefeatures]
   verbs: [list, watch]
-# To wait for those two to be defined, without polling.
+# To wait for those three to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io]
+  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io, nodeinventories.assay.node]
   verbs: [watch]
 {{- if contains "nodeFeatureNamespaceSelector" (toJson .Values.config) }}
 - apiGroups: [""]

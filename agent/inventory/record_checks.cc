@@ -1,0 +1,129 @@
+#include "agent/inventory/record_checks.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "allocator/cores/core_map.h"
+#include "lib/base/file.h"
+#include "probes/devices/declaration.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kMaxRecordedCores = 2048;
+constexpr size_t kMaxRecordedNumaNodes = 256;
+constexpr size_t kMaxCoreDesigns = 64;
+// A package and its levels of cache.
+constexpr int kMaxPartsAroundCpu = 8;
+constexpr size_t kMaxRecordedPartitions = 4096;
+// The catalog copies these texts of a device for each of its partitions and repetitions.
+constexpr size_t kMaxDeviceNameBytes = 512;
+constexpr size_t kMaxDevicePathBytes = 16 * kKiB;
+
+bool IsIndexInto(std::optional<int> index, size_t size) {
+  return !index || (*index >= 0 && static_cast<size_t>(*index) < size);
+}
+
+bool IsNumaNodeId(std::optional<int> id) { return IsIndexInto(id, kMaxCores); }
+
+// Counts, for each CPU, the parts that it is in.
+template <class Part>
+bool CountCpus(const std::vector<Part>& parts, int most, std::vector<int>& counts) {
+  for (const Part& part : parts) {
+    if (part.cpus.empty()) return false;
+    for (const int cpu : part.cpus.Members()) {
+      if (cpu >= kMaxCores || ++counts[static_cast<size_t>(cpu)] > most) return false;
+    }
+  }
+  return true;
+}
+
+size_t BytesOfPaths(const std::vector<std::string>& paths) {
+  constexpr size_t kBytesForEach = 64;
+  size_t bytes = 0;
+  for (const std::string& path : paths) bytes += kBytesForEach + path.size();
+  return bytes;
+}
+
+bool IsSmallAccess(const DeviceAccess& access) {
+  const size_t names = access.uuid.size() + access.module_id.size() + access.withheld.value_or("").size();
+  return BytesOfPaths(access.nodes) + names <= kMaxDevicePathBytes;
+}
+
+bool IsWholeAttachment(const AttachedDevice& device) {
+  const bool on_pci = !device.pci_addresses.empty();
+  if (!device.parent_address.empty() && !on_pci) return false;
+  if (!device.path.empty()) return !device.access.nodes.empty();
+  return on_pci || !device.usb_port.empty();
+}
+
+}  // namespace
+
+Status CheckRecorded(const Topology& topology) {
+  const std::vector<NumaNode>& nodes = topology.numa_nodes;
+  if (nodes.size() > kMaxRecordedNumaNodes || topology.core_kinds.size() > kMaxCoreDesigns) {
+    return Invalid("section topology: more than the limit of {} NUMA nodes or {} kinds of core", kMaxRecordedNumaNodes,
+                   kMaxCoreDesigns);
+  }
+  int last_id = -1;
+  for (const NumaNode& node : nodes) {
+    const bool has_distances = node.distances.empty() || node.distances.size() == nodes.size();
+    const auto in_range = [](int distance) { return distance >= 0 && distance <= UINT16_MAX; };
+    if (node.id <= last_id || !IsNumaNodeId(node.id) || !has_distances ||
+        !std::ranges::all_of(node.distances, in_range)) {
+      return Invalid("section topology: NUMA node {} is out of order, or its distances are", node.id);
+    }
+    last_id = node.id;
+  }
+  return {};
+}
+
+Status CheckRecorded(const Accelerators& devices) {
+  size_t partitions = 0;
+  for (const Accelerator& device : devices) {
+    partitions += device.partitions.size();
+    const auto is_small = [](const Partition& part) { return IsSmallAccess(part.access); };
+    if (device.pci_address.size() + device.id.size() + device.vendor.size() > kMaxDeviceNameBytes ||
+        !IsNumaNodeId(device.numa_node) || partitions > kMaxRecordedPartitions || !IsSmallAccess(device.access) ||
+        !std::ranges::all_of(device.partitions, is_small)) {
+      return Invalid("section accelerators: device {} is over a limit", Quoted(device.identity()));
+    }
+  }
+  return {};
+}
+
+Status CheckRecorded(const AttachedDevices& devices) {
+  int declared = 0;
+  for (const AttachedDevice& device : devices) {
+    const size_t names = device.declaration.size() + device.id.size() + device.usb_port.size() +
+                         device.parent_address.size() + device.path.size() + device.container_path.size();
+    const bool counted = device.count >= 1 && device.count <= kMaxDeclaredDevices - declared;
+    if (!IsWholeAttachment(device) || (!device.declaration.empty() && !counted) || !IsNumaNodeId(device.numa_node) ||
+        names + BytesOfPaths(device.pci_addresses) > kMaxDevicePathBytes || !IsSmallAccess(device.access)) {
+      return Invalid("section attached: device {} is incomplete or over a limit", Quoted(device.id));
+    }
+    if (!device.declaration.empty()) declared += device.count;
+  }
+  return {};
+}
+
+Status CheckRecordedLayout(const Topology& topology) {
+  std::vector<int> cores_of_cpu(kMaxCores);
+  std::vector<int> parts_of_cpu(kMaxCores);
+  if (topology.cores.size() > kMaxRecordedCores) {
+    return Invalid("section layout: more than the limit of {} cores", kMaxRecordedCores);
+  }
+  if (!CountCpus(topology.cores, 1, cores_of_cpu) || !CountCpus(topology.packages, kMaxPartsAroundCpu, parts_of_cpu) ||
+      !CountCpus(topology.caches, kMaxPartsAroundCpu, parts_of_cpu)) {
+    return Invalid("section layout: cores, packages or caches are empty or overlap");
+  }
+  for (const Core& core : topology.cores) {
+    if (!IsIndexInto(core.package, topology.packages.size()) || !IsIndexInto(core.last_cache, topology.caches.size()) ||
+        !IsNumaNodeId(core.numa_node)) {
+      return Invalid("section layout: the core of CPU {} is in a part that is not there", core.cpus.First());
+    }
+  }
+  return {};
+}
+
+}  // namespace assay

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "probes/inventory.h"
+
+// What the probes guarantee of their results, checked for those that come from a node's object. The allocator, the
+// catalog of devices and the drawing code rely on it, for their indices and for their time and memory.
+namespace assay {
+
+// Of the cores, packages and caches.
+Status CheckRecordedLayout(const Topology& topology);
+
+// Of a probe's section. That of the topology has no layout.
+Status CheckRecorded(const Topology& topology);
+Status CheckRecorded(const Accelerators& devices);
+Status CheckRecorded(const AttachedDevices& devices);
+template <class T>
+Status CheckRecorded(const T& /*result*/) {
+  return {};
+}
+
+}  // namespace assay

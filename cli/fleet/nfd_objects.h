@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "agent/plan/cluster_inputs.h"
+#include "cli/fleet/reader.h"
+#include "lib/base/size_budget.h"
+
+namespace assay::cli {
+
+// ListClusterInputs for many nodes, with one list of the rules and one of the NodeFeature objects.
+class FleetNfdObjects {
+ public:
+  // The client must outlive the result.
+  static Result<FleetNfdObjects> List(kube::Client& client, const NodeSelection& nodes);
+
+  ClusterInputs For(const std::string& node, const Config& config) const;
+
+ private:
+  explicit FleetNfdObjects(kube::Client& client) : client_(&client) {}
+
+  kube::Client* client_;
+  kube::Informer<RuleSet>::Snapshot rules_;
+  kube::SyncState node_feature_state_ = kube::SyncState::kSynced;
+  std::map<std::string, SizeBudget<NodeFeature>> node_features_;
+};
+
+}  // namespace assay::cli
