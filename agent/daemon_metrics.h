@@ -31,7 +31,7 @@ void RecordInventory(const Inventory& inventory, metrics::Registry& registry);
 // `system` is what ProbeSystemFeatures gives.
 void RecordKernel(const Features& system, metrics::Registry& registry);
 
-// The text of docs/metrics.md.
+// The text of docs/reference/metrics.md.
 std::string MetricReference();
 
 }  // namespace assay::agent

@@ -17,7 +17,7 @@ target_link_libraries(registry_lab PUBLIC test_support assay::oci PRIVATE PkgCon
 add_library(placement_lab STATIC lab/placement/objects.cc)
 target_link_libraries(placement_lab PUBLIC test_support assay::extender assay::probes)
 
-# Generates docs/settings.md and the chart's schema.
+# Generates docs/reference/settings.md and the chart's schema.
 add_library(config_schema STATIC schema/json_schema.cc schema/key_table.cc schema/value_schemas.cc)
 target_link_libraries(config_schema PUBLIC assay::agent_config)
 

@@ -9,8 +9,8 @@
 #include "probes/network/network.h"
 
 // A machine in a few dozen lines of text, such as "kernel: 6.8.0" and "device/gpu/0000:3b:00.0: nvidia A100
-// [10de:20b0]". Comparing them over time gives a node's changes, and across nodes what sets one apart. docs/fleet.md
-// lists them.
+// [10de:20b0]". Comparing them over time gives a node's changes, and across nodes what sets one apart.
+// docs/reference/fleet.md lists them.
 namespace assay {
 
 // Short, and in printable ASCII. Other bytes could come back from the API server changed, and would then differ for

@@ -120,7 +120,7 @@ TEST(WriteRateLimiter, AllowsABurstAndThenSlowsDown) {
   EXPECT_TRUE(pacer.deadline().has_value());
 }
 
-TEST(Metrics, TheReferenceIsCurrent) { ExpectGenerated("docs/metrics.md", agent::MetricReference()); }
+TEST(Metrics, TheReferenceIsCurrent) { ExpectGenerated("docs/reference/metrics.md", agent::MetricReference()); }
 
 }  // namespace
 }  // namespace assay::test

@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 // By path.
 StringMap ManualPages() {
   StringMap pages = {{SourcePath("README.md"), ""}, {SourcePath("CHANGELOG.md"), ""}};
-  for (const auto& entry : fs::directory_iterator(SourcePath("docs"))) {
+  for (const auto& entry : fs::recursive_directory_iterator(SourcePath("docs"))) {
     if (entry.path().extension() == ".md") pages[entry.path()];
   }
   for (auto& [path, text] : pages) text = Must(ReadFile(path, kMiB));

@@ -4,8 +4,8 @@
 #include "tests/cluster/stored_state.h"
 #include "tests/support/paths.h"
 
-// Makes the samples of tests/released: see docs/development.md. Each test also checks that there was something to
-// store.
+// Makes the samples of tests/released: see docs/internals/development.md. Each test also checks that there was
+// something to store.
 namespace assay::test {
 namespace {
 

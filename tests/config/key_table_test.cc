@@ -55,7 +55,7 @@ TEST(ConfigKeys, AreExactlyThoseThatAreRead) {
     }
     EXPECT_EQ(documented, known) << section;
   }
-  ExpectGenerated("docs/settings.md", ConfigReference());
+  ExpectGenerated("docs/reference/settings.md", ConfigReference());
 }
 
 // Declared devices always have their classes.

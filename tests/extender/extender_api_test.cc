@@ -107,7 +107,7 @@ TEST_F(CorruptedCalls, AnyCallThatIsReadGetsAReplyInJson) {
 }
 
 TEST(ExtenderMetrics, TheReferenceIsCurrent) {
-  test::ExpectGenerated("docs/extender-metrics.md",
+  test::ExpectGenerated("docs/reference/extender-metrics.md",
                         "# The extender's metrics\n\n`assay-extender` serves these at `/metrics`, with the `process_*` "
                         "series of the [daemon](metrics.md).\n`./dev generate` writes this page from the code.\n\n" +
                             metrics::DescribeMetrics({kExtenderMetrics.begin(), kExtenderMetrics.end()}));

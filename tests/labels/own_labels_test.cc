@@ -86,7 +86,7 @@ TEST(HardwareLabelSet, LeavesUndecidedTheOriginOfAProbeInTrouble) {
   EXPECT_TRUE(desired.IsUndecided(desired.labels.at("assay.node/gpu.count").origin));
 }
 
-// The text of docs/labels.md.
+// The text of docs/reference/labels.md.
 std::string LabelReference() {
   std::string page = R"(# Labels
 
@@ -117,7 +117,7 @@ std::string LabelReference() {
 TEST(HardwareLabelSet, IsDocumentedWithLegalExamples) {
   for (const LabelSpec& spec : LabelTable())
     EXPECT_TRUE(IsQualifiedName(spec.key) && IsLabelValue(spec.example)) << spec.key;
-  ExpectGenerated("docs/labels.md", LabelReference());
+  ExpectGenerated("docs/reference/labels.md", LabelReference());
 }
 
 std::vector<kube::Device> SliceDevices(const Inventory& inventory) { return OfferedOf(DeviceCatalog(inventory)); }

@@ -23,7 +23,7 @@ std::span<const ConfigKey> ConfigKeys();
 // The JSON Schema of the chart's value `config`. It refers to itself as "#/definitions/config".
 Value ConfigSchema();
 
-// The page docs/settings.md.
+// The page docs/reference/settings.md.
 std::string ConfigReference();
 
 }  // namespace assay

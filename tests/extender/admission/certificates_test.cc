@@ -53,7 +53,7 @@ TEST(WebhookCertificates, AreMadeAgainForANewNameOrAStrangeKeyAndSatisfyOpenSsl)
 
 TEST(ImageMetrics, TheReferenceIsCurrent) {
   ExpectGenerated(
-      "docs/image-metrics.md",
+      "docs/reference/image-metrics.md",
       "# Metrics of the webhook\n\nThe [webhook](admission.md) serves these at `/metrics` on port 8081, and the "
       "`assay_image_` ones only while it\n[reads images](architectures.md). `./dev generate` writes this page from the "
       "code.\n\n" +
