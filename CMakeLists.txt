@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(assay VERSION 0.1.0 LANGUAGES CXX)
+project(assay VERSION 0.2.0 LANGUAGES CXX)
 
 option(ASSAY_TESTS "Build the tests and benchmarks" ON)
 # Most of a source's compile time goes on the standard library, so each target is compiled as one unit. That makes builds

@@ -8,7 +8,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -21,7 +21,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -34,7 +34,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -47,7 +47,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -60,7 +60,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -73,7 +73,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -86,7 +86,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:

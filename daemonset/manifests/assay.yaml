@@ -15,7 +15,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 ---
@@ -27,7 +27,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 ---
 # The webhook fills it in. Made here, so that it needs no right to create Secrets.
 apiVersion: v1
@@ -37,7 +37,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 ---
@@ -49,7 +49,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 data:
   config.yaml: '{}'
   nfd-worker.conf: '{}'
@@ -61,7 +61,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [nodes, pods]
@@ -81,7 +81,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [nodes]
@@ -124,7 +124,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [assay.node]
   resources: [nodeinventories]
@@ -154,7 +154,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: assay-gate}
 subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
 ---
@@ -165,7 +165,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -182,7 +182,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 rules:
@@ -205,7 +205,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: assay-gate}
@@ -218,7 +218,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 spec:
@@ -237,7 +237,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     matchLabels:
@@ -265,7 +265,7 @@ spec:
       - operator: Exists
       containers:
       - name: assayd
-        image: "localhost/assay:0.1.0"
+        image: "localhost/assay:0.2.0"
         imagePullPolicy: IfNotPresent
         command: [/usr/bin/assayd]
         args:
@@ -336,7 +336,7 @@ metadata:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: assay-gate
   namespace: assay
 spec:
@@ -372,7 +372,7 @@ spec:
             app.kubernetes.io/component: gate
       containers:
       - name: gate
-        image: "localhost/assay:0.1.0"
+        image: "localhost/assay:0.2.0"
         imagePullPolicy: IfNotPresent
         command: [/usr/bin/assay-extender]
         args:
@@ -425,7 +425,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 webhooks:
 # A pod that requires cores is not admitted without its latch.
 - name: cores.assay.node
@@ -490,7 +490,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -515,7 +515,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # The daemon checks all this again, and a fault here must stop no pod.
   failurePolicy: Ignore
@@ -613,7 +613,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # The daemon has the runtime refuse such a resize too, and a fault here must stop no other.
   failurePolicy: Ignore
@@ -670,7 +670,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -808,7 +808,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -835,7 +835,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -867,7 +867,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-core-claims
   validationActions: [Deny]
@@ -879,7 +879,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-core-requests
   validationActions: [Deny]
@@ -891,7 +891,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-core-resizes
   validationActions: [Deny]
@@ -903,7 +903,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-own-node
   validationActions: [Deny]
@@ -915,7 +915,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-own-inventory
   validationActions: [Deny]
@@ -927,7 +927,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: assay-own-slices
   validationActions: [Deny]

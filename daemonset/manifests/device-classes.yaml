@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
@@ -20,7 +20,7 @@ metadata:
   labels:
     app.kubernetes.io/name: assay
     app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selectors:
   - cel:
