@@ -6,9 +6,9 @@ kind: DeviceClass
 metadata:
   name: cores.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -19,9 +19,9 @@ kind: DeviceClass
 metadata:
   name: declared.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -32,9 +32,9 @@ kind: DeviceClass
 metadata:
   name: fpga.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -45,9 +45,9 @@ kind: DeviceClass
 metadata:
   name: gpu.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -58,9 +58,9 @@ kind: DeviceClass
 metadata:
   name: npu.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -71,9 +71,9 @@ kind: DeviceClass
 metadata:
   name: rdma.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -84,9 +84,9 @@ kind: DeviceClass
 metadata:
   name: vfio.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:

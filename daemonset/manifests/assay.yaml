@@ -11,20 +11,21 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: assay
-  namespace: "assay"
+  namespace: assay
   labels:
+    app.kubernetes.io/component: daemon
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
@@ -33,20 +34,21 @@ metadata:
 apiVersion: v1
 kind: Secret
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: assay
-  namespace: "assay"
+  namespace: assay
   labels:
+    app.kubernetes.io/component: daemon
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
@@ -59,9 +61,9 @@ kind: ClusterRole
 metadata:
   name: assay-gate
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
 - apiGroups: [""]
   resources: [nodes, pods]
@@ -79,9 +81,9 @@ kind: ClusterRole
 metadata:
   name: assay
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
 - apiGroups: [""]
   resources: [nodes]
@@ -122,9 +124,9 @@ kind: ClusterRole
 metadata:
   name: assay-viewer
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
 - apiGroups: [assay.node]
   resources: [nodeinventories]
@@ -152,9 +154,9 @@ kind: ClusterRoleBinding
 metadata:
   name: assay-gate
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: assay-gate}
 subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
 ---
@@ -163,28 +165,25 @@ kind: ClusterRoleBinding
 metadata:
   name: assay
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: assay
-subjects:
-- kind: ServiceAccount
-  name: assay
-  namespace: "assay"
+subjects: [{"kind":"ServiceAccount","name":"assay","namespace":"assay"}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -201,26 +200,26 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: assay-gate}
 subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
 ---
 apiVersion: v1
 kind: Service
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 spec:
   selector:
     app.kubernetes.io/name: assay
@@ -233,8 +232,9 @@ apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: assay
-  namespace: "assay"
+  namespace: assay
   labels:
+    app.kubernetes.io/component: daemon
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
@@ -257,6 +257,8 @@ spec:
         app.kubernetes.io/name: assay
     spec:
       serviceAccountName: assay
+      # The account may be an admin's, with tokens turned off.
+      automountServiceAccountToken: true
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
@@ -304,41 +306,62 @@ spec:
           seLinuxOptions:
             type: spc_t
         volumeMounts:
-        # With propagation, so that a driver that is mounted later is seen.
-        - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
-        - {name: cdi, mountPath: "/host/run/cdi"}
-        - {name: cdi-var, mountPath: "/host/var/run/cdi"}
-        - {name: plugin-0, mountPath: "/host/var/lib/kubelet/plugins/assay.node"}
-        - {name: registration-0, mountPath: "/host/var/lib/kubelet/plugins_registry"}
-        - {name: state, mountPath: "/host/var/lib/assay"}
-        - {name: config, mountPath: /etc/assay, readOnly: true}
+        - mountPath: /host
+          mountPropagation: HostToContainer
+          name: host
+          readOnly: true
+        - mountPath: /host/run/cdi
+          name: cdi
+        - mountPath: /host/var/run/cdi
+          name: cdi-var
+        - mountPath: /host/var/lib/kubelet/plugins/assay.node
+          name: plugin-0
+        - mountPath: /host/var/lib/kubelet/plugins_registry
+          name: registration-0
+        - mountPath: /host/var/lib/assay
+          name: state
+        - mountPath: /etc/assay
+          name: config
+          readOnly: true
       volumes:
-      - name: host
-        hostPath: {path: /, type: Directory}
-      - name: cdi
-        hostPath: {path: "/run/cdi", type: DirectoryOrCreate}
-      - name: cdi-var
-        hostPath: {path: "/var/run/cdi", type: DirectoryOrCreate}
-      - name: plugin-0
-        hostPath: {path: "/var/lib/kubelet/plugins/assay.node", type: DirectoryOrCreate}
-      - name: registration-0
-        hostPath: {path: "/var/lib/kubelet/plugins_registry", type: DirectoryOrCreate}
-      - name: state
-        hostPath: {path: "/var/lib/assay", type: DirectoryOrCreate}
-      - name: config
-        configMap:
+      - hostPath:
+          path: /
+          type: Directory
+        name: host
+      - hostPath:
+          path: /run/cdi
+          type: DirectoryOrCreate
+        name: cdi
+      - hostPath:
+          path: /var/run/cdi
+          type: DirectoryOrCreate
+        name: cdi-var
+      - hostPath:
+          path: /var/lib/kubelet/plugins/assay.node
+          type: DirectoryOrCreate
+        name: plugin-0
+      - hostPath:
+          path: /var/lib/kubelet/plugins_registry
+          type: DirectoryOrCreate
+        name: registration-0
+      - hostPath:
+          path: /var/lib/assay
+          type: DirectoryOrCreate
+        name: state
+      - configMap:
           name: assay
+        name: config
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
+  name: assay-gate
+  namespace: assay
   labels:
     app.kubernetes.io/component: gate
     app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
     app.kubernetes.io/version: 0.2.0
-  name: assay-gate
-  namespace: assay
 spec:
   replicas: 2
   selector:
@@ -349,11 +372,13 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: assay
-        app.kubernetes.io/instance: "assay"
         app.kubernetes.io/component: gate
+        app.kubernetes.io/instance: assay
+        app.kubernetes.io/name: assay
     spec:
       serviceAccountName: assay-gate
+      # The account may be an admin's, with tokens turned off.
+      automountServiceAccountToken: true
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
@@ -362,19 +387,46 @@ spec:
       - effect: NoSchedule
         key: node-role.kubernetes.io/control-plane
       topologySpreadConstraints:
-      - maxSkew: 1
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: gate
+            app.kubernetes.io/instance: assay
+            app.kubernetes.io/name: assay
+        maxSkew: 1
         topologyKey: kubernetes.io/hostname
         whenUnsatisfiable: ScheduleAnyway
-        labelSelector:
-          matchLabels:
-            app.kubernetes.io/name: assay
-            app.kubernetes.io/instance: "assay"
-            app.kubernetes.io/component: gate
       containers:
       - name: gate
         image: "localhost/assay:0.2.0"
         imagePullPolicy: IfNotPresent
         command: [/usr/bin/assay-extender]
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 4
+        readinessProbe:
+          httpGet: {path: /readyz, port: metrics}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 20m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65532
+          runAsNonRoot: true
+          runAsUser: 65532
+          seccompProfile:
+            type: RuntimeDefault
         args:
         - --gate
         - --name=assay-gate
@@ -389,43 +441,19 @@ spec:
         ports:
         - {name: webhook, containerPort: 8443}
         - {name: metrics, containerPort: 8081}
-        livenessProbe:
-          httpGet: {path: /healthz, port: metrics}
-          periodSeconds: 30
-          timeoutSeconds: 10
-          failureThreshold: 4
-        readinessProbe:
-          httpGet: {path: /readyz, port: metrics}
-          periodSeconds: 2
-          timeoutSeconds: 5
         # API servers go on calling for a moment after a pod is told to stop.
         lifecycle:
           preStop:
             sleep: {seconds: 5}
-        terminationMessagePolicy: FallbackToLogsOnError
-        resources:
-          limits:
-            memory: 512Mi
-          requests:
-            cpu: 20m
-            memory: 32Mi
-        securityContext:
-          runAsNonRoot: true
-          runAsUser: 65532
-          runAsGroup: 65532
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL]}
-          seccompProfile: {type: RuntimeDefault}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   name: assay-gate
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 webhooks:
 # A pod that requires cores is not admitted without its latch.
 - name: cores.assay.node
@@ -488,9 +516,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-core-claims
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -513,9 +541,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-core-requests
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   # The daemon checks all this again, and a fault here must stop no pod.
   failurePolicy: Ignore
@@ -611,9 +639,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-core-resizes
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   # The daemon has the runtime refuse such a resize too, and a fault here must stop no other.
   failurePolicy: Ignore
@@ -668,9 +696,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-own-node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -806,9 +834,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-own-inventory
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -833,9 +861,9 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: assay-own-slices
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -865,9 +893,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-core-claims
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-core-claims
   validationActions: [Deny]
@@ -877,9 +905,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-core-requests
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-core-requests
   validationActions: [Deny]
@@ -889,9 +917,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-core-resizes
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-core-resizes
   validationActions: [Deny]
@@ -901,9 +929,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-own-node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-own-node
   validationActions: [Deny]
@@ -913,9 +941,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-own-inventory
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-own-inventory
   validationActions: [Deny]
@@ -925,9 +953,9 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-own-slices
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-own-slices
   validationActions: [Deny]

@@ -5,9 +5,9 @@ kind: DeviceClass
 metadata:
   name: cores.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:
@@ -18,9 +18,9 @@ kind: DeviceClass
 metadata:
   name: declared.assay.node
   labels:
+    app.kubernetes.io/instance: assay
     app.kubernetes.io/name: assay
-    app.kubernetes.io/instance: "assay"
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selectors:
   - cel:

@@ -1,16 +1,3 @@
-{{/* Takes the root context and a component's name. */}}
-{{- define "assay.componentSelector" -}}
-app.kubernetes.io/name: assay
-app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
-app.kubernetes.io/component: {{ last . }}
-{{- end -}}
-
-{{/* The metadata of the namespaced object NAME-SUFFIX. Takes the root context and the suffix, which is its component. */}}
-{{- define "assay.componentMetadata" -}}
-{{- $metadata := include "assay.metadata" (list (first .) (dict "app.kubernetes.io/component" (last .))) | fromYaml -}}
-{{- set $metadata "name" (printf "%s-%s" $metadata.name (last .)) | toYaml -}}
-{{- end -}}
-
 {{/* "extender", "scheduler" or nothing: the Deployment that the extender runs in. */}}
 {{- define "assay.extenderHome" -}}
 {{- /* An upgrade with --reuse-values from a release before these keys has neither. */ -}}
@@ -60,47 +47,15 @@ v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
 {{- end -}}
 {{- end -}}
 
-{{- define "assay.unprivileged" -}}
-runAsNonRoot: true
-runAsUser: 65532
-runAsGroup: 65532
-allowPrivilegeEscalation: false
-readOnlyRootFilesystem: true
-capabilities: {drop: [ALL]}
-seccompProfile: {type: RuntimeDefault}
-{{- end -}}
-
-{{/* A Deployment's pod, but for its containers and volumes. Takes the root context and the component. */}}
-{{- define "assay.extenderPod" -}}
-{{- $root := first . -}}
-serviceAccountName: {{ include "assay.name" $root }}-extender
-enableServiceLinks: false
-{{- $placement := pick $root.Values.extender "priorityClassName" "nodeSelector" "affinity" "tolerations" }}
-{{- range $key, $value := set $placement "imagePullSecrets" $root.Values.imagePullSecrets }}
-{{- if $value }}
-{{ dict $key $value | toYaml }}
-{{- end }}
-{{- end }}
-topologySpreadConstraints:
-- maxSkew: 1
-  topologyKey: kubernetes.io/hostname
-  whenUnsatisfiable: ScheduleAnyway
-  labelSelector:
-    matchLabels:
-      {{- include "assay.componentSelector" . | nindent 6 }}
-{{- end -}}
-
 {{/* Takes the root context and the arguments that depend on where it runs. */}}
 {{- define "assay.extenderContainer" -}}
 {{- $root := first . -}}
 {{- $values := $root.Values.extender -}}
 name: extender
-image: {{ include "assay.image" $root | quote }}
-imagePullPolicy: {{ $root.Values.image.pullPolicy }}
-command: [/usr/bin/assay-extender]
+{{ include "assay.container" (list $root "extender") }}
 args:
 - --metrics-listen=:8081
-- --lease={{ $root.Release.Namespace }}/{{ include "assay.name" $root }}-extender
+- --lease={{ include "assay.namespace" $root }}/{{ include "assay.name" $root }}-extender
 - --strategy={{ $values.strategy }}
 {{- if $values.onlyRequiredCores }}
 - --only-required-cores
@@ -113,18 +68,4 @@ args:
 {{- end }}
 ports:
 - {name: metrics, containerPort: 8081}
-livenessProbe:
-  httpGet: {path: /healthz, port: metrics}
-  periodSeconds: 30
-  timeoutSeconds: 10
-  failureThreshold: 4
-readinessProbe:
-  httpGet: {path: /readyz, port: metrics}
-  periodSeconds: 2
-  timeoutSeconds: 5
-terminationMessagePolicy: FallbackToLogsOnError
-resources:
-  {{- toYaml ($values.resources | default dict) | nindent 2 }}
-securityContext:
-  {{- include "assay.unprivileged" . | nindent 2 }}
 {{- end -}}

@@ -69,7 +69,7 @@ yes
 
 {{/* The namespaces whose pods the gate leaves alone, as a JSON list. A selector cannot hold a pattern; the webhook itself skips those. */}}
 {{- define "assay.ungatedNamespaces" -}}
-{{- $skipped := list .Release.Namespace -}}
+{{- $skipped := list (include "assay.namespace" .) -}}
 {{- range .Values.gate.skipNamespaces }}{{ if not (contains "*" .) }}{{ $skipped = append $skipped . }}{{ end }}{{ end -}}
 {{- uniq $skipped | toJson -}}
 {{- end -}}

@@ -1,27 +1,53 @@
+{{/* The start of every object's name. nameOverride changes no label, since selectors and `assay doctor` rely on those. */}}
 {{- define "assay.name" -}}
-{{- $release := ternary .Release.Name (printf "%s-assay" .Release.Name) (contains "assay" .Release.Name) -}}
+{{- $chart := .Values.nameOverride | default "assay" -}}
+{{- $release := ternary .Release.Name (printf "%s-%s" .Release.Name $chart) (contains $chart .Release.Name) -}}
 {{- .Values.fullnameOverride | default $release | trunc 53 | trimSuffix "-" -}}
 {{- end -}}
 
-{{- define "assay.selector" -}}
-app.kubernetes.io/name: assay
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/component: daemon
+{{- define "assay.namespace" -}}
+{{- .Values.namespaceOverride | default .Release.Namespace -}}
 {{- end -}}
 
-{{- define "assay.labels" -}}
-app.kubernetes.io/name: assay
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
-app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
-{{- end -}}
-
-{{/* The metadata of a namespaced object. Takes the root context and the object's own labels. */}}
-{{- define "assay.metadata" -}}
+{{/*
+An object's metadata, with the common labels and annotations. Takes the root context, and the object's own metadata as
+a map. Its labels and annotations win over the common ones, and the labels that say whose it is win over all.
+*/}}
+{{- define "assay.objectMetadata" -}}
 {{- $root := first . -}}
-name: {{ include "assay.name" $root }}
-namespace: {{ $root.Release.Namespace | quote }}
-labels:
-  {{- merge (include "assay.labels" $root | fromYaml) (last . | default dict) | toYaml | nindent 2 }}
+{{- $own := last . -}}
+{{- $identity := dict "app.kubernetes.io/name" "assay" "app.kubernetes.io/instance" $root.Release.Name "app.kubernetes.io/version" $root.Chart.AppVersion -}}
+{{- $labels := mergeOverwrite dict ($root.Values.commonLabels | default dict) ($own.labels | default dict) $identity -}}
+{{- $annotations := mergeOverwrite dict ($root.Values.commonAnnotations | default dict) ($own.annotations | default dict) -}}
+name: {{ toYaml $own.name }}
+{{- with $own.namespace }}
+namespace: {{ toYaml . }}
+{{- end }}
+{{ dict "labels" $labels | toYaml }}
+{{- with $annotations }}
+{{ dict "annotations" . | toYaml }}
+{{- end }}
+{{- end -}}
+
+{{/* Of a cluster-scoped object. Takes the root context and the whole name. */}}
+{{- define "assay.clusterMetadata" -}}
+{{- include "assay.objectMetadata" (list (first .) (dict "name" (last .))) -}}
+{{- end -}}
+
+{{/* NAME-COMPONENT, or NAME for the daemon. Takes the root context and the component. */}}
+{{- define "assay.componentName" -}}
+{{- include "assay.name" (first .) }}{{ if ne (last .) "daemon" }}-{{ last . }}{{ end -}}
+{{- end -}}
+
+{{/* Of a component's namespaced object. Takes the root context, the component, and optionally further metadata. */}}
+{{- define "assay.componentMetadata" -}}
+{{- $root := first . -}}
+{{- $component := index . 1 -}}
+{{- $further := ternary (last .) dict (eq (len .) 3) -}}
+{{- $labels := mergeOverwrite dict ($further.labels | default dict) (dict "app.kubernetes.io/component" $component) -}}
+{{- $name := $further.name | default (include "assay.componentName" (list $root $component)) -}}
+{{- $namespace := $further.namespace | default (include "assay.namespace" $root) -}}
+{{- include "assay.objectMetadata" (list $root (dict "name" $name "namespace" $namespace "labels" $labels "annotations" $further.annotations)) -}}
 {{- end -}}
 
 {{- define "assay.image" -}}
@@ -33,4 +59,10 @@ labels:
 {{- .repository }}:{{ ternary (int64 .tag) .tag (kindIs "float64" .tag) | default $.Chart.AppVersion }}
 {{- end -}}
 {{- end -}}
+{{- end -}}
+
+{{/* Not empty on OpenShift. */}}
+{{- define "assay.onOpenShift" -}}
+{{- $enabled := (.Values.openshift).enabled -}}
+{{- if ternary $enabled (.Capabilities.APIVersions.Has "security.openshift.io/v1") (kindIs "bool" $enabled) }}yes{{ end -}}
 {{- end -}}

@@ -5,9 +5,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" $root | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list $root $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
@@ -15,14 +13,12 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" $root | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list $root $name) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConditions:
   - name: daemon
-    expression: request.userInfo.username == 'system:serviceaccount:{{ $root.Release.Namespace }}:{{ include "assay.name" $root }}'
+    expression: request.userInfo.username == '{{ include "assay.username" (list $root "daemon") }}'
   variables:
   - name: ownNode
     expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])

@@ -3,9 +3,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
@@ -13,9 +11,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   # The daemon checks all this again, and a fault here must stop no pod.
   failurePolicy: Ignore
@@ -95,7 +91,7 @@ spec:
   {{- if include "assay.latches" . }}
   # The API server does not call a webhook late for a pod that did not match it at first.
   - expression: |-
-      request.namespace == '{{ .Release.Namespace }}' ||
+      request.namespace == '{{ include "assay.namespace" . }}' ||
       {{- include "assay.podIsExempt" . | nindent 6 }} ||
       {{ include "assay.podContainers" . }}.all(c,
         !({{ include "assay.containerRequiresCores" . }}) ||

@@ -3,9 +3,7 @@
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
@@ -15,9 +13,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   # The daemon has the runtime refuse such a resize too, and a fault here must stop no other.
   failurePolicy: Ignore

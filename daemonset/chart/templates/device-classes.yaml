@@ -72,9 +72,7 @@
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
-  name: {{ $name }}.assay.node
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list $ (printf "%s.assay.node" $name)) | nindent 2 }}
 spec:
   selectors:
   - cel:

@@ -1,17 +1,12 @@
 {{- if include "assay.extenderHome" . -}}
 {{- $name := printf "%s-extender" (include "assay.name" .) -}}
-{{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "assay.componentMetadata" (list . "extender") | nindent 2 }}
+{{- $subjects := include "assay.subjects" (list . "extender") -}}
+{{ include "assay.serviceAccount" (list . "extender") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 rules:
 - apiGroups: [""]
   resources: [nodes]
@@ -43,9 +38,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects: {{ $subjects }}
 ---
@@ -79,9 +72,7 @@ metadata:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -93,7 +84,7 @@ spec:
     {{- end }}
   matchConditions:
   - name: extender
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+    expression: request.userInfo.username == '{{ include "assay.username" (list . "extender") }}'
   variables:
   {{- include "assay.changedKeys" (list "Annotations" "metadata.?annotations") | nindent 2 }}
   {{- include "assay.changedKeys" (list "Status" "?status") | nindent 2 }}
@@ -110,25 +101,9 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
-{{- end }}
-{{- if .Values.monitoring.podMonitor.enabled }}
----
-apiVersion: monitoring.coreos.com/v1
-kind: PodMonitor
-metadata:
-  {{- $metadata := include "assay.metadata" (list . .Values.monitoring.podMonitor.labels) | fromYaml }}
-  {{- set $metadata "name" $name | toYaml | nindent 2 }}
-spec:
-  selector:
-    matchLabels:
-      {{- include "assay.componentSelector" (list . (include "assay.extenderHome" .)) | nindent 6 }}
-  podMetricsEndpoints:
-  - {port: metrics, interval: {{ .Values.monitoring.podMonitor.interval }}}
 {{- end }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- if eq (include "assay.extenderHome" .) "extender" -}}
 {{- $name := printf "%s-extender" (include "assay.name" .) -}}
-{{- $host := printf "%s.%s.svc" $name .Release.Namespace -}}
+{{- $host := printf "%s.%s.svc" $name (include "assay.namespace" .) -}}
 {{- $values := .Values.extender -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -15,21 +15,18 @@ spec:
       {{- include "assay.componentSelector" (list . "extender") | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "assay.componentSelector" (list . "extender") | nindent 8 }}
+      {{- include "assay.podMetadata" (list . "extender") | nindent 6 }}
     spec:
-      {{- include "assay.extenderPod" (list . "extender") | nindent 6 }}
+      {{- include "assay.podSpec" (list . "extender") | nindent 6 }}
       containers:
       {{- $arguments := list "--listen=:8443" "--tls-cert=/etc/assay/tls/tls.crt" "--tls-key=/etc/assay/tls/tls.key" "--client-ca=/etc/assay/tls/ca.crt" "--require-client-cert" }}
       {{- range $values.clientNames }}
       {{- $arguments = append $arguments (printf "--client-name=%s" .) }}
       {{- end }}
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
-        volumeMounts:
-        - {name: tls, mountPath: /etc/assay/tls, readOnly: true}
-      volumes:
-      - name: tls
-        secret: {secretName: {{ $values.tlsSecret | default (printf "%s-tls" $name) | quote }}}
+        {{- include "assay.volumeMounts" (list . "extender" "- {name: tls, mountPath: /etc/assay/tls, readOnly: true}") | nindent 8 }}
+      {{- $volume := dict "name" "tls" "secret" (dict "secretName" ($values.tlsSecret | default (printf "%s-tls" $name))) }}
+      {{- include "assay.volumes" (list . "extender" (toYaml (list $volume))) | nindent 6 }}
 ---
 apiVersion: v1
 kind: Service
@@ -62,7 +59,7 @@ data:
 {{- if not $values.tlsSecret }}
 {{- $secrets := dict }}
 {{- range list "tls" "client" }}
-{{- $_ := set $secrets . (lookup "v1" "Secret" $.Release.Namespace (printf "%s-%s" $name .)).data }}
+{{- $_ := set $secrets . (lookup "v1" "Secret" (include "assay.namespace" $) (printf "%s-%s" $name .)).data }}
 {{- end }}
 {{- if not (and $secrets.tls $secrets.client) }}
 {{- /* The authority's key is thrown away, so these two are all that it ever signs. */}}

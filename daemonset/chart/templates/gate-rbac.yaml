@@ -1,19 +1,14 @@
 {{- if include "assay.hasWebhook" . -}}
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
-{{- $subjects := list (dict "kind" "ServiceAccount" "name" $name "namespace" .Release.Namespace) | toJson -}}
+{{- $subjects := include "assay.subjects" (list . "gate") -}}
 {{- $images := include "assay.checksImages" . -}}
 {{- $ownCertificate := not .Values.gate.certManager.enabled -}}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
+{{ include "assay.serviceAccount" (list . "gate") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 rules:
 - apiGroups: [""]
   resources: [nodes, pods]
@@ -48,9 +43,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
 subjects: {{ $subjects }}
 ---
@@ -84,9 +77,7 @@ subjects: {{ $subjects }}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -94,7 +85,7 @@ spec:
     - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [pods]}
   matchConditions:
   - name: gate
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+    expression: request.userInfo.username == '{{ include "assay.username" (list . "gate") }}'
   validations:
   - message: the gate may change only pods that have its scheduling gate
     expression: oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'assay.node/images')
@@ -106,9 +97,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]

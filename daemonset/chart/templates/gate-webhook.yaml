@@ -6,7 +6,7 @@ sideEffects: None
 reinvocationPolicy: IfNeeded
 timeoutSeconds: {{ $root.Values.gate.timeoutSeconds }}
 clientConfig:
-  service: {namespace: {{ quote $root.Release.Namespace }}, name: {{ include "assay.name" $root }}-gate, path: {{ last . }}}
+  service: {namespace: {{ include "assay.namespace" $root | quote }}, name: {{ include "assay.name" $root }}-gate, path: {{ last . }}}
 rules:
 - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
 {{- end -}}
@@ -28,13 +28,8 @@ rules:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
-  {{- if $values.certManager.enabled }}
-  annotations:
-    cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
-  {{- end }}
+  {{- $injection := dict "cert-manager.io/inject-ca-from" (printf "%s/%s" (include "assay.namespace" .) $name) }}
+  {{- include "assay.objectMetadata" (list . (dict "name" $name "annotations" (ternary $injection dict $values.certManager.enabled))) | nindent 2 }}
 webhooks:
 {{- if $latches }}
 # A pod that requires cores is not admitted without its latch.
@@ -43,7 +38,7 @@ webhooks:
   {{- include "assay.webhookEntry" (list . "/cores") | nindent 2 }}
   namespaceSelector:
     matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ quote .Release.Namespace }}]}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [{{ include "assay.namespace" . | quote }}]}
   matchConditions:
   {{- include "assay.notExempt" . | nindent 2 }}
   - name: requires-cores
@@ -60,7 +55,7 @@ webhooks:
   {{- if $latches }}
   - name: not-latched-above
     expression: |-
-      request.namespace == '{{ .Release.Namespace }}' || !('assay.node/latched' in object.metadata.?labels.orValue({})) ||
+      request.namespace == '{{ include "assay.namespace" . }}' || !('assay.node/latched' in object.metadata.?labels.orValue({})) ||
       !{{ include "assay.podRequiresCores" . | indent 6 | trim }}
   {{- end }}
   - name: concerns-assay
@@ -93,7 +88,7 @@ webhooks:
   {{- include "assay.webhookEntry" (list . "/scheduler") | nindent 2 }}
   namespaceSelector:
     matchExpressions:
-    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ list "kube-system" .Release.Namespace | uniq | toJson }}}
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ list "kube-system" (include "assay.namespace" .) | uniq | toJson }}}
   matchConditions:
   {{- include "assay.notExempt" . | nindent 2 }}
   - name: for-the-default-scheduler
@@ -125,7 +120,7 @@ metadata:
   {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
 spec:
   secretName: {{ $name }}-tls
-  dnsNames: [{{ $name }}.{{ .Release.Namespace }}.svc]
+  dnsNames: [{{ $name }}.{{ include "assay.namespace" . }}.svc]
   issuerRef: {{ $values.certManager.issuerRef | default (dict "kind" "Issuer" "name" $name) | toJson }}
 {{- if not $values.certManager.issuerRef }}
 ---

@@ -1,5 +1,5 @@
 {{- if include "assay.checksImages" . -}}
-{{- $subjects := list (dict "kind" "ServiceAccount" "name" (printf "%s-gate" (include "assay.name" .)) "namespace" .Release.Namespace) | toJson -}}
+{{- $subjects := include "assay.subjects" (list . "gate") -}}
 {{- $name := printf "%s-images" (include "assay.name" $) -}}
 {{- $values := $.Values.images -}}
 {{- $nodes := $values.nodes -}}
@@ -16,7 +16,7 @@
 {{- end -}}
 {{- $daemons := printf "app.kubernetes.io/instance=%s,app.kubernetes.io/component=daemon" $.Release.Name -}}
 {{- $_ := set $settings "nodes" (pick $nodes "registries" "localImages" "nodeSelector") -}}
-{{- $_ := set (set $settings.nodes "daemonNamespace" $.Release.Namespace) "daemonSelector" $daemons -}}
+{{- $_ := set (set $settings.nodes "daemonNamespace" (include "assay.namespace" $)) "daemonSelector" $daemons -}}
 {{- $onNodes := set (pick $nodes "registries" "localImages" "credentialProviderConfig" "credentialProviderDirectory") "listen" (printf ":%d" (int $nodes.port)) -}}
 apiVersion: v1
 kind: ConfigMap
@@ -30,9 +30,7 @@ data:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}-pull-secrets
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list $ (printf "%s-pull-secrets" $name)) | nindent 2 }}
 rules:
 - apiGroups: [""]
   resources: [secrets]
@@ -42,12 +40,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ if . }}RoleBinding{{ else }}ClusterRoleBinding{{ end }}
 metadata:
-  name: {{ $name }}-pull-secrets
-  {{- with . }}
-  namespace: {{ quote . }}
-  {{- end }}
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
+  {{- include "assay.objectMetadata" (list $ (dict "name" (printf "%s-pull-secrets" $name) "namespace" .)) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}-pull-secrets}
 subjects: {{ $subjects }}
 {{- end }}
@@ -58,7 +51,7 @@ subjects: {{ $subjects }}
 {{- if and $nodes.registries (not $nodes.tlsSecrets.server) }}
 {{- $secrets := dict }}
 {{- range list "server" "client" }}
-{{- $_ := set $secrets . (lookup "v1" "Secret" $.Release.Namespace (printf "%s-%s" $name .)).data }}
+{{- $_ := set $secrets . (lookup "v1" "Secret" (include "assay.namespace" $) (printf "%s-%s" $name .)).data }}
 {{- end }}
 {{- if not (and $secrets.server $secrets.client) }}
 {{- /* The authority's key is thrown away, so these two are all that it ever signs. */}}

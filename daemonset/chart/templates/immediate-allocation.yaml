@@ -3,17 +3,12 @@
 {{- /* An upgrade with --reuse-values has none of the chart's defaults for these. */ -}}
 {{- $values := .Values.immediateAllocation -}}
 {{- $taints := ternary $values.tolerateTaints (list "nvidia.com/gpu" "amd.com/gpu") (hasKey $values "tolerateTaints") -}}
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "assay.componentMetadata" (list . "claims") | nindent 2 }}
+{{ include "assay.serviceAccount" (list . "claims") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 rules:
 # The policy below holds these to two pods for each claim, which can do nothing.
 - apiGroups: [""]
@@ -45,19 +40,14 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
-subjects:
-- {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+subjects: {{ include "assay.subjects" (list . "claims") }}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 description: For the pods that stand in for the users of immediate claims.
 value: 0
 preemptionPolicy: Never
@@ -66,9 +56,7 @@ preemptionPolicy: Never
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -77,7 +65,7 @@ spec:
     - {apiGroups: [resource.k8s.io], apiVersions: [v1], operations: [UPDATE], resources: [resourceclaims/status]}
   matchConditions:
   - name: controller
-    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:{{ $name }}'
+    expression: request.userInfo.username == '{{ include "assay.username" (list . "claims") }}'
   variables:
   - name: subject
     expression: "request.operation == 'DELETE' ? dyn(oldObject) : dyn(object)"
@@ -136,9 +124,7 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
@@ -155,23 +141,12 @@ spec:
       {{- include "assay.componentSelector" (list . "claims") | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "assay.componentSelector" (list . "claims") | nindent 8 }}
+      {{- include "assay.podMetadata" (list . "claims") | nindent 6 }}
     spec:
-      serviceAccountName: {{ $name }}
-      enableServiceLinks: false
-      nodeSelector:
-        {{- $values.nodeSelector | default (dict "kubernetes.io/os" "linux") | toYaml | nindent 8 }}
-      {{- range $key, $value := dict "tolerations" $values.tolerations "imagePullSecrets" .Values.imagePullSecrets }}
-      {{- if $value }}
-      {{- dict $key $value | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
+      {{- include "assay.podSpec" (list . "claims") | nindent 6 }}
       containers:
       - name: claims
-        image: {{ include "assay.image" . | quote }}
-        imagePullPolicy: {{ .Values.image.pullPolicy }}
-        command: [/usr/bin/assay-extender]
+        {{- include "assay.container" (list . "claims") | nindent 8 }}
         args:
         - --immediate-allocation
         - --owner={{ $name }}
@@ -182,20 +157,9 @@ spec:
         {{- range $taints }}
         - {{ printf "--tolerate=%s" . | quote }}
         {{- end }}
+        {{- include "assay.extraArgs" (list . "claims") | nindent 8 }}
         ports:
-        - {name: health, containerPort: 8081}
-        livenessProbe:
-          httpGet: {path: /healthz, port: health}
-          periodSeconds: 30
-          timeoutSeconds: 10
-          failureThreshold: 4
-        readinessProbe:
-          httpGet: {path: /readyz, port: health}
-          periodSeconds: 10
-          timeoutSeconds: 10
-        terminationMessagePolicy: FallbackToLogsOnError
-        resources:
-          {{- $values.resources | default dict | toYaml | nindent 10 }}
-        securityContext:
-          {{- include "assay.unprivileged" . | nindent 10 }}
+        - {name: metrics, containerPort: 8081}
+        {{- include "assay.volumeMounts" (list . "claims" "") | nindent 8 }}
+      {{- include "assay.volumes" (list . "claims" "") | nindent 6 }}
 {{- end }}

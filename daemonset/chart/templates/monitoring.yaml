@@ -1,40 +1,80 @@
 {{- with .Values.monitoring.podMonitor }}
+{{- $monitor := . }}
 {{- if .enabled }}
+{{- range $component := include "assay.components" $ | splitList " " }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  {{- include "assay.metadata" (list $ .labels) | nindent 2 }}
+  {{- include "assay.componentMetadata" (list $ $component (pick $monitor "labels" "annotations" "namespace")) | nindent 2 }}
 spec:
+  namespaceSelector:
+    matchNames: [{{ include "assay.namespace" $ | quote }}]
   selector:
     matchLabels:
-      {{- include "assay.selector" $ | nindent 6 }}
+      {{- include "assay.componentSelector" (list $ $component) | nindent 6 }}
   podMetricsEndpoints:
   - port: metrics
-    interval: {{ .interval }}
+    {{- range $key, $value := pick $monitor "interval" "scrapeTimeout" "metricRelabelings" }}
+    {{- if $value }}
+    {{- dict $key $value | toYaml | nindent 4 }}
+    {{- end }}
+    {{- end }}
     relabelings:
+    # The alerts and the dashboard rely on these.
+    - {action: replace, replacement: {{ $component }}, targetLabel: assay_component}
+    {{- if eq $component "daemon" }}
     - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
+    {{- end }}
+    {{- /* The API server fills in a missing action, and the object would then never match its source. */}}
+    {{- range $monitor.relabelings }}
+    {{- list (merge (deepCopy .) (dict "action" "replace")) | toYaml | nindent 4 }}
+    {{- end }}
 {{- end }}
 {{- end }}
+{{- end }}
+
 {{- with .Values.monitoring.alerts }}
 {{- if .enabled }}
+{{- $alerts := . }}
+{{- $known := list }}
+{{- $groups := list }}
+{{- range $group := ($.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+{{- $rules := list }}
+{{- range $group.rules }}
+{{- $known = append $known .alert }}
+{{- if not (has .alert ($alerts.disabled | default list)) }}
+{{- $rules = append $rules (set . "labels" (mergeOverwrite .labels ($alerts.ruleLabels | default dict))) }}
+{{- end }}
+{{- end }}
+{{- if $rules }}{{ $groups = append $groups (set $group "rules" $rules) }}{{ end }}
+{{- end }}
+{{- range .disabled }}
+{{- if not (has . $known) }}
+{{- fail (printf "monitoring.alerts.disabled: there is no alert %q; there are %s" . (sortAlpha $known | join ", ")) }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
-  {{- include "assay.metadata" (list $ .labels) | nindent 2 }}
+  {{- $metadata := dict "name" (include "assay.name" $) "namespace" (.namespace | default (include "assay.namespace" $)) }}
+  {{- include "assay.objectMetadata" (list $ (merge $metadata (pick . "labels" "annotations"))) | nindent 2 }}
 spec:
-  {{- $.Files.Get "files/alerts.yaml" | nindent 2 }}
+  {{- dict "groups" $groups | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
+
 {{- with .Values.monitoring.dashboard }}
 {{- if .enabled }}
+{{- $metadata := pick . "labels" "namespace" }}
+{{- $_ := set $metadata "annotations" (.annotations | default dict | deepCopy) }}
+{{- if .folder }}{{ $_ := set $metadata.annotations (.folderAnnotation | default "grafana_folder") .folder }}{{ end }}
 ---
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- $metadata := include "assay.metadata" (list $ .labels) | fromYaml }}
-  {{- set $metadata "name" (printf "%s-dashboard" $metadata.name) | toYaml | nindent 2 }}
+  {{- include "assay.componentMetadata" (list $ "dashboard" $metadata) | nindent 2 }}
 data:
   assay.json: |
     {{- $.Files.Get "files/dashboard.json" | nindent 4 }}

@@ -1,14 +1,9 @@
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  {{- include "assay.metadata" (list . dict) | nindent 2 }}
+{{ include "assay.serviceAccount" (list . "daemon") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ include "assay.name" . }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . (include "assay.name" .)) | nindent 2 }}
 rules:
 - apiGroups: [""]
   resources: [nodes]
@@ -51,14 +46,9 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ include "assay.name" . }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . (include "assay.name" .)) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: {{ include "assay.name" . }}
-subjects:
-- kind: ServiceAccount
-  name: {{ include "assay.name" . }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ include "assay.name" . | toYaml }}
+subjects: {{ include "assay.subjects" (list . "daemon") }}

@@ -5,7 +5,7 @@
 {{- $_ := set $configuration "apiVersion" "kubescheduler.config.k8s.io/v1" -}}
 {{- $_ := set $configuration "kind" "KubeSchedulerConfiguration" -}}
 {{- $_ := set $configuration "profiles" (list (dict "schedulerName" $values.name)) -}}
-{{- $_ := set $configuration "leaderElection" (dict "leaderElect" true "resourceNamespace" .Release.Namespace "resourceName" $name) -}}
+{{- $_ := set $configuration "leaderElection" (dict "leaderElect" true "resourceNamespace" (include "assay.namespace" .) "resourceName" $name) -}}
 {{- $configuration = mergeOverwrite $configuration ($values.configuration | default dict | deepCopy) -}}
 {{- $schedulesAll := $values.allPods -}}
 {{- range $configuration.profiles -}}
@@ -39,19 +39,17 @@ spec:
   replicas: {{ $values.replicas }}
   selector:
     matchLabels:
-      {{- include "assay.componentSelector" (list . "scheduler") | nindent 6 }}
+      {{- include "assay.componentSelector" (list . "extender") | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "assay.componentSelector" (list . "scheduler") | nindent 8 }}
-      annotations:
-        # The scheduler reads its configuration once.
-        assay.node/configuration: {{ sha256sum $configuration }}
+      {{- /* The scheduler reads its configuration once. */}}
+      {{- include "assay.podMetadata" (list . "extender" (dict "assay.node/configuration" (sha256sum $configuration))) | nindent 6 }}
     spec:
-      {{- include "assay.extenderPod" (list . "scheduler") | nindent 6 }}
+      {{- include "assay.podSpec" (list . "extender") | nindent 6 }}
       containers:
-      {{- $arguments := list "--listen=127.0.0.1:8888" (printf "--follow-lease=%s/%s" .Release.Namespace $name) (printf "--scheduler-name=%s" $values.name) }}
+      {{- $arguments := list "--listen=127.0.0.1:8888" (printf "--follow-lease=%s/%s" (include "assay.namespace" .) $name) (printf "--scheduler-name=%s" $values.name) }}
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
+        {{- include "assay.volumeMounts" (list . "extender" "") | nindent 8 }}
       - name: scheduler
         image: {{ printf "%s:%s" $values.image.repository $tag | quote }}
         command: [kube-scheduler]
@@ -73,21 +71,16 @@ spec:
         resources:
           {{- toYaml ($values.resources | default dict) | nindent 10 }}
         securityContext:
-          {{- include "assay.unprivileged" . | nindent 10 }}
-        volumeMounts:
-        - {name: configuration, mountPath: /etc/assay, readOnly: true}
-      volumes:
-      - name: configuration
-        configMap: {name: {{ $name }}}
-{{- $subjects := list (dict "kind" "ServiceAccount" "name" (printf "%s-extender" (include "assay.name" .)) "namespace" .Release.Namespace) | toJson }}
+          {{- include "assay.unprivileged" (list . "extender") | nindent 10 }}
+        {{- include "assay.volumeMounts" (list . "extender" "- {name: configuration, mountPath: /etc/assay, readOnly: true}") | nindent 8 }}
+      {{- include "assay.volumes" (list . "extender" (printf "- {name: configuration, configMap: {name: %s}}" $name)) | nindent 6 }}
+{{- $subjects := include "assay.subjects" (list . "extender") }}
 {{- range list "kube-scheduler" "volume-scheduler" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ include "assay.name" $ }}-{{ . }}
-  labels:
-    {{- include "assay.labels" $ | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list $ (printf "%s-%s" (include "assay.name" $) .)) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:{{ . }}"}
 subjects: {{ $subjects }}
 {{- end }}
@@ -95,10 +88,7 @@ subjects: {{ $subjects }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ $name }}
-  namespace: kube-system
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.objectMetadata" (list . (dict "name" $name "namespace" "kube-system")) | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
 subjects: {{ $subjects }}
 {{- end }}

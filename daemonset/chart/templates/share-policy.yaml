@@ -24,10 +24,7 @@
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate
 metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.componentMetadata" (list . "shares") | nindent 2 }}
 spec:
   spec:
     devices:
@@ -41,21 +38,17 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   policyName: {{ $name }}
-  paramRef: {name: {{ $name }}, namespace: {{ .Release.Namespace }}, parameterNotFoundAction: Allow}
+  paramRef: {name: {{ $name }}, namespace: {{ include "assay.namespace" . | quote }}, parameterNotFoundAction: Allow}
   validationActions: [Deny]
 ---
 # With DRAConsumableCapacity, a request for several shared devices crashes the scheduler of Kubernetes 1.34.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . $name) | nindent 2 }}
 spec:
   failurePolicy: Ignore
   paramKind: {apiVersion: resource.k8s.io/v1, kind: ResourceClaimTemplate}

@@ -2,9 +2,7 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: {{ include "assay.name" . }}-viewer
-  labels:
-    {{- include "assay.labels" . | nindent 4 }}
+  {{- include "assay.clusterMetadata" (list . (printf "%s-viewer" (include "assay.name" .))) | nindent 2 }}
 rules:
 - apiGroups: [assay.node]
   resources: [nodeinventories]
