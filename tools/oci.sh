@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Writes images in the OCI layout. The same files give the same digests.
+# Writes images in the OCI layout. The same files give the same digests. It needs artifacts.sh.
 
 OCI_TYPE=application/vnd.oci.image
 
@@ -12,15 +12,11 @@ oci_blob() { # LAYOUT MEDIA_TYPE
   mv "$1/incoming" "$1/blobs/sha256/$digest"
 }
 
-oci_tar() { # DIRECTORY
-  tar -C "$1" --sort=name --mtime="@${SOURCE_DATE_EPOCH:-0}" --owner=0 --group=0 --numeric-owner -c .
-}
-
 # Stores a directory as an image of one layer, and prints its descriptor.
 oci_image() { # LAYOUT DIRECTORY ARCHITECTURE CONFIG_JSON
   local platform="\"architecture\":\"$3\",\"os\":\"linux\"" content layer config manifest
-  content=$(oci_tar "$2" | sha256sum | cut -d' ' -f1)
-  layer=$(oci_tar "$2" | gzip -n | oci_blob "$1" layer.v1.tar+gzip)
+  content=$(reproducible_tar "$2" | sha256sum | cut -d' ' -f1)
+  layer=$(reproducible_tar "$2" | gzip -n | oci_blob "$1" layer.v1.tar+gzip)
   config=$(printf '{%s,"config":%s,"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' "$platform" "$4" "$content" |
     oci_blob "$1" config.v1+json)
   manifest=$(printf '{"schemaVersion":2,"mediaType":"%s","config":{%s},"layers":[{%s}]}' \
@@ -37,5 +33,5 @@ oci_archive() { # LAYOUT ARCHIVE NAME:TAG DESCRIPTOR...
   printf '{"schemaVersion":2,"manifests":[{%s,"annotations":{"io.containerd.image.name":"%s","%s":"%s"}}]}' \
     "$index" "$name" org.opencontainers.image.ref.name "$name" >"$layout/index.json"
   echo '{"imageLayoutVersion":"1.0.0"}' >"$layout/oci-layout"
-  oci_tar "$layout" >"$archive"
+  reproducible_tar "$layout" >"$archive"
 }

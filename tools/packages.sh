@@ -9,7 +9,7 @@ BUILD_PACKAGES=(
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev libcli11-dev
   libpci-dev libsimdjson-dev
 )
-TEST_PACKAGES=(curl libyajl2 openssl util-linux xz-utils)
+TEST_PACKAGES=(curl jq libyajl2 openssl skopeo util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
 FUZZ_PACKAGES=(clang-22 libclang-rt-22-dev)
@@ -89,6 +89,18 @@ CONF
 debian_mirror() { # LABEL
   # shellcheck disable=SC2016 # apt expands this.
   apt-get indextargets --format '$(REPO_URI)' "Label: $1" 'Created-By: Packages' | sed -n 1p
+}
+
+# Puts a program that Debian lacks on PATH.
+need_from_conda() { # PROGRAM PACKAGE
+  export PATH=$PATH:$TOOLS_DIR/$2/bin
+  command -v "$1" >/dev/null && return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "$1 is not on PATH; install it, or install micromamba so that it can be fetched from conda-forge" >&2
+    return 1
+  fi
+  echo "installing $2" >&2
+  micromamba create -y -q -p "$TOOLS_DIR/$2" -c conda-forge "$2" >&2
 }
 
 # Puts the cluster tier's servers, Kubernetes and Helm on PATH where they can be had. Without them that tier skips.

@@ -1,5 +1,6 @@
 // The level of isolation that each holder gets.
 #include <algorithm>
+#include <unordered_set>
 
 #include "allocator/cores/cpuset_manager.h"
 #include "lib/base/wildcard_list.h"
@@ -55,14 +56,6 @@ CpusetManager::Isolation CpusetManager::IsolationOf(const Container& container) 
                                  .cgroup = container.runtime.cgroup,
                                  .cpus = DesiredCpuset(container).cpus},
                       .asked = AskedLevel(container)};
-  const auto is_shared_sibling = [&](const auto& entry) {
-    return entry.second.pod_uid == container.pod_uid && !HoldsCores(entry.second);
-  };
-  if (std::ranges::any_of(containers_, is_shared_sibling)) {
-    const ApiPod* spec = pod.is_static ? MirrorOf(container.pod_uid) : SpecOf(container.pod_uid);
-    isolation.pod_limit_unknown = spec == nullptr;
-    isolation.holder.keeps_pod_limit = spec == nullptr || spec->has_cpu_limit;
-  }
   const CoreGrant* grant = allocator_.Find(container.owner());
   if (grant != nullptr && !grant->required && ClaimedCpus(container).empty()) return isolation;
 
@@ -89,12 +82,26 @@ CpusetManager::Isolation CpusetManager::IsolationOf(const Container& container) 
 std::vector<CpusetManager::Isolation> CpusetManager::Isolations() const {
   std::vector<Isolation> isolations;
   if (allocator_.ledger().cores.empty()) return isolations;
+  std::vector<const Container*> holders;
+  std::unordered_set<std::string_view> pods_on_shared_cpus;
   for (const auto& [id, container] : containers_) {
-    if (!(container.started() || container.starting) || container.superseded || !HoldsCores(container)) continue;
-    Isolation isolation = IsolationOf(container);
+    if (!HoldsCores(container)) {
+      pods_on_shared_cpus.insert(container.pod_uid);
+    } else if ((container.started() || container.starting) && !container.superseded) {
+      holders.push_back(&container);
+    }
+  }
+  for (const Container* container : holders) {
+    Isolation isolation = IsolationOf(*container);
     const CpuSet& cpus = isolation.holder.cpus;
     // One that is granted its cores late has yet to be moved there.
-    if (!cpus.empty() && cpus == container.runtime.cpuset.cpus) isolations.push_back(std::move(isolation));
+    if (cpus.empty() || cpus != container->runtime.cpuset.cpus) continue;
+    if (const std::string& uid = container->pod_uid; pods_on_shared_cpus.contains(uid)) {
+      const ApiPod* spec = pods_.at(uid).is_static ? MirrorOf(uid) : SpecOf(uid);
+      isolation.pod_limit_unknown = spec == nullptr;
+      isolation.holder.keeps_pod_limit = spec == nullptr || spec->has_cpu_limit;
+    }
+    isolations.push_back(std::move(isolation));
   }
   return isolations;
 }

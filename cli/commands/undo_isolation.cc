@@ -1,6 +1,7 @@
 #include "agent/isolation/host_kernel.h"
 #include "agent/isolation/record_file.h"
 #include "allocator/isolation/host_reconciler.h"
+#include "allocator/state/ledger.h"
 #include "cli/command.h"
 #include "lib/base/log.h"
 
@@ -20,7 +21,7 @@ std::string DescribeUndoWrites(const std::vector<HostWrite>& writes, Format form
 
 Result<std::string> UndoIsolation(const Invocation& invocation) {
   // A root without the host's /proc has no boot id, and every record would seem to be from an earlier boot.
-  if (!invocation.host.Exists("/proc/sys/kernel/random/boot_id")) {
+  if (BootId(invocation.host).empty()) {
     return Invalid("root {} has no /proc; give the host's root, as in --root /host", invocation.host.root());
   }
   agent::HostKernel kernel(invocation.host);

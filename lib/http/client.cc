@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "lib/base/flags.h"
 #include "lib/http/url.h"
 
 namespace assay::http {
@@ -122,6 +123,9 @@ class Transfer {
     if (tls.insecure || !tls.authority.empty()) {
       Set(CURLOPT_CAINFO, nullptr);
       Set(CURLOPT_CAPATH, nullptr);
+    } else if (const std::string file = Environment("SSL_CERT_FILE").value_or(""); !file.empty()) {
+      // As kubectl and OpenSSL do. libcurl leaves it to its caller.
+      Set(CURLOPT_CAINFO, file.c_str());
     }
     Set(CURLOPT_SSL_VERIFYPEER, tls.insecure ? 0L : 1L);
     Set(CURLOPT_SSL_VERIFYHOST, tls.insecure ? 0L : 2L);

@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "lib/base/json.h"
+#include "lib/base/own_program.h"
 #include "lib/base/process.h"
 #include "lib/base/wildcard_list.h"
 #include "probes/accelerators/family.h"
@@ -57,7 +58,7 @@ Failure RunChild(const std::string& library, const std::vector<std::string>& add
   const Descriptor output(memfd_create("nvml", MFD_CLOEXEC));
   const Descriptor errors(open("/dev/null", O_WRONLY | O_CLOEXEC));
   if (!output || !errors) return SystemFailure("cannot start", errno);
-  ProcessSpec spec{.arguments = {"/proc/self/exe", std::string(kNvmlChildFlag), library}};
+  ProcessSpec spec{.arguments = {OwnProgram(), std::string(kNvmlChildFlag), library}};
   spec.arguments.insert(spec.arguments.end(), addresses.begin(), addresses.end());
   auto child = Process::Start(spec, output.get(), errors.get());
   if (!child) return Failure(child.error());

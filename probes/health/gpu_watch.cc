@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "lib/base/log.h"
+#include "lib/base/own_program.h"
 
 namespace assay {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 std::vector<std::string> WatchArguments(const GpuWatchPlan& plan, Milliseconds interval,
                                         const std::vector<std::string>& addresses) {
   if (plan.library.empty() || addresses.empty()) return {};
-  std::vector<std::string> arguments = {"/proc/self/exe", std::string(kNvmlWatchFlag), plan.library,
+  std::vector<std::string> arguments = {OwnProgram(), std::string(kNvmlWatchFlag), plan.library,
                                         std::to_string(interval.count())};
   arguments.insert(arguments.end(), addresses.begin(), addresses.end());
   return arguments;

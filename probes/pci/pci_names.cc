@@ -8,6 +8,7 @@ extern "C" {
 #include <csetjmp>
 #include <cstring>
 
+#include "lib/base/flags.h"
 #include "lib/base/text.h"
 
 namespace assay {
@@ -31,7 +32,8 @@ bool LoadPciNames(pci_access* access) {
 PciNames::PciNames(const char* path) : access_(pci_alloc(), pci_cleanup) {
   // The default mode reads a cache in $HOME.
   access_->id_lookup_mode = PCI_LOOKUP_NO_HWDB | PCI_LOOKUP_NO_NUMBERS;
-  if (path != nullptr) pci_set_name_list_path(access_.get(), strdup(path), 1);
+  const std::string file = path != nullptr ? path : Environment("ASSAY_PCI_IDS").value_or("");
+  if (!file.empty()) pci_set_name_list_path(access_.get(), strdup(file.c_str()), 1);
   if (!LoadPciNames(access_.get())) access_.reset();
 }
 

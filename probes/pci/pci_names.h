@@ -12,7 +12,8 @@ namespace assay {
 // needed, and do not keep it. Opens no bus, and uses neither DNS, udev's hwdb nor a cache file.
 class PciNames {
  public:
-  // Without a path, libpci's own file, which is installed beside this program and not on the probed host.
+  // Without a path, $ASSAY_PCI_IDS or libpci's own file: one that is installed with this program, not on the probed
+  // host.
   explicit PciNames(const char* path = nullptr);
 
   // The name that a device is sold under: "Tesla T4" of the entry "TU104GL [Tesla T4]". Empty if the device is not

@@ -1,0 +1,71 @@
+# Every change runs .ci/run. Main also builds a release, and a tag vVERSION publishes it.
+# To publish, set the variables REGISTRY (as REGISTRY/PATH) and REGISTRY_USER, and the secret REGISTRY_PASSWORD.
+name: CI
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 75
+    container:
+      image: debian:12
+      # Tests start containerd, and make namespaces of their own.
+      options: --privileged --init
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
+      - uses: actions/checkout@v4
+        with:
+          # The upgrade tests build on the released commits.
+          fetch-depth: 0
+          persist-credentials: false
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: .ci/run
+
+  release:
+    if: github.event_name == 'push'
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    container:
+      image: debian:12
+    permissions:
+      contents: write
+    steps:
+      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates gh git skopeo
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - if: github.ref_type != 'tag'
+        run: ./dev release
+      - if: github.ref_type == 'tag'
+        env:
+          GH_REPO: ${{ github.repository }}
+          GH_TOKEN: ${{ github.token }}
+          REGISTRY: ${{ vars.REGISTRY }}
+          REGISTRY_USER: ${{ vars.REGISTRY_USER }}
+          REGISTRY_PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}
+        run: |
+          # Both skopeo and Helm read this file.
+          skopeo login --authfile "$HOME/.docker/config.json" --username "$REGISTRY_USER" --password-stdin \
+            "${REGISTRY%%/*}" <<<"$REGISTRY_PASSWORD"
+          ./dev release --tag "$GITHUB_REF_NAME" --push "$REGISTRY" \
+            --download-url "$GITHUB_SERVER_URL/$GH_REPO/releases/download/$GITHUB_REF_NAME"
+          gh release create "$GITHUB_REF_NAME" --notes-file CHANGELOG.md build/release/*
