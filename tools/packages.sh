@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libcpp-httplib-dev libcurl4-openssl-dev libexpected-dev libfmt-dev libgmock-dev libgtest-dev libhwloc-dev
   libnghttp2-dev libprotobuf-dev libre2-dev libtomlplusplus-dev libudev-dev libyaml-cpp-dev
   nlohmann-json3-dev prometheus-cpp-dev zlib1g-dev libssl-dev libbrotli-dev libcli11-dev
-  libpci-dev libsimdjson-dev
+  libpci-dev libsimdjson-dev libxxhash-dev
 )
 TEST_PACKAGES=(curl jq libyajl2 openssl skopeo util-linux xz-utils)
 IMAGE_PACKAGES=(binutils ca-certificates)

@@ -32,9 +32,17 @@ Status ReadLabelFilter(const Field& field, const PublishPolicy& policy, KeyFilte
   return field["exclude"].Read(filter.exclude);
 }
 
+Status ReadTopologyUpdater(const Field& field, TopologyUpdaterSettings& settings) {
+  ASSAY_TRY(field.AllowKeys({"excludeList", "podsFingerprint"}));
+  ASSAY_ASSIGN(const auto nodes, field["excludeList"].Members());
+  if (field["excludeList"].present()) settings.exclude_list.clear();
+  for (const auto& [node, resources] : nodes) ASSAY_TRY(resources.Read(settings.exclude_list[node]));
+  return field["podsFingerprint"].Read(settings.pods_fingerprint);
+}
+
 Status ReadNfd(const Field& field, Config& config) {
-  ASSAY_TRY(field.AllowKeys(
-      {"labels", "rules", "nodeFeatures", "adopt", "instance", "featuresDir", "rulesDir", "gracePeriod", "master"}));
+  ASSAY_TRY(field.AllowKeys({"labels", "rules", "nodeFeatures", "adopt", "instance", "featuresDir", "rulesDir",
+                             "gracePeriod", "master", "resourceTopology", "topologyUpdater"}));
   ASSAY_TRY(field["labels"].Read(config.labels.nfd_default_labels));
   ASSAY_TRY(field["rules"].Read(config.nfd.rules));
   ASSAY_TRY(field["nodeFeatures"].Read(config.nfd.node_features));
@@ -43,6 +51,8 @@ Status ReadNfd(const Field& field, Config& config) {
   ASSAY_TRY(ReadHostPath(field["featuresDir"], config.nfd.features_directory));
   ASSAY_TRY(ReadHostPath(field["rulesDir"], config.nfd.rules_directory));
   ASSAY_TRY(field["gracePeriod"].Read(config.nfd.grace_period));
+  ASSAY_TRY(field["resourceTopology"].Read(config.nfd.resource_topology));
+  ASSAY_TRY(ReadTopologyUpdater(field["topologyUpdater"], config.nfd.topology_updater));
   if (field["master"].present()) {
     ASSAY_ASSIGN(config.labels.policy, ReadPublishPolicy(field["master"]));
   }

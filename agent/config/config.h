@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,15 @@ namespace assay {
 
 // What is left of 63 characters after "AssayReady.".
 constexpr size_t kMaxInstanceName = 52;
+
+// The settings of NFD's topology updater, for the node's NodeResourceTopology.
+struct TopologyUpdaterSettings {
+  // By a node's name or "*", the resources to leave out.
+  std::map<std::string, std::vector<std::string>> exclude_list;
+  bool pods_fingerprint = true;
+
+  bool operator==(const TopologyUpdaterSettings&) const = default;
+};
 
 // The settings of one node.
 struct Config {
@@ -48,6 +58,8 @@ struct Config {
     std::string features_directory{kFeaturesDirectory};
     std::string rules_directory = "/etc/kubernetes/node-feature-discovery/custom.d";
     Milliseconds grace_period = std::chrono::seconds(10);
+    bool resource_topology = false;
+    TopologyUpdaterSettings topology_updater;
   } nfd;
 
   // A node has one ledger and one pool of slices, which are the unnamed instance's.

@@ -24,7 +24,7 @@ Field MemberInAnyCase(const Field& field, std::string_view key) {
 }
 
 Status MatcherReader::CheckKeys(const Field& field, std::initializer_list<std::string_view> keys) {
-  if (dialect_ == RuleDialect::kObject || !field.value().is_map()) return field.AllowKeys(keys);
+  if (is_strict() || !field.value().is_map()) return field.AllowKeys(keys);
   for (const Value::Member& member : field.value().members()) {
     if (std::ranges::find(keys, Lower(member.key), Lower) != keys.end()) continue;
     const Failure unknown = field[member.key].Reject("unknown key; the keys here are " + Join(keys, ", "));
@@ -108,7 +108,7 @@ Result<Term> MatcherReader::ReadTerm(const Field& field) {
 
 Result<Expressions> MatcherReader::ReadExpressions(const Field& field) {
   Expressions expressions;
-  if (dialect_ != RuleDialect::kObject && field.value().is_list()) {
+  if (!is_strict() && field.value().is_list()) {
     std::vector<std::string> items;
     ASSAY_TRY(field.Read(items));
     for (const std::string& item : items) {
@@ -139,7 +139,7 @@ Result<Expression> MatcherReader::ReadExpression(const Field& field, Operator sh
     expression.op = static_cast<Operator>(name - names.begin());
     ASSAY_TRY(ReadValues(MemberInAnyCase(field, "value"), expression.values));
     ASSAY_TRY(MemberInAnyCase(field, "type").Read(expression.type));
-  } else if (dialect_ == RuleDialect::kObject) {
+  } else if (is_strict()) {
     return field.Reject(R"(expected a map such as {op: In, value: ["a"]})");
   } else if (field.present()) {
     expression.op = short_form;
@@ -152,7 +152,7 @@ Result<Expression> MatcherReader::ReadExpression(const Field& field, Operator sh
 }
 
 Status MatcherReader::ReadValues(const Field& field, std::vector<std::string>& values) const {
-  if (dialect_ != RuleDialect::kObject && field.value().is_scalar()) return field.Read(values.emplace_back());
+  if (!is_strict() && field.value().is_scalar()) return field.Read(values.emplace_back());
   ASSAY_TRY(field.Read(values));
   // NFD refuses [y] or takes it for true, but whoever matches a kernel option means the letter.
   for (const Value& item : field.value().items()) {

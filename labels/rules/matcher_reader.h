@@ -12,6 +12,7 @@ namespace assay {
 
 enum class RuleDialect {
   kObject,  // As the CRD has it.
+  kGroup,   // The same, with vars as the only output.
   kList,    // With the worker's short forms, and keys in any case.
   kWorker,  // The same, and unknown keys are only warned of.
 };
@@ -25,6 +26,8 @@ class MatcherReader {
   explicit MatcherReader(RuleDialect dialect) : dialect_(dialect) {}
 
   RuleDialect dialect() const { return dialect_; }
+  // Whether the worker's short forms are refused.
+  bool is_strict() const { return dialect_ == RuleDialect::kObject || dialect_ == RuleDialect::kGroup; }
   Status CheckKeys(const Field& field, std::initializer_list<std::string_view> keys);
 
   Result<Matcher> ReadTerms(const Field& list);

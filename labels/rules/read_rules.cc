@@ -66,6 +66,8 @@ Status CheckRuleKeys(const Field& field, MatcherReader& reader) {
     case RuleDialect::kObject:
       return reader.CheckKeys(field, {"name", "labels", "labelsTemplate", "vars", "varsTemplate", "matchFeatures",
                                       "matchAny", "annotations", "extendedResources", "taints"});
+    case RuleDialect::kGroup:
+      return reader.CheckKeys(field, {"name", "vars", "varsTemplate", "matchFeatures", "matchAny"});
     case RuleDialect::kList:
       return reader.CheckKeys(field, {"name", "labels", "labelsTemplate", "vars", "varsTemplate", "matchFeatures",
                                       "matchAny", "matchOn", "value", "annotations", "extendedResources", "taints"});
@@ -100,7 +102,7 @@ Status FillRule(const Field& field, MatcherReader& reader, Rule& rule) {
   rule.outputs_known = false;
   ASSAY_TRY(member("name").Read(rule.name));
   ASSAY_TRY(CheckRuleKeys(field, reader));
-  if (reader.dialect() == RuleDialect::kObject) ASSAY_TRY(member("name").Require());
+  if (reader.is_strict()) ASSAY_TRY(member("name").Require());
   ASSAY_TRY(member("labels").Read(rule.labels));
   ASSAY_TRY(ReadLegacyLabel(field, rule));
   ASSAY_TRY(member("vars").Read(rule.vars));
@@ -173,6 +175,12 @@ RuleSet ReadCustom(const Field& list, std::string_view name, RuleDialect dialect
 RuleSet ReadRuleObject(const Field& object) {
   RuleSet set;
   if (const Status filled = FillObject(object, set); !filled) set.error = filled.error();
+  return set;
+}
+
+RuleSet ReadGroupRules(const Field& list, std::string_view name) {
+  RuleSet set{.name = std::string(name)};
+  if (const Status filled = FillSet(list, RuleDialect::kGroup, set); !filled) set.error = filled.error();
   return set;
 }
 

@@ -58,6 +58,12 @@ std::string PathOf(const Request& request, bool dry_run) {
   return path;
 }
 
+std::string AcceptedType(const Request& request) {
+  if (!request.collection.metadata_only) return "application/json";
+  const char* kind = request.verb == Verb::kList ? "PartialObjectMetadataList" : "PartialObjectMetadata";
+  return fmt::format("application/json;as={};g=meta.k8s.io;v=v1", kind);
+}
+
 // How long the server asks us to stay away, if it does.
 std::optional<Milliseconds> RetryAfter(const http::Response& reply) {
   const auto header = reply.headers.find("retry-after");
@@ -120,7 +126,7 @@ Result<Value> Client::Call(const Request& request) {
   http::ClientRequest http{
       .method = MethodOf(request.verb),
       .url = connection().server + PathOf(request, options_.dry_run),
-      .headers = {{"Accept", "application/json"}, {"User-Agent", fmt::format("assay/{}", Version())}},
+      .headers = {{"Accept", AcceptedType(request)}, {"User-Agent", fmt::format("assay/{}", Version())}},
       .timeout = request.timeout,
       .max_reply_bytes =
           AsksForSeveralObjects(request) ? options_.max_page_bytes : std::max(options_.max_page_bytes, kMaxObjectBytes),

@@ -16,17 +16,20 @@ struct Collection {
   std::string in_namespace;
   std::string field_selector;
   std::string label_selector;
+  // The server sends only each object's metadata.
+  bool metadata_only = false;
 
   // Each gives a narrower copy: Pods().InNamespace("a").WithLabels("app=b").
   Collection InNamespace(const std::string& name) const {
-    return {api, resource, name, field_selector, label_selector};
+    return {api, resource, name, field_selector, label_selector, metadata_only};
   }
   Collection WithFields(const std::string& selector) const {
-    return {api, resource, in_namespace, BothSelectors(field_selector, selector), label_selector};
+    return {api, resource, in_namespace, BothSelectors(field_selector, selector), label_selector, metadata_only};
   }
   Collection WithLabels(const std::string& selector) const {
-    return {api, resource, in_namespace, field_selector, BothSelectors(label_selector, selector)};
+    return {api, resource, in_namespace, field_selector, BothSelectors(label_selector, selector), metadata_only};
   }
+  Collection MetadataOnly() const { return {api, resource, in_namespace, field_selector, label_selector, true}; }
   Collection Named(const std::string& name) const { return WithFields("metadata.name=" + name); }
   // For pods and ResourceSlices. An empty name selects those without a node.
   Collection OnNode(const std::string& node) const { return WithFields("spec.nodeName=" + node); }
@@ -35,6 +38,7 @@ struct Collection {
 inline Collection Nodes() { return {"/api/v1", "nodes"}; }
 inline Collection Pods() { return {"/api/v1", "pods"}; }
 inline Collection Namespaces() { return {"/api/v1", "namespaces"}; }
+inline Collection ConfigMaps() { return {"/api/v1", "configmaps"}; }
 inline Collection Secrets() { return {"/api/v1", "secrets"}; }
 inline Collection CoreEvents() { return {"/api/v1", "events"}; }
 inline Collection DaemonSets() { return {"/apis/apps/v1", "daemonsets"}; }
@@ -45,6 +49,7 @@ inline Collection PodDisruptionBudgets() { return {"/apis/policy/v1", "poddisrup
 inline Collection DeviceClasses() { return {"/apis/resource.k8s.io/v1", "deviceclasses"}; }
 inline Collection ResourceClaims() { return {"/apis/resource.k8s.io/v1", "resourceclaims"}; }
 inline Collection ResourceSlices() { return {"/apis/resource.k8s.io/v1", "resourceslices"}; }
+inline Collection NodeResourceTopologies() { return {"/apis/topology.node.k8s.io/v1alpha2", "noderesourcetopologies"}; }
 inline Collection MutatingWebhookConfigurations() {
   return {"/apis/admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations"};
 }

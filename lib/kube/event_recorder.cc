@@ -9,6 +9,11 @@ namespace {
 constexpr size_t kMaxQueuedEvents = 256;
 constexpr Milliseconds kPauseBetweenEvents(20);
 
+std::string_view ApiVersionOf(std::string_view kind) {
+  if (kind == "ResourceClaim") return "resource.k8s.io/v1";
+  return kind == "NodeFeatureGroup" ? "nfd.k8s-sigs.io/v1alpha1" : "v1";
+}
+
 }  // namespace
 
 EventRecorder::EventRecorder(Client& client, std::string reporting_instance)
@@ -37,9 +42,8 @@ void EventRecorder::Deliver(const std::string& name, const Event& event, const W
 
 Status EventRecorder::Create(const std::string& name, const Event& event, const Wakeup& stop) {
   const ObjectReference& about = event.regarding;
-  const char* api_version = about.kind == "ResourceClaim" ? "resource.k8s.io/v1" : "v1";
-  Value regarding =
-      Value::Map({{"apiVersion", api_version}, {"kind", about.kind}, {"name", about.name}, {"uid", about.uid}});
+  Value regarding = Value::Map(
+      {{"apiVersion", ApiVersionOf(about.kind)}, {"kind", about.kind}, {"name", about.name}, {"uid", about.uid}});
   if (!about.in_namespace.empty()) regarding.At("namespace") = about.in_namespace;
   const Collection events{"/apis/events.k8s.io/v1", "events",
                           about.in_namespace.empty() ? "default" : about.in_namespace};

@@ -117,7 +117,9 @@ Status Reflector::Watch() {
 bool Reflector::AwaitDefinition() {
   const std::vector<std::string_view> api = Split(collection_.api, '/');
   // The groups of Kubernetes itself are never defined that way.
-  if (api.size() != 4 || api[2].ends_with(".k8s.io")) return false;
+  const bool is_custom =
+      api.size() == 4 && (!api[2].ends_with(".k8s.io") || collection_.api == NodeResourceTopologies().api);
+  if (!is_custom) return false;
   const Collection definitions{.api = "/apis/apiextensions.k8s.io/v1",
                                .resource = "customresourcedefinitions",
                                .field_selector = fmt::format("metadata.name={}.{}", collection_.resource, api[2])};

@@ -26,7 +26,8 @@ auto Comparable(const Config& config) {
   return std::tuple(config.RescanInterval(), config.publish_slices, config.offer, config.share, config.mig_strategy,
                     config.vendor_labels, config.ForProbes("", {}), config.cores, config.nri, config.labels.filter,
                     config.labels.nfd_default_labels, config.labels.policy, nfd.rules, nfd.node_features, nfd.adopt,
-                    nfd.features_directory, nfd.rules_directory, nfd.grace_period);
+                    nfd.features_directory, nfd.rules_directory, nfd.grace_period, nfd.resource_topology,
+                    nfd.topology_updater);
 }
 
 TEST(ConfigKeys, StateTheRealDefaults) {

@@ -84,6 +84,11 @@ constexpr auto kConfigKeys = std::to_array<ConfigKey>({
     {"nfd.gracePeriod", schema::GracePeriod, "10s",
      "How long a key that leaves features.d, or a rule file that vanishes, keeps its labels"},
     {"nfd.master", schema::NfdMaster, "{}", "NFD's master settings, by their own names; see [Rules](rules.md)"},
+    {"nfd.resourceTopology", schema::Bool, "false",
+     "Keep the node's [NodeResourceTopology](nfd-apis.md#noderesourcetopology)"},
+    {"nfd.topologyUpdater.excludeList", schema::ExcludedResources, "{}",
+     "By a node's name or `*`, the resources to leave out of that object"},
+    {"nfd.topologyUpdater.podsFingerprint", schema::Bool, "true", "Put the fingerprint of the node's pods in it"},
     {"pools", schema::Pools, "[]", "Settings for [some of the nodes](configuration.md#pools)"},
     {"instance", schema::InstanceName, "",
      "Names a [second installation](publishing.md#several-instances), which has no slices or cores. It cannot change "

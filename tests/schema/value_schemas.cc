@@ -166,6 +166,8 @@ Value RuntimeClasses() {
   return ListOf(With(runtime_class, {{"anyOf", Value::List({Having("handler", handler), Having("name", handler)})}}));
 }
 
+Value ExcludedResources() { return MapOf("", Texts()); }
+
 Value NfdMaster() {
   // The admission policy has these prefixes inside its expressions.
   return Object({{"extraLabelNs", ListOf(TextMatching(Whole(kSubdomain)))},

@@ -37,6 +37,7 @@ Value DeclaredDevices();
 Value HandlerOverrides();
 Value RuntimeClasses();
 Value NfdMaster();
+Value ExcludedResources();
 Value Pools();
 
 }  // namespace assay::schema

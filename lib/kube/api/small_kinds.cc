@@ -50,6 +50,8 @@ PodDisruptionBudget ParsePodDisruptionBudget(const Value& object) {
           object["status"]["disruptionsAllowed"].integer().value_or(0)};
 }
 
+ConfigMap ParseConfigMap(const Value& object) { return {ParseObjectMeta(object), object["data"].ToStringMap()}; }
+
 Secret ParseSecret(const Value& object) {
   return {ParseObjectMeta(object), object["type"].text(), object["data"].ToStringMap()};
 }

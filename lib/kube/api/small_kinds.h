@@ -65,6 +65,11 @@ struct PodDisruptionBudget : ObjectMeta {
 };
 PodDisruptionBudget ParsePodDisruptionBudget(const Value& object);
 
+struct ConfigMap : ObjectMeta {
+  StringMap data;
+};
+ConfigMap ParseConfigMap(const Value& object);
+
 struct Secret : ObjectMeta {
   std::string type;
   // Still in base64.
