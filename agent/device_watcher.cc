@@ -10,10 +10,12 @@
 namespace assay::agent {
 
 DeviceWatcher::DeviceWatcher(HostFs host, bool dry_run) : host_(std::move(host)), dry_run_(dry_run), files_(host_) {
-  const auto ceded = ReadCededFamilies(host_);
-  if (!ceded) LogWarning("{}; only the plugins that have left a trace are known", ceded.error().message);
-  ceded_ = ceded.value_or(CededFamilies());
-  saved_ = ceded_;
+  const auto plugin_families = ReadPluginFamilies(host_);
+  if (!plugin_families)
+    LogWarning("{}; only the plugins that have a socket, a checkpoint or a resource on this node are known",
+               plugin_families.error().message);
+  plugin_families_ = plugin_families.value_or(PluginFamilies());
+  saved_ = plugin_families_;
 }
 
 SharedCatalog DeviceWatcher::Refresh(const Config& config, const std::shared_ptr<const Inventory>& inventory,
@@ -28,23 +30,23 @@ SharedCatalog DeviceWatcher::Refresh(const Config& config, const std::shared_ptr
     // The Node may be in a pool that has not taken a family back.
     std::erase_if(inputs.modes, [](const auto& entry) { return entry.second == OfferMode::kAlways; });
   }
-  const std::string ceded_path = fmt::format("{}/{}", kStateDirectory, kCededFileName);
+  const std::string families_path = fmt::format("{}/{}", kStateDirectory, kPluginFamiliesFileName);
   if (inventory != inventory_) recheck_.Reset();
   if (files_changed || inventory != inventory_ || inputs != inputs_ || IsDue(recheck_at_)) {
     inventory_ = inventory;
     inputs_ = std::move(inputs);
     std::vector<std::string> paths = PluginDirectories(inputs_.kubelet_directory);
     std::ranges::move(CdiSpecDirectories(*inventory), std::back_inserter(paths));
-    paths.push_back(ceded_path);
+    paths.push_back(families_path);
     // Without inotify, the Node's resources and the slices still tell, if later.
     std::ignore = files_.Watch(paths);
-    catalog_ = BuildDeviceCatalog(host_, inputs_, *inventory, ceded_);
-    if (catalog_) plugin_devices_ = FindPluginDevices(host_, inputs_, *catalog_, ceded_);
+    catalog_ = BuildDeviceCatalog(host_, inputs_, *inventory, plugin_families_);
+    if (catalog_) plugin_devices_ = FindPluginDevices(host_, inputs_, *catalog_, plugin_families_);
     ScheduleRecheck();
     // Someone has cleared the state directory.
-    if (!host_.Exists(ceded_path)) saved_.clear();
+    if (!host_.Exists(families_path)) saved_.clear();
   }
-  if (ceded_ != saved_ && !dry_run_) SaveCeded();
+  if (plugin_families_ != saved_ && !dry_run_) SavePluginFamilies();
   return catalog_;
 }
 
@@ -56,11 +58,12 @@ void DeviceWatcher::ScheduleRecheck() {
   recheck_at_ = catalog_ && std::ranges::any_of(*catalog_, may_change) ? After(recheck_.Next()) : Deadline();
 }
 
-void DeviceWatcher::SaveCeded() {
+void DeviceWatcher::SavePluginFamilies() {
   save_status_ = MakeOnHost(host_, kStateDirectory).and_then([this](const std::string& directory) {
-    return ReplaceFile(fmt::format("{}/{}", directory, kCededFileName), FormatCededFamilies(ceded_));
+    return ReplaceFile(fmt::format("{}/{}", directory, kPluginFamiliesFileName),
+                       FormatPluginFamilies(plugin_families_));
   });
-  if (save_status_) saved_ = ceded_;
+  if (save_status_) saved_ = plugin_families_;
 }
 
 }  // namespace assay::agent

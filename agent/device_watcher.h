@@ -27,7 +27,7 @@ class DeviceWatcher {
   const Status& save_status() const { return save_status_; }
 
  private:
-  void SaveCeded();
+  void SavePluginFamilies();
   void ScheduleRecheck();
 
   const HostFs host_;
@@ -35,8 +35,8 @@ class DeviceWatcher {
   PathWatcher files_;
   std::shared_ptr<const Inventory> inventory_;
   OfferInputs inputs_;
-  CededFamilies ceded_;
-  CededFamilies saved_;
+  PluginFamilies plugin_families_;
+  PluginFamilies saved_;
   Status save_status_;
   SharedCatalog catalog_;
   StringMap plugin_devices_;

@@ -3,34 +3,22 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "cli/completion.h"
 #include "cli/fleet/fleet_node.h"
+#include "cli/help.h"
+#include "cli/object_names.h"
 #include "lib/base/json.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
+#include "lib/base/short_list.h"
 #include "lib/base/terminal_controls.h"
 #include "lib/base/version.h"
 #include "lib/base/yaml.h"
 
 namespace assay::cli {
 namespace {
-
-std::string Overview(const std::vector<Command>& commands) {
-  std::vector<std::vector<std::string>> rows;
-  rows.reserve(commands.size());
-  for (const Command& command : commands)
-    rows.push_back({fmt::format("  {}", command.name), std::string(command.summary)});
-  return fmt::format(
-      "usage: assay COMMAND [FLAGS]\n\n{}\nFlags of every command:\n{}\n`assay COMMAND --help` has the rest.\n",
-      FormatTable(rows), DescribeFlags(FlagsOf({})));
-}
-
-std::string Usage(const Command& command) {
-  std::vector<std::string_view> words = {"assay", command.name};
-  words.insert(words.end(), command.operands.begin(), command.operands.end());
-  return Join(words, " ") + " [FLAGS]";
-}
 
 bool TakesOperands(const Command& command, size_t count) {
   const bool any_number = !command.operands.empty() && command.operands.back().ends_with("...]");
@@ -75,18 +63,62 @@ Result<Config> ChoosePool(const ConfigFile& file, const std::optional<std::strin
   return file.ForPool(&*pool);
 }
 
-std::string VersionLine() { return fmt::format("assay {}\n", Version()); }
-
-Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, const std::vector<std::string>& words) {
-  const auto arguments = Arguments::Parse(words, FlagsOf({}));
-  if (arguments && arguments->Has("version")) return VersionLine();
-  if (arguments && (arguments->Has("help") || arguments->operands() == std::vector<std::string>{"help"})) {
-    return Overview(commands);
+std::vector<Flag> WithCommonFlags(const Command& command, const CommonFlags& uses) {
+  std::vector<Flag> flags = command.flags;
+  const auto add = [&flags](bool used, const Flag& flag) {
+    if (used && std::ranges::count(flags, flag.name, &Flag::name) == 0) flags.push_back(flag);
+  };
+  add(true, {"output", "FORMAT", FormatsInWords(command), 'o'});
+  add(uses.long_lists, {"no-truncate", "", "show whole lists, in place of \"and 35 more\""});
+  add(uses.root, {"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
+  add(uses.node_name, {"node-name", "NAME", "the Node that this machine is; $NODE_NAME by default"});
+  for (const Flag& flag : ConfigPaths::Flags()) {
+    if (flag.name == "config") add(uses.config, flag);
+    if (flag.name == "nfd-config") add(uses.nfd_config, flag);
+    if (flag.name == "rules") add(uses.rules, flag);
   }
-  std::vector<std::string_view> names(commands.size());
-  std::ranges::transform(commands, names.begin(), &Command::name);
-  const std::string fault = words.empty() ? "no command" : "no command in " + Quoted(Join(words, " "));
-  return Fail(Error::Kind::kUsage, "{}; the commands are {}", fault, Join(names, ", "));
+  add(uses.config, {"pool", "NAME", "use the settings of this pool of the configuration"});
+  add(uses.cluster, {"kubeconfig", "FILE", "the kubeconfig; $KUBECONFIG or ~/.kube/config by default"});
+  add(uses.cluster, {"context", "NAME", "the kubeconfig's context; its current one by default"});
+  add(true, {"help", "", "show this help", 'h'});
+  return flags;
+}
+
+bool HoldsOnlyFlags(std::span<const std::string> words, const Command& command) {
+  const auto arguments = Arguments::Parse(words, AcceptedFlags(command));
+  return arguments && arguments->operands().empty();
+}
+
+// Where the command's name is expected, after any common flags.
+std::vector<std::string>::iterator FindFirstOperand(std::vector<std::string>& words) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (!word->starts_with('-') && HoldsOnlyFlags({words.begin(), word}, {})) return word;
+  }
+  return words.end();
+}
+
+// `assay help labels` is `assay --help labels`.
+void TurnHelpIntoFlag(std::vector<std::string>& words) {
+  const auto first = FindFirstOperand(words);
+  if (first != words.end() && *first == "help") *first = "--help";
+}
+
+// `assay labels node/a node/b` is `assay labels --node a --node b`, which suits `kubectl get nodes -o name`.
+bool OperandsAreNodes(const Command& command, const Arguments& arguments) {
+  const auto is_node = [](const std::string& word) { return WithoutNodeKind(word) != word; };
+  return command.operands.empty() && std::ranges::count(command.flags, "node", &Flag::name) > 0 &&
+         std::ranges::all_of(arguments.operands(), is_node);
+}
+
+Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, std::vector<std::string> words) {
+  if (const auto first = FindFirstOperand(words); first != words.end()) {
+    return UnknownCommand(commands, {first, words.end()});
+  }
+  ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, AcceptedFlags({})));
+  if (arguments.Has("version")) return VersionLine();
+  if (arguments.Has("help")) return HelpOfProgram(commands);
+  ASSAY_TRY(WriteAll(STDERR_FILENO, HelpOfProgram(commands), "standard error"));
+  return Fail(Error::Kind::kUsage, "no command was given");
 }
 
 Result<std::string> Dispatch(std::vector<std::string> words) {
@@ -95,17 +127,14 @@ Result<std::string> Dispatch(std::vector<std::string> words) {
     const std::vector<std::string> choices = Complete(commands, {words.begin() + 1, words.end()});
     return Join(choices, "\n") + (choices.empty() ? "" : "\n");
   }
+  TurnHelpIntoFlag(words);
   const Command* command = TakeCommand(commands, words);
   if (command == nullptr) return RunWithoutCommand(commands, words);
 
-  ASSAY_ASSIGN(Arguments arguments, Arguments::Parse(words, FlagsOf(*command)));
+  ASSAY_ASSIGN(Arguments arguments, ParseArguments(*command, words));
   if (arguments.Has("version")) return VersionLine();
-  if (arguments.Has("help")) {
-    return fmt::format("usage: {}\n\n{}\n\n{}", Usage(*command), command->summary, DescribeFlags(FlagsOf(*command)));
-  }
-  if (!TakesOperands(*command, arguments.operands().size())) {
-    return Fail(Error::Kind::kUsage, "wrong number of arguments; usage: {}", Usage(*command));
-  }
+  if (arguments.Has("help")) return HelpOfCommand(*command);
+  if (arguments.Has("no-truncate")) ShowWholeLists();
   ASSAY_ASSIGN(const Format format, ChooseFormat(*command, arguments.Get("output").value_or("text")));
   ASSAY_ASSIGN(HostFs host, HostFs::Open(arguments.Get("root").value_or("/")));
   ASSAY_ASSIGN(ConfigFile file, LoadConfig(ConfigPaths::From(arguments)));
@@ -125,28 +154,28 @@ std::string_view FormatsOf(const Command& command) {
   return command.has_wide_form ? "text|json|yaml|wide" : "text|json|yaml";
 }
 
-std::vector<Flag> FlagsOf(const Command& command) {
-  std::vector<Flag> flags = command.flags;
-  flags.push_back({"output", "FORMAT", FormatsInWords(command), 'o'});
-  flags.push_back({"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
-  std::ranges::copy(ConfigPaths::Flags(), std::back_inserter(flags));
-  flags.insert(flags.end(), {{"pool", "NAME", "use the settings of this pool of the configuration"},
-                             {"node-name", "NAME", "the Node that this machine is; $NODE_NAME by default"},
-                             {"kubeconfig", "FILE", "how to reach the cluster, for commands that need one"},
-                             {"help", "", "show this help", 'h'},
-                             {"version", "", "show the version"}});
+std::vector<Flag> UsedFlags(const Command& command) { return WithCommonFlags(command, command.uses); }
+
+std::vector<Flag> AcceptedFlags(const Command& command) {
+  std::vector<Flag> flags = WithCommonFlags(command, {.root = true,
+                                                      .node_name = true,
+                                                      .config = true,
+                                                      .nfd_config = true,
+                                                      .rules = true,
+                                                      .cluster = true,
+                                                      .long_lists = true});
+  flags.push_back({"version", "", "show the version"});
+  // As with kubectl, it may be given where it means nothing, so that an alias can hold it.
+  if (std::ranges::count(flags, "namespace", &Flag::name) == 0) flags.push_back({"namespace", "NAME", "", 'n'});
   return flags;
 }
 
 const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words) {
-  for (size_t start = 0; start < words.size(); ++start) {
-    const auto before = Arguments::Parse(std::span(words).first(start), FlagsOf({}));
-    if (!before || !before->operands().empty()) continue;
+  for (auto first = words.begin(); first != words.end(); ++first) {
     for (const Command& command : commands) {
       const std::vector<std::string_view> name = Words(command.name);
-      if (start + name.size() > words.size()) continue;
-      const auto first = words.begin() + static_cast<ptrdiff_t>(start);
-      if (!std::equal(name.begin(), name.end(), first)) continue;
+      if (std::ssize(name) > words.end() - first || !std::equal(name.begin(), name.end(), first)) continue;
+      if (!HoldsOnlyFlags({words.begin(), first}, command)) continue;
       words.erase(first, first + std::ssize(name));
       return &command;
     }
@@ -154,8 +183,23 @@ const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std
   return nullptr;
 }
 
+Result<Arguments> ParseArguments(const Command& command, const std::vector<std::string>& words) {
+  ASSAY_ASSIGN(Arguments arguments, Arguments::Parse(words, AcceptedFlags(command)));
+  if (arguments.Has("help") || arguments.Has("version")) return arguments;
+  if (OperandsAreNodes(command, arguments)) arguments.MoveOperandsTo("node");
+  if (!TakesOperands(command, arguments.operands().size())) {
+    return Fail(Error::Kind::kUsage, "wrong number of arguments; usage: {}, as in `{}`", UsageOf(command),
+                command.examples.empty() ? "" : command.examples.front().line);
+  }
+  ASSAY_TRY(ChooseFormat(command, arguments.Get("output").value_or("text")));
+  return arguments;
+}
+
+std::string VersionLine() { return fmt::format("assay {}\n", Version()); }
+
 std::optional<std::string> Invocation::GivenNodeName() const {
-  return arguments.Has("node-name") ? arguments.Get("node-name") : Environment("NODE_NAME");
+  const auto name = arguments.Get("node-name");
+  return name ? WithoutNodeKind(*name) : Environment("NODE_NAME");
 }
 
 std::string Invocation::NodeName() const {

@@ -33,6 +33,26 @@ struct Invocation {
   std::string NodeName() const;
 };
 
+// The common flags that make a difference to a command. Help and completion show only those; all are accepted.
+struct CommonFlags {
+  bool root = false;
+  bool node_name = false;
+  // --config and --pool
+  bool config = false;
+  bool nfd_config = false;
+  bool rules = false;
+  // --kubeconfig and --context
+  bool cluster = false;
+  // --no-truncate
+  bool long_lists = false;
+};
+
+struct Example {
+  std::string_view purpose;
+  // Words with spaces between them, and nothing that a shell would change.
+  std::string_view line;
+};
+
 struct Command {
   // One or two words.
   std::string_view name;
@@ -45,6 +65,9 @@ struct Command {
   std::vector<std::string_view> operands = {};
   bool draws_svg = false;
   bool has_wide_form = false;
+  CommonFlags uses = {};
+  // At least one.
+  std::vector<Example> examples = {};
 };
 
 // One for each file in cli/commands; the build writes this function.
@@ -52,10 +75,17 @@ std::vector<Command> AllCommands();
 
 // What -o takes: "text|json|yaml"
 std::string_view FormatsOf(const Command& command);
-// Its own and the common ones.
-std::vector<Flag> FlagsOf(const Command& command);
-// Takes the command's name out of `words`. Common flags may stand before it. Null if they name none.
+// Its own and the common ones that it uses.
+std::vector<Flag> UsedFlags(const Command& command);
+// Its own and all common ones.
+std::vector<Flag> AcceptedFlags(const Command& command);
+// Takes the command's name out of `words`. Flags may stand before it. Null if they name none.
 const Command* TakeCommand(const std::vector<Command>& commands, std::vector<std::string>& words);
+// Reads the words that TakeCommand has left, and checks the number of operands and the format.
+Result<Arguments> ParseArguments(const Command& command, const std::vector<std::string>& words);
+
+// "assay 1.2.3", with a newline.
+std::string VersionLine();
 
 // As JSON if that was asked for, otherwise as YAML. Either is safe to show in a terminal.
 std::string Serialize(const Value& value, Format format);

@@ -15,7 +15,7 @@ std::vector<std::string> ValuesOf(const Command& command, const Flag& flag) {
 
 // The word of each command's name that follows those typed.
 std::vector<std::string> NextWords(const std::vector<Command>& commands, const std::vector<std::string>& words) {
-  const auto typed = Arguments::Parse(words, FlagsOf({}));
+  const auto typed = Arguments::Parse(words, AcceptedFlags({}));
   if (!typed) return {};
   const std::vector<std::string>& operands = typed->operands();
   StringSet next;
@@ -34,10 +34,11 @@ std::vector<std::string> Complete(const std::vector<Command>& commands, std::vec
   if (words.empty()) words.emplace_back();
   const std::string begun = words.back();
   words.pop_back();
+  if (!words.empty() && words.front() == "help") words.erase(words.begin());
   const std::string previous = words.empty() ? "" : words.back();
   const Command* chosen = TakeCommand(commands, words);
   const Command command = chosen != nullptr ? *chosen : Command();
-  const std::vector<Flag> flags = FlagsOf(command);
+  const std::vector<Flag> flags = AcceptedFlags(command);
   const auto awaiting = std::ranges::find_if(flags, [&previous](const Flag& flag) {
     return !flag.value_name.empty() &&
            (previous == fmt::format("--{}", flag.name) || previous == std::string{'-', flag.letter});
@@ -47,7 +48,9 @@ std::vector<std::string> Complete(const std::vector<Command>& commands, std::vec
   if (awaiting != flags.end()) {
     choices = ValuesOf(command, *awaiting);
   } else if (begun.starts_with('-')) {
-    for (const Flag& flag : flags) choices.push_back(fmt::format("--{}", flag.name));
+    // Before the command's name, these are the flags that people put there.
+    for (const Flag& flag : UsedFlags(chosen != nullptr ? command : Command{.uses = {.cluster = true}}))
+      choices.push_back(fmt::format("--{}", flag.name));
   } else if (chosen == nullptr) {
     choices = NextWords(commands, words);
   }

@@ -18,9 +18,9 @@ Result<oci::Keyring> UsersKeyring(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Flag> WithImageFlags(std::vector<Flag> others) {
-  others.insert(others.end(), {{"ca", "FILE", "trust these certificates of registries beside the system's"},
+  others.insert(others.end(), {{"ca", "FILE", "trust these CA certificates for registries, besides the system's"},
                                {"credentials", "FILE", "logins, as in a pull secret; Docker's config.json by default"},
-                               {"image-config", "FILE", "image settings, with mirrors, authorities and a proxy"}});
+                               {"image-config", "FILE", "image settings, with mirrors, CAs and a proxy"}});
   return others;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lib/base/short_list.h"
 #include "lib/base/yaml.h"
 
 namespace assay::cli {
@@ -63,11 +64,12 @@ Status AddFeatures(const Field& document, Features& features) {
 std::string ReasonsText(const RuleTrace& rule) {
   std::string text;
   if (rule.error) text += fmt::format("  {}\n", Printable(rule.error->message));
-  for (size_t i = 0; i < std::min(rule.terms.size(), kTermsShown); ++i) {
+  const size_t shown = ItemsToShow(rule.terms.size(), kTermsShown);
+  for (size_t i = 0; i < shown; ++i) {
     text += fmt::format("  {} ({}): {}\n", rule.terms[i].place, rule.terms[i].feature, Printable(rule.terms[i].reason));
   }
-  if (rule.terms.size() > kTermsShown) {
-    text += fmt::format("  and {} more, which -o yaml lists\n", rule.terms.size() - kTermsShown);
+  if (shown < rule.terms.size()) {
+    text += fmt::format("  and {} more, which --no-truncate lists\n", rule.terms.size() - shown);
   }
   return text;
 }

@@ -14,7 +14,7 @@ std::vector<Flag> ExtenderFlags() {
           {"usual-handler", "NAME", "a runtime handler that nodes without assay have; runc by default; repeatable"},
           {"tls-cert", "FILE", "serve TLS with this certificate; read again when it changes"},
           {"tls-key", "FILE", "its key"},
-          {"client-ca", "FILE", "callers with a certificate from this authority may bind"},
+          {"client-ca", "FILE", "callers with a certificate from this CA may bind"},
           {"client-name", "PATTERN", "only those with such a common name or DNS name may; repeatable"},
           {"require-client-cert", "", "refuse every call without such a certificate"},
           {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},

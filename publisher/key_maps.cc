@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lib/base/quantity.h"
+#include "lib/base/short_list.h"
 
 namespace assay {
 namespace {
@@ -45,11 +46,10 @@ bool SameValue(KeyKind kind, const std::optional<std::string>& a, const std::opt
 
 std::string DescribeKeys(const std::vector<NodeKey>& keys) {
   constexpr size_t kShown = 4;
-  std::vector<std::string> shown;
-  for (size_t i = 0; i < std::min(keys.size(), kShown); ++i) {
-    shown.push_back(fmt::format("{} {}", KeyKindName(keys[i].kind), Printable(keys[i].name)));
-  }
-  return Join(shown, ", ") + (keys.size() > kShown ? fmt::format(" and {} more", keys.size() - kShown) : "");
+  std::vector<std::string> names;
+  names.reserve(keys.size());
+  for (const NodeKey& key : keys) names.push_back(fmt::format("{} {}", KeyKindName(key.kind), Printable(key.name)));
+  return SomeOf(names, kShown);
 }
 
 }  // namespace assay

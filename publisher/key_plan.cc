@@ -97,13 +97,13 @@ class KeyPlanner {
     }
     if (origin != kAdoptedOrigin) return undecided && (!is_label || filter.Allows(key.name));
 
-    const std::optional<std::string> remedy = ChangeToProduce(key, *desired_node_.settings, desired_node_.desired);
-    if (!remedy) return undecided;
+    const std::optional<std::string> fix = ChangeToProduce(key, *desired_node_.settings, desired_node_.desired);
+    if (!fix) return undecided;
     // The rule that gives it may be about to be listed, or to be decided.
     const Readiness::State state = desired_node_.readiness.value_or(Readiness{Readiness::State::kReady}).state;
     if (state == Readiness::State::kWaiting || state == Readiness::State::kProbing) return true;
     kept_[{origin, key.kind,
-           "published by NFD, and by nothing in assay's settings. To have it follow the machine, " + *remedy}]
+           "published by NFD, and by nothing in assay's settings. To have it follow the machine, " + *fix}]
         .push_back(key);
     return true;
   }

@@ -168,7 +168,7 @@ Status DeviceGuard::Admit(const PodName& pod, const nri::Container& container) c
     if (is_its_own || IsMeantForMany(*device, *catalog)) continue;
     const std::string message = fmt::format(
         "container {} was handed device {}, which the ResourceClaim {} holds through assay; it can start once that "
-        "claim is released, or delete the pod to have it placed anew",
+        "claim is released, or delete the pod to have it scheduled again",
         container.name(), name, claim);
     LogInfo("pod {}/{}: {}", pod.in_namespace, pod.name, message);
     record_({{"Pod", pod.in_namespace, pod.name, pod.uid}, kube::EventType::kWarning, "DeviceRefused", message});

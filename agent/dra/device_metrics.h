@@ -12,7 +12,7 @@ constexpr metrics::Metric kAllocatedDevices = {"assay_devices_allocated", metric
                                                "Those that a prepared claim holds."};
 constexpr metrics::Metric kUnhealthyDevices = {
     "assay_devices_unhealthy", metrics::Type::kGauge, "kind",
-    "Those that are sick, have vanished or lost their driver, and held ones that lack a device node."};
+    "Those that are unhealthy, have vanished or lost their driver, and held ones that lack a device node."};
 constexpr metrics::Metric kDeviceFaultMetric = {"assay_device_fault", metrics::Type::kGauge, "device, reason",
                                                 "1 for each of those, with the reason."};
 constexpr metrics::Metric kDeviceWarningMetric = {

@@ -77,7 +77,7 @@ Status AddHostsFile(const HostFs& host, const std::string& folder, const Value& 
     if (!capabilities.empty() && std::ranges::count(capabilities, "resolve") == 0) continue;
     const std::string_view scheme = address.find("://") == std::string::npos ? "https://" : "";
     auto url = http::ParseUrl(fmt::format("{}{}", scheme, Trim(address, "/")));
-    if (!url) return Invalid("{}/hosts.toml:{}: the host is no URL", folder, table.line());
+    if (!url) return Invalid("{}/hosts.toml:{}: the host is not a URL", folder, table.line());
     if (!table["override_path"].is_true() && !url->path.ends_with("/v2")) url->path += "/v2";
     entry.mirrors.push_back(*url);
     ASSAY_ASSIGN(const http::TlsOptions tls, TlsOfTable(host, folder, table));

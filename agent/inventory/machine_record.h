@@ -37,7 +37,7 @@ struct ConfigTexts {
 
 // What the host's files say against offering devices, whatever the configuration says.
 struct OfferEvidence {
-  CededFamilies ceded;
+  PluginFamilies plugin_families;
   // By a device's name, which of its files is missing.
   StringMap lacking_files;
 

@@ -47,9 +47,9 @@ StringSet RestoreLentInterfaces(const NetworkAdapters& earlier, NetworkAdapters&
 }
 
 OfferEvidence FindOfferEvidence(const HostFs& host, const Config& config, const Inventory& inventory) {
-  OfferEvidence evidence{.ceded = ReadCededFamilies(host).value_or(CededFamilies())};
+  OfferEvidence evidence{.plugin_families = ReadPluginFamilies(host).value_or(PluginFamilies())};
   std::vector<Device> catalog = DeviceCatalog(inventory);
-  CedeFamilies(catalog, ReadPluginTraces(host, config.kubelet_directory), {}, evidence.ceded);
+  RecordPluginFamilies(catalog, ReadPluginTraces(host, config.kubelet_directory), {}, evidence.plugin_families);
   FindDeviceFiles(host, inventory, config.nvml.driver_roots, catalog);
   for (const Device& device : catalog) {
     if (device.lacks_files) evidence.lacking_files[device.slice.name] = *device.withheld;

@@ -115,9 +115,10 @@ SharedCatalog ReplayDevices(const MachineRecord& record, const Config& config, c
       if (device.lacks_files) device.withheld = Truncate(reason->second, kKiB);
     }
   };
-  CededFamilies ceded = record.offer->ceded;
-  for (auto& [family, plugin] : ceded) plugin = Truncate(plugin, kKiB);
-  return BuildDeviceCatalog({}, withhold_lacking, OfferInputsOnce(config, node, slices), record.inventory, ceded);
+  PluginFamilies plugin_families = record.offer->plugin_families;
+  for (auto& [family, plugin] : plugin_families) plugin = Truncate(plugin, kKiB);
+  return BuildDeviceCatalog({}, withhold_lacking, OfferInputsOnce(config, node, slices), record.inventory,
+                            plugin_families);
 }
 
 HealthSummary PublishedHealth(const Config& config, const kube::Node& node,

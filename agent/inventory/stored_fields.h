@@ -323,7 +323,7 @@ void VisitFields(Tag<ConfigTexts> /*type*/, const auto& field) {
 }
 
 void VisitFields(Tag<OfferEvidence> /*type*/, const auto& field) {
-  field("ceded", &OfferEvidence::ceded);
+  field("ceded", &OfferEvidence::plugin_families);
   field("lackingFiles", &OfferEvidence::lacking_files);
 }
 

@@ -124,7 +124,7 @@ Result<HostReconciler*> CoreIsolator::OpenRecord() {
   }
   Result<HostRecord> record = file_.Load();
   if (!record && record.error().kind == Error::Kind::kInvalid) {
-    LogWarning("{}; it is set aside, so changes to interrupts and CPU limits may stay until a reboot",
+    LogWarning("{}; it is ignored, so changes to interrupts and CPU limits may stay until a reboot",
                record.error().message);
     ASSAY_TRY(file_.SetAside());
     record = file_.Load();

@@ -12,19 +12,20 @@ namespace assay::agent {
 
 constexpr metrics::Metric kForeignTasks = {
     "assay_noise_foreign_tasks", metrics::Type::kGauge, "isolation, kind",
-    "Threads that may run on a holder's CPUs and are not its own, for the holder that has most."};
+    "Other threads that may run on a container's reserved CPUs, for the container that has most."};
 constexpr metrics::Metric kForeignSeconds = {"assay_noise_foreign_cpu_seconds_total", metrics::Type::kCounter,
                                              "isolation, kind",
                                              "CPU time of such threads that were last on those CPUs."};
 constexpr metrics::Metric kHolderInterrupts = {"assay_noise_interrupts_total", metrics::Type::kCounter,
-                                               "isolation, kind", "Interrupts on holders' CPUs."};
+                                               "isolation, kind", "Interrupts on reserved CPUs."};
 constexpr metrics::Metric kHolderPreemptions = {"assay_noise_preemptions_total", metrics::Type::kCounter, "isolation",
-                                                "Times that a holder's thread was taken off its CPU."};
-constexpr metrics::Metric kHolderWaitSeconds = {"assay_noise_wait_seconds_total", metrics::Type::kCounter, "isolation",
-                                                "Time that holders' threads were ready to run and had no CPU."};
+                                                "Times that a thread of a container on reserved cores was preempted."};
+constexpr metrics::Metric kHolderWaitSeconds = {
+    "assay_noise_wait_seconds_total", metrics::Type::kCounter, "isolation",
+    "Time that threads of containers on reserved cores were ready to run and had no CPU."};
 constexpr metrics::Metric kHolderThrottledSeconds = {
     "assay_noise_throttled_seconds_total", metrics::Type::kCounter, "isolation",
-    "Time that a CPU limit, the container's or the pod's, held holders back."};
+    "Time that a CPU limit, the container's or the pod's, throttled containers on reserved cores."};
 
 inline constexpr std::array kNoiseMetrics = {kForeignTasks,      kForeignSeconds,    kHolderInterrupts,
                                              kHolderPreemptions, kHolderWaitSeconds, kHolderThrottledSeconds};

@@ -7,17 +7,17 @@
 
 namespace assay {
 
-Result<CededFamilies> ReadCededFamilies(const HostFs& host) {
-  const std::string path = fmt::format("{}/{}", kStateDirectory, kCededFileName);
+Result<PluginFamilies> ReadPluginFamilies(const HostFs& host) {
+  const std::string path = fmt::format("{}/{}", kStateDirectory, kPluginFamiliesFileName);
   const auto text = host.Read(path);
-  if (!text) return text.error().not_found() ? Result<CededFamilies>() : Failure(text.error());
+  if (!text) return text.error().not_found() ? Result<PluginFamilies>() : Failure(text.error());
   ASSAY_ASSIGN(const Value document, ParseJson(*text, path));
   if (document["version"].integer() != 1) return Invalid("{}: this release reads only version 1", path);
   return document["families"].ToStringMap();
 }
 
-std::string FormatCededFamilies(const CededFamilies& ceded) {
-  return ToJson(Value::Map({{"version", 1}, {"families", ceded}})) + "\n";
+std::string FormatPluginFamilies(const PluginFamilies& plugin_families) {
+  return ToJson(Value::Map({{"version", 1}, {"families", plugin_families}})) + "\n";
 }
 
 void AddResourceTraces(const kube::Node& node, PluginTraces& traces) {
@@ -40,28 +40,29 @@ void AddDriverTraces(const kube::ResourceSlice& slice, PluginTraces& traces) {
 }
 
 SharedCatalog BuildDeviceCatalog(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
-                                 CededFamilies& ceded) {
+                                 PluginFamilies& plugin_families) {
   const auto find_files = [&](std::vector<Device>& catalog) {
     FindDeviceFiles(host, inventory, inputs.driver_roots, catalog);
   };
-  return BuildDeviceCatalog(ReadPluginTraces(host, inputs.kubelet_directory), find_files, inputs, inventory, ceded);
+  return BuildDeviceCatalog(ReadPluginTraces(host, inputs.kubelet_directory), find_files, inputs, inventory,
+                            plugin_families);
 }
 
 SharedCatalog BuildDeviceCatalog(const PluginTraces& on_host,
                                  const std::function<void(std::vector<Device>&)>& find_files, const OfferInputs& inputs,
-                                 const Inventory& inventory, CededFamilies& ceded) {
+                                 const Inventory& inventory, PluginFamilies& plugin_families) {
   if (inventory.accelerators.pending() || inventory.attached.pending() || inventory.runtimes.pending()) return nullptr;
   std::vector<Device> catalog = DeviceCatalog(inventory);
-  CedeFamilies(catalog, inputs.in_cluster, inputs.modes, ceded);
-  CedeFamilies(catalog, on_host, inputs.modes, ceded);
-  WithholdDevices(inventory, inputs.modes, ceded, catalog);
+  RecordPluginFamilies(catalog, inputs.in_cluster, inputs.modes, plugin_families);
+  RecordPluginFamilies(catalog, on_host, inputs.modes, plugin_families);
+  WithholdDevices(inventory, inputs.modes, plugin_families, catalog);
   find_files(catalog);
   ShareDevices(inputs.shares, inputs.consumable_capacity, catalog);
   return std::make_shared<const std::vector<Device>>(std::move(catalog));
 }
 
 StringMap FindPluginDevices(const HostFs& host, const OfferInputs& inputs, const std::vector<Device>& catalog,
-                            const CededFamilies& ceded) {
+                            const PluginFamilies& plugin_families) {
   const PluginTraces on_host = ReadPluginTraces(host, inputs.kubelet_directory);
   StringMap plugin_by_id;
   for (const PluginTraces* traces : {&inputs.in_cluster, &on_host}) {
@@ -79,8 +80,8 @@ StringMap FindPluginDevices(const HostFs& host, const OfferInputs& inputs, const
     for (const std::string& address : device.pci_addresses) add_if_found(plugin_by_id, address);
     if (!device.withheld) continue;
     const std::string_view family = device.hardware_family;
-    add_if_found(ceded, family);
-    add_if_found(ceded, family.substr(0, family.find('.')));
+    add_if_found(plugin_families, family);
+    add_if_found(plugin_families, family.substr(0, family.find('.')));
   }
   return plugins;
 }

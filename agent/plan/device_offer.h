@@ -14,11 +14,11 @@ namespace assay {
 
 // In the state directory: {"version":1,"families":{"gpu.nvidia":"nvidia.com/gpu"}}. Unlike the ledger it outlasts a
 // reboot, after which a vendor's plugin may start long after assay.
-constexpr std::string_view kCededFileName = "ceded.json";
+constexpr std::string_view kPluginFamiliesFileName = "ceded.json";
 
 // No file is no family.
-Result<CededFamilies> ReadCededFamilies(const HostFs& host);
-std::string FormatCededFamilies(const CededFamilies& ceded);
+Result<PluginFamilies> ReadPluginFamilies(const HostFs& host);
+std::string FormatPluginFamilies(const PluginFamilies& plugin_families);
 
 // The kubelet keeps a plugin's resource on the Node, at 0, while the plugin restarts.
 void AddResourceTraces(const kube::Node& node, PluginTraces& traces);
@@ -45,19 +45,19 @@ inline OfferInputs OfferInputsOf(const Config& config, PluginTraces in_cluster =
 
 using SharedCatalog = std::shared_ptr<const std::vector<Device>>;
 
-// The node's devices, with those that are withheld marked. Brings `ceded` up to date. Null while a probe that the
-// answer depends on is pending.
+// The node's devices, with those that are withheld marked. Brings `plugin_families` up to date. Null while a probe that
+// the answer depends on is pending.
 SharedCatalog BuildDeviceCatalog(const HostFs& host, const OfferInputs& inputs, const Inventory& inventory,
-                                 CededFamilies& ceded);
+                                 PluginFamilies& plugin_families);
 
 // The same from what was read of a host: its traces of plugins, and a stand-in for FindDeviceFiles.
 SharedCatalog BuildDeviceCatalog(const PluginTraces& on_host,
                                  const std::function<void(std::vector<Device>&)>& find_files, const OfferInputs& inputs,
-                                 const Inventory& inventory, CededFamilies& ceded);
+                                 const Inventory& inventory, PluginFamilies& plugin_families);
 
-// By name, the devices that another plugin may hand out, and that plugin: those of a ceded family and, where the admin
-// has taken a family back, those that a plugin still lists as its own.
+// By name, the devices that another plugin may hand out, and that plugin: those of a plugin's family and, where the
+// admin has taken a family back, those that a plugin still lists as its own.
 StringMap FindPluginDevices(const HostFs& host, const OfferInputs& inputs, const std::vector<Device>& catalog,
-                            const CededFamilies& ceded);
+                            const PluginFamilies& plugin_families);
 
 }  // namespace assay

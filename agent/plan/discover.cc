@@ -37,8 +37,8 @@ OfferInputs OfferInputsOnce(const Config& config, const kube::Node* node,
 SharedCatalog DiscoverDevices(const HostFs& host, const PlanInputs& inputs, const kube::Node* node,
                               const std::vector<kube::ResourceSlice>& slices) {
   if (!inputs.config->owns_node_resources()) return nullptr;
-  CededFamilies ceded = ReadCededFamilies(host).value_or(CededFamilies());
-  return BuildDeviceCatalog(host, OfferInputsOnce(*inputs.config, node, slices), *inputs.inventory, ceded);
+  PluginFamilies plugin_families = ReadPluginFamilies(host).value_or(PluginFamilies());
+  return BuildDeviceCatalog(host, OfferInputsOnce(*inputs.config, node, slices), *inputs.inventory, plugin_families);
 }
 
 bool CanPlanSlicesOnce(const Config& config) {

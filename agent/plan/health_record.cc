@@ -51,7 +51,7 @@ Value GpuErrorValue(const GpuError& error) {
 
 Result<GpuError> ReadGpuError(const Field& field) {
   const Value& value = field.value();
-  if (!IsPciAddress(value["address"].text())) return field["address"].Reject("is no PCI address");
+  if (!IsPciAddress(value["address"].text())) return field["address"].Reject("is not a PCI address");
   ASSAY_ASSIGN(DeviceFault fault, ReadFault(field));
   return GpuError{.address = value["address"].text(),
                   .fault = std::move(fault),

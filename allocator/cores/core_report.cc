@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMaxAllocationCells = size_t{1} << 20U;
 
 Failure Malformed(std::string_view part) {
-  return Invalid("{}: malformed {}; the node's daemon writes it anew when it is deleted", kCoresAnnotation, part);
+  return Invalid("{}: malformed {}; the node's daemon writes it again when it is deleted", kCoresAnnotation, part);
 }
 
 std::optional<int> InRange(const Value& value, int64_t min, int64_t max) {

@@ -156,7 +156,7 @@ void CpusetManager::WarnIfDistant(Pod& pod, const ContainerRequest& container, c
   if (near.empty() || near.Intersects(nodes)) return;
   EmitEvent(pod, CoreEvent::Kind::kDistant,
             fmt::format("container {} has its CPUs on NUMA node {}, and its devices or cores-near on node {}, which "
-                        "lacks the free cores or huge pages for it; delete the pod to have it placed anew",
+                        "lacks the free cores or huge pages for it; delete the pod to have it scheduled again",
                         container.name, nodes.ToString(), near.ToString()));
 }
 

@@ -9,7 +9,7 @@ namespace {
 CoreEvent UnpinnedEvent(const PodName& pod, std::string_view container, std::string_view reason) {
   return {CoreEvent::Kind::kUnpinned, pod,
           fmt::format("container {} is running without the cores that it requires: {}; it is pinned as soon as it can "
-                      "be, or delete the pod to have it placed anew",
+                      "be, or delete the pod to have it scheduled again",
                       container, reason)};
 }
 

@@ -76,8 +76,8 @@ void NodeAllocator::Revoke(const std::vector<std::string>& victims, Ledger& ledg
     if (grant.required || !grant.cpus.Intersects(grant.by_thread ? cores | revoked : revoked)) return false;
     events.push_back(EventFor(
         CoreEvent::Kind::kRevoked, owner, grant,
-        fmt::format("container {} gave up CPUs {} to a pod that requires cores, and {}; request {} to keep cores for "
-                    "good",
+        fmt::format("container {} gave up CPUs {} to a pod that requires cores, and {}; request {} to keep cores "
+                    "permanently",
                     owner.container, grant.cpus.ToString(),
                     grant.by_thread ? "gets others as soon as enough are free" : "now runs on the shared CPUs",
                     kReservedCoresResource)));
@@ -283,7 +283,7 @@ Result<CpuSet> NodeAllocator::PickForClaim(const ClaimGrant& claim, const Device
   if (plan) Revoke(plan->revoked, ledger, revocations);
   const CpuSet taken = UnavailableCpus(ledger, in_use);
   if (!plan || !FitsIn(plan->allocation.required, policy_.layout.Free(taken))) {
-    return Fail(Error::Kind::kConflict, "{} has fewer than {} cores free; it waits for their holders to end",
+    return Fail(Error::Kind::kConflict, "{} has fewer than {} cores free; it waits for the pods that hold them to end",
                 device.device, device.cores);
   }
   return policy_.layout.Pick(plan->allocation.required, taken);

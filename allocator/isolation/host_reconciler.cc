@@ -65,9 +65,10 @@ void HostReconciler::Report(const HostWrite& write, const Status& result, HostSt
                                                    error.message));
   } else {
     status.not_isolated.try_emplace(
-        write.holder, fmt::format("its CPUs cannot be set aside: {}; if another cgroup is confined to them or lists "
-                                  "them as exclusive, add them to cores.systemCpus",
-                                  error.message));
+        write.holder,
+        fmt::format("its CPUs cannot be made exclusive: {}; if another cgroup is confined to them or lists "
+                    "them as exclusive, add them to cores.systemCpus",
+                    error.message));
   }
 }
 

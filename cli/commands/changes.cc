@@ -87,8 +87,13 @@ Result<std::string> ShowChanges(const Invocation& invocation) {
 }  // namespace
 
 Command ChangesCommand() {
-  return {"changes", "show how the nodes' hardware, drivers, kernels and handlers have changed", ShowChanges,
-          WithNodeFlags({{"since", "AGE", "only those of the last 24h or 7d, or after a time in RFC 3339"}})};
+  return {.name = "changes",
+          .summary = "show how the nodes' hardware, drivers, kernels and handlers have changed",
+          .run = ShowChanges,
+          .flags = WithNodeFlags({{"since", "AGE", "only those of the last 24h or 7d, or after a time in RFC 3339"}}),
+          .uses = {.cluster = true, .long_lists = true},
+          .examples = {{"What changed on any node in the last day", "assay changes --since 24h"},
+                       {"The history of one node", "assay changes node/gpu-1"}}};
 }
 
 }  // namespace assay::cli

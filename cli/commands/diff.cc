@@ -39,15 +39,14 @@ StringMap RuleFailures(const Desired& desired) {
 }
 
 std::string ReasonToFreeze(const std::string& origin, const StringMap& failures) {
-  constexpr size_t kShown = 3;
-  std::vector<std::string_view> suspects;
+  std::vector<std::string> suspects;
   for (const auto& [failed, message] : failures) {
     if (origin == failed || origin.starts_with(failed + "/")) return fmt::format("{} cannot run: {}", failed, message);
-    if (suspects.size() < kShown) suspects.push_back(failed);
+    suspects.push_back(failed);
   }
   // NFD's record does not say which rule gave a key.
-  return fmt::format("it may {} a rule that cannot run ({}{})", origin == kAdoptedOrigin ? "come from" : "depend on",
-                     Join(suspects, ", "), failures.size() > kShown ? ", ..." : "");
+  return fmt::format("it may {} a rule that cannot run ({})", origin == kAdoptedOrigin ? "come from" : "depend on",
+                     SomeOf(suspects));
 }
 
 std::vector<FrozenKey> FindFrozenKeys(const NodePlan& plan, const Desired& desired) {
@@ -144,7 +143,20 @@ Result<std::string> RunDiff(const Invocation& invocation) {
 }  // namespace
 
 Command DiffCommand() {
-  return {"diff", "show what installing or reconfiguring would change on a Node", RunDiff, WithNodeFlags()};
+  return {.name = "diff",
+          .summary = "show what installing or reconfiguring would change on a Node",
+          .run = RunDiff,
+          .flags = WithNodeFlags(),
+          .uses = {.root = true,
+                   .node_name = true,
+                   .config = true,
+                   .nfd_config = true,
+                   .rules = true,
+                   .cluster = true,
+                   .long_lists = true},
+          .examples = {{"What a new configuration would change on every node", "assay diff --all --config config.yaml"},
+                       {"What installing would change on a node, from its snapshot",
+                        "assay diff --root snapshot --node-name gpu-1"}}};
 }
 
 }  // namespace assay::cli

@@ -50,10 +50,10 @@ Result<std::string> Diagnose(const Invocation& invocation) {
       const bool is_error = finding.severity == doctor::Severity::kError;
       const std::string_view severity = is_error ? "error" : "warning";
       if (is_error) ++errors;
-      text += fmt::format("{:8} {}: {}\n         cure: {}\n", severity, check.name, Printable(finding.problem),
-                          finding.remedy);
+      text +=
+          fmt::format("{:8} {}: {}\n         fix: {}\n", severity, check.name, Printable(finding.problem), finding.fix);
       list.Append(Value::Map(
-          {{"check", check.name}, {"severity", severity}, {"problem", finding.problem}, {"cure", finding.remedy}}));
+          {{"check", check.name}, {"severity", severity}, {"problem", finding.problem}, {"cure", finding.fix}}));
     }
   }
   if (invocation.format != Format::kText) text = Serialize(Value::Map({{"findings", list}}), invocation.format);
@@ -64,6 +64,14 @@ Result<std::string> Diagnose(const Invocation& invocation) {
 
 }  // namespace
 
-Command DoctorCommand() { return {"doctor", "find what is wrong with an installation, and the cure", Diagnose}; }
+Command DoctorCommand() {
+  return {
+      .name = "doctor",
+      .summary = "find what is wrong with an installation, and how to fix it",
+      .run = Diagnose,
+      .uses = {.config = true, .cluster = true, .long_lists = true},
+      .examples = {{"Check the current cluster", "assay doctor"},
+                   {"Check another, and name every node concerned", "assay doctor --context staging --no-truncate"}}};
+}
 
 }  // namespace assay::cli

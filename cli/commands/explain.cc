@@ -3,6 +3,7 @@
 #include "cli/cluster.h"
 #include "cli/explain/explanation.h"
 #include "cli/image_flags.h"
+#include "cli/object_names.h"
 #include "extender/core/images/lookup_plan.h"
 #include "extender/core/scheduling_gate.h"
 #include "lib/base/log.h"
@@ -12,17 +13,17 @@ namespace assay::cli {
 namespace {
 
 Result<kube::Pod> GetNamedPod(kube::Client& client, const Arguments& arguments) {
-  std::string name = arguments.operands().front();
+  const std::string operand = WithoutPodKind(arguments.operands().front());
+  std::string name = operand;
   kube::Collection pods = kube::Pods();
   pods.in_namespace = arguments.Get("namespace").value_or(client.connection().default_namespace);
-  if (const auto parts = Cut(arguments.operands().front(), '/')) {
-    // "pod/NAME" is how kubectl prints a name.
-    if (parts->first != "pod") pods.in_namespace = parts->first;
+  if (const auto parts = Cut(operand, '/')) {
+    pods.in_namespace = parts->first;
     name = parts->second;
   }
   if (!IsDnsSubdomain(name) || !IsDnsLabel(pods.in_namespace)) {
-    return Fail(Error::Kind::kUsage, "{} in {} is not a pod's name; write NAME or NAMESPACE/NAME", Quoted(name),
-                Quoted(pods.in_namespace));
+    return Fail(Error::Kind::kUsage, "{} in {} is not a pod's name; write NAME, pod/NAME or NAMESPACE/NAME",
+                Quoted(name), Quoted(pods.in_namespace));
   }
   Result<kube::Pod> pod = client.Get(pods, name, kube::ParsePod);
   if (pod || !pod.error().not_found()) return pod;
@@ -109,7 +110,7 @@ Result<std::string> ExplainPod(const Invocation& invocation) {
   Value groups = Value::List();
   for (const auto& [fit, why, nodes] : explanation.Groups()) {
     text += fmt::format("\n{:4} {} {}\n     {}\n", MarkOf(fit), nodes.size(), Printable(why.message), SomeOf(nodes));
-    if (!why.advice.empty()) text += fmt::format("     cure: {}\n", why.advice);
+    if (!why.advice.empty()) text += fmt::format("     fix: {}\n", why.advice);
     const Value fits = fit == Explanation::Fit::kNotChecked ? Value() : Value(fit == Explanation::Fit::kYes);
     groups.Append(Value::Map(
         {{"fits", fits}, {"reason", why.reason}, {"message", why.message}, {"cure", why.advice}, {"nodes", nodes}}));
@@ -133,12 +134,14 @@ Result<std::string> ExplainPod(const Invocation& invocation) {
 }  // namespace
 
 Command ExplainCommand() {
-  return {"explain",
-          "show where a pod fits, why not elsewhere, and what would make it fit",
-          ExplainPod,
-          WithImageFlags({{"namespace", "NAME", "the pod's; that of the kubeconfig by default", 'n'},
-                          {"images", "", "also ask the registries where its images run"}}),
-          {"POD"}};
+  return {.name = "explain",
+          .summary = "show where a pod fits, why not elsewhere, and what would make it fit",
+          .run = ExplainPod,
+          .flags = WithImageFlags({{"namespace", "NAME", "the pod's namespace; that of the context by default", 'n'},
+                                   {"images", "", "also ask the registries which platforms its images run on"}}),
+          .operands = {"POD"},
+          .uses = {.cluster = true, .long_lists = true},
+          .examples = {{"Why a pod is Pending", "assay explain pod/trainer-0 -n ml"}}};
 }
 
 }  // namespace assay::cli

@@ -53,6 +53,17 @@ Result<std::string> RunFeatures(const Invocation& invocation) {
 
 }  // namespace
 
-Command FeaturesCommand() { return {"features", "show what rules can match", RunFeatures, WithNodeFlags()}; }
+Command FeaturesCommand() {
+  return {
+      .name = "features",
+      .summary = "show the features that rules can match",
+      .run = RunFeatures,
+      .flags = WithNodeFlags(),
+      .uses =
+          {.root = true, .node_name = true, .config = true, .nfd_config = true, .cluster = true, .long_lists = true},
+      .examples = {{"The features of this machine", "assay features"},
+                   {"Those of a node, in a form that `assay rules test --features` reads",
+                    "assay features node/gpu-1 -o json"}}};
+}
 
 }  // namespace assay::cli

@@ -30,7 +30,7 @@ Result<std::string> ShowImage(const Invocation& invocation) {
     const std::string& why = image.error().message;
     std::string_view advice;
     if (why.find("wrong version number") != std::string::npos) advice = "; if it has no TLS, give --plain-http";
-    if (why.find("SSL certificate problem") != std::string::npos) advice = "; give its authority with --ca";
+    if (why.find("SSL certificate problem") != std::string::npos) advice = "; give its CA certificate with --ca";
     return Fail(image.error().kind, "{}: {}{}", reference.ToString(), why, advice);
   }
   const std::vector<std::string> platforms = oci::ToStrings(image->platforms);
@@ -46,7 +46,9 @@ Command ImageCommand() {
           .summary = "show the platforms that an image runs on",
           .run = ShowImage,
           .flags = WithImageFlags({{"plain-http", "", "the registry has no TLS"}}),
-          .operands = {"REF"}};
+          .operands = {"REF"},
+          .uses = {},
+          .examples = {{"The platforms of an image", "assay image registry.example.com/app:1.2"}}};
 }
 
 }  // namespace assay::cli

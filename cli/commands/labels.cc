@@ -28,6 +28,21 @@ Result<std::string> RunLabels(const Invocation& invocation) {
 
 }  // namespace
 
-Command LabelsCommand() { return {"labels", "show the labels that would be published", RunLabels, WithNodeFlags()}; }
+Command LabelsCommand() {
+  return {.name = "labels",
+          .summary = "show the labels that would be published",
+          .run = RunLabels,
+          .flags = WithNodeFlags(),
+          .uses = {.root = true,
+                   .node_name = true,
+                   .config = true,
+                   .nfd_config = true,
+                   .rules = true,
+                   .cluster = true,
+                   .long_lists = true},
+          .examples = {{"The labels of this machine", "assay labels"},
+                       {"Those that some nodes would get with a new configuration",
+                        "assay labels -l pool=gpu --config config.yaml"}}};
+}
 
 }  // namespace assay::cli

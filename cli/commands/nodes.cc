@@ -85,7 +85,7 @@ std::optional<StringSet> NodesWithADaemon(kube::Client& client, const NodeSelect
   if (selection.names.size() == 1) daemons = daemons.OnNode(*selection.names.begin());
   const Status listed = client.ForEach(daemons, kube::ParsePod, add_node);
   if (listed) return nodes;
-  LogWarning("READY is each daemon's last word, and it may have stopped since: {}",
+  LogWarning("READY is what each daemon last reported, and it may have stopped since: {}",
              WithRoleHint(listed.error()).message);
   return std::nullopt;
 }
@@ -197,18 +197,19 @@ std::string NotesOnGroups(const std::vector<NodeGroup>& groups) {
   for (const NodeGroup& group : groups) {
     const std::vector<Difference>& differences = *group.differences;
     std::string lines;
-    for (size_t i = 0; i < std::min(differences.size(), kMaxDifferencesShown); ++i) {
+    const size_t shown = ItemsToShow(differences.size(), kMaxDifferencesShown);
+    for (size_t i = 0; i < shown; ++i) {
       lines += fmt::format("    {}\n", Printable(Describe(differences[i])));
     }
-    if (differences.size() > kMaxDifferencesShown) {
-      lines += fmt::format("    and {} more, which -o yaml lists\n", differences.size() - kMaxDifferencesShown);
+    if (shown < differences.size()) {
+      lines += fmt::format("    and {} more, which --no-truncate lists\n", differences.size() - shown);
     }
     for (const std::string& node : group.members->nodes) {
       if (!lines.empty()) apart.Add(lines, node);
       if (!group.key->problem.empty()) unknown.Add(group.key->problem, node);
     }
   }
-  std::string text = apart.empty() ? "" : "\nSet apart from their twins:\n";
+  std::string text = apart.empty() ? "" : "\nNodes that differ from similar nodes:\n";
   for (const auto& [lines, nodes] : apart.Take()) text += fmt::format("  {}\n{}", DescribeNodes(nodes), lines);
   if (!unknown.empty()) text += "\nShown from their labels alone:\n";
   for (const auto& [problem, nodes] : unknown.Take()) {
@@ -286,10 +287,13 @@ Result<std::string> ShowNodes(const Invocation& invocation) {
 
 Command NodesCommand() {
   return {.name = "nodes",
-          .summary = "show the cluster's hardware, drivers and free cores and devices, like nodes grouped",
+          .summary = "show the cluster's hardware, drivers and free cores and devices, with similar nodes grouped",
           .run = ShowNodes,
           .flags = WithNodeFlags(),
-          .has_wide_form = true};
+          .has_wide_form = true,
+          .uses = {.config = true, .cluster = true, .long_lists = true},
+          .examples = {{"The whole cluster", "assay nodes"},
+                       {"A row for each arm64 node", "assay nodes -l kubernetes.io/arch=arm64 -o wide"}}};
 }
 
 }  // namespace assay::cli

@@ -42,9 +42,11 @@ Result<std::string> ShowNoise(const Invocation& invocation) {
 
 Command NoiseCommand() {
   return {.name = "noise",
-          .summary = "measure what disturbs each holder of reserved cores, and name the fixes",
+          .summary = "measure what disturbs each container on reserved cores, and name the fixes",
           .run = ShowNoise,
-          .flags = {{"interval", "TIME", "how long to measure; 5s by default"}}};
+          .flags = {{"interval", "TIME", "how long to measure; 5s by default"}},
+          .uses = {.root = true, .config = true, .long_lists = true},
+          .examples = {{"Measure for half a minute, in the daemon's pod", "assay noise --root /host --interval 30s"}}};
 }
 
 }  // namespace assay::cli

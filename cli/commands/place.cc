@@ -115,9 +115,12 @@ Command PlaceCommand() {
           .run = RunPlace,
           .flags = WithNodeFlags({{"cores", "N", "the number of whole cores"},
                                   {"align", "numa|cache", "keep them in one NUMA node or one last-level cache"},
-                                  {"kind", "KIND", "take only performance or efficiency cores"},
+                                  {"kind", "performance|efficiency", "take only cores of this kind"},
                                   {"taken", "CPULIST", "CPUs that others hold"},
-                                  {"near", "LIST", "the interfaces, PCI addresses or NUMA nodes to be near"}})};
+                                  {"near", "LIST", "the interfaces, PCI addresses or NUMA nodes to be near"}}),
+          .uses = {.root = true, .config = true, .cluster = true, .long_lists = true},
+          .examples = {{"Four cores on one NUMA node of this machine", "assay place --cores 4 --align numa"},
+                       {"Two cores near an interface of a node", "assay place node/net-1 --cores 2 --near eth0"}}};
 }
 
 }  // namespace assay::cli

@@ -1,6 +1,7 @@
 #include "agent/inventory/node_inventory.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
+#include "cli/object_names.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 
@@ -10,8 +11,12 @@ namespace {
 // An empty set stands for all Nodes.
 Result<StringSet> NamesToPrune(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
-  StringSet names(arguments.operands().begin(), arguments.operands().end());
-  if (const auto name = arguments.Get("node-name")) names.insert(*name);
+  if (arguments.Has("namespace")) {
+    return Fail(Error::Kind::kUsage, "Nodes have no namespace, so --namespace would not limit prune; leave it out");
+  }
+  StringSet names;
+  for (const std::string& operand : arguments.operands()) names.insert(WithoutNodeKind(operand));
+  if (const auto name = arguments.Get("node-name")) names.insert(WithoutNodeKind(*name));
   if (arguments.Has("all")) {
     if (!names.empty()) return Fail(Error::Kind::kUsage, "give the names of Nodes or --all, not both");
     return names;
@@ -82,11 +87,14 @@ Result<std::string> Prune(const Invocation& invocation) {
 }  // namespace
 
 Command PruneCommand() {
-  return {"prune",
-          "remove what assay published from the Nodes named, apart from what NFD now lists",
-          Prune,
-          {{"all", "", "prune every Node"}, {"dry-run", "", "show what would go, and remove nothing"}},
-          {"[NODE...]"}};
+  return {.name = "prune",
+          .summary = "remove what assay published from the Nodes named, apart from what NFD now lists",
+          .run = Prune,
+          .flags = {{"all", "", "prune every Node"}, {"dry-run", "", "show what would be removed, and remove nothing"}},
+          .operands = {"[NODE...]"},
+          .uses = {.config = true, .cluster = true, .long_lists = true},
+          .examples = {{"What would be removed from every Node, after an uninstall", "assay prune --all --dry-run"},
+                       {"Clean one Node", "assay prune node/gpu-1"}}};
 }
 
 }  // namespace assay::cli

@@ -92,10 +92,17 @@ Result<std::string> TestRules(const Invocation& invocation) {
 }  // namespace
 
 Command RulesTestCommand() {
-  return {"rules test", "show what rules give, and why a rule does not match", TestRules,
-          WithNodeFlags(
-              {{"file", "FILE", "the rules, or - for standard input; may be repeated", 'f'},
-               {"features", "FILE", "match a NodeFeature or the output of `assay features`, in place of a machine"}})};
+  return {
+      .name = "rules test",
+      .summary = "show what rules give, and why a rule does not match",
+      .run = TestRules,
+      .flags = WithNodeFlags(
+          {{"file", "FILE", "the rules, or - for standard input; may be repeated", 'f'},
+           {"features", "FILE", "match a NodeFeature or the output of `assay features`, in place of a machine"}}),
+      .uses =
+          {.root = true, .node_name = true, .config = true, .nfd_config = true, .cluster = true, .long_lists = true},
+      .examples = {{"Try rules on this machine", "assay rules test -f rules.yaml"},
+                   {"Which nodes they match, and why not the others", "assay rules test -f rules.yaml --all"}}};
 }
 
 }  // namespace assay::cli

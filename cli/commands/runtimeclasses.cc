@@ -62,11 +62,14 @@ Result<std::string> WriteClasses(const Invocation& call) {
 }  // namespace
 
 Command RuntimeclassesCommand() {
-  return {"runtimeclasses",
-          "write RuntimeClasses that select the nodes on which their handlers are ready",
-          WriteClasses,
-          {{"cluster", "", "take the handlers from the labels of the cluster's nodes, not from this machine"},
-           {"handler", "NAME", "write the classes of this handler only, wherever it is; may be repeated"}}};
+  return {.name = "runtimeclasses",
+          .summary = "write RuntimeClasses that select the nodes on which their handlers are ready",
+          .run = WriteClasses,
+          .flags = {{"cluster", "", "take the handlers from the labels of the cluster's nodes, not from this machine"},
+                    {"handler", "NAME", "write the classes of this handler only, wherever it is; may be repeated"}},
+          .uses = {.root = true, .config = true, .cluster = true},
+          .examples = {{"Classes for every handler in the cluster, to give to kubectl apply",
+                        "assay runtimeclasses --cluster"}}};
 }
 
 }  // namespace assay::cli

@@ -68,7 +68,13 @@ Result<std::string> RunRuntimes(const Invocation& invocation) {
 }  // namespace
 
 Command RuntimesCommand() {
-  return {"runtimes", "show each runtime handler, its state and the evidence", RunRuntimes, WithNodeFlags()};
+  return {.name = "runtimes",
+          .summary = "show each runtime handler, its state and the evidence",
+          .run = RunRuntimes,
+          .flags = WithNodeFlags(),
+          .uses = {.root = true, .config = true, .cluster = true, .long_lists = true},
+          .examples = {{"The handlers of this machine", "assay runtimes"},
+                       {"Why a handler is not ready on a node", "assay runtimes node/worker-3"}}};
 }
 
 }  // namespace assay::cli

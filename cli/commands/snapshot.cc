@@ -61,7 +61,9 @@ Command SnapshotCommand() {
       .name = "snapshot",
       .summary = "archive this machine for --root, without serials or addresses",
       .run = TakeSnapshot,
-      .flags = {{"file", "FILE", "write the .tar.gz here; without it, -o json and yaml only list the content", 'f'}}};
+      .flags = {{"file", "FILE", "write the .tar.gz here; without it, -o json and yaml only list the content", 'f'}},
+      .uses = {.root = true, .config = true},
+      .examples = {{"Archive this machine", "assay snapshot -f machine.tar.gz"}}};
 }
 
 }  // namespace assay::cli

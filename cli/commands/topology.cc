@@ -76,11 +76,14 @@ Result<std::string> RunTopology(const Invocation& invocation) {
 }  // namespace
 
 Command TopologyCommand() {
-  return {.name = "topology",
-          .summary = "show packages, NUMA nodes, caches, cores, devices and interfaces, and who holds what",
-          .run = RunTopology,
-          .flags = WithNodeFlags(),
-          .draws_svg = true};
+  return {
+      .name = "topology",
+      .summary = "show packages, NUMA nodes, caches, cores, devices and interfaces, and who holds what",
+      .run = RunTopology,
+      .flags = WithNodeFlags(),
+      .draws_svg = true,
+      .uses = {.root = true, .config = true, .cluster = true, .long_lists = true},
+      .examples = {{"This machine", "assay topology"}, {"A drawing of a node", "assay topology node/gpu-1 -o svg"}}};
 }
 
 }  // namespace assay::cli

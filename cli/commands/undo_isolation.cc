@@ -46,10 +46,13 @@ Result<std::string> UndoIsolation(const Invocation& invocation) {
 }  // namespace
 
 Command UndoIsolationCommand() {
-  return {"undo-isolation",
-          "take back what the daemon changed in this machine's cgroups and interrupts, after an uninstall",
-          UndoIsolation,
-          {{"dry-run", "", "show what would be written, and write nothing"}}};
+  return {.name = "undo-isolation",
+          .summary = "undo what the daemon changed in this machine's cgroups and interrupts, after an uninstall",
+          .run = UndoIsolation,
+          .flags = {{"dry-run", "", "show what would be written, and write nothing"}},
+          .uses = {.root = true},
+          .examples = {{"What would be restored, from a privileged pod that has the host at /host",
+                        "assay undo-isolation --root /host --dry-run"}}};
 }
 
 }  // namespace assay::cli

@@ -44,10 +44,13 @@ Result<std::string> Ungate(const Invocation& invocation) {
 }  // namespace
 
 Command UngateCommand() {
-  return {"ungate",
-          "lift assay's scheduling gate from every pod that has it",
-          Ungate,
-          {{"namespace", "NAME", "only in this namespace", 'n'}, {"dry-run", "", "show the pods, and change none"}}};
+  return {.name = "ungate",
+          .summary = "remove assay's scheduling gate from every pod that has it",
+          .run = Ungate,
+          .flags = {{"namespace", "NAME", "only in this namespace; in all by default", 'n'},
+                    {"dry-run", "", "show the pods, and change none"}},
+          .uses = {.cluster = true, .long_lists = true},
+          .examples = {{"Let all gated pods be scheduled, after an uninstall", "assay ungate"}}};
 }
 
 }  // namespace assay::cli

@@ -14,7 +14,7 @@ enum class Severity : uint8_t { kWarning, kError };
 struct Finding {
   Severity severity = Severity::kWarning;
   std::string problem;
-  std::string remedy;
+  std::string fix;
 };
 using Findings = std::vector<Finding>;
 

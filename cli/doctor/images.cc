@@ -21,7 +21,7 @@ Result<Findings> CheckImages(const Cluster& cluster) {
   if (pods.empty()) return Findings();
   return Findings{
       {Severity::kWarning,
-       fmt::format("{} pod(s) lately had an image that could not be read, and may be on nodes that cannot run it: {}",
+       fmt::format("{} pod(s) recently had an image that could not be read, and may be on nodes that cannot run it: {}",
                    pods.size(), SomeOf(pods)),
        "their ImageNotRead events say why; a private image needs images.pullSecrets.enabled or "
        "images.credentialSecrets"}};

@@ -135,7 +135,7 @@ Result<Findings> CheckCores(const Cluster& cluster) {
   Findings findings;
   for (const auto& [reason, nodes] : by_reason) {
     findings.push_back({Severity::kWarning, fmt::format("no cores can be reserved on {}: {}", SomeOf(nodes), reason),
-                        "mend that, or set cores.enabled to false where none are wanted"});
+                        "fix that, or set cores.enabled to false where none are wanted"});
   }
   return findings;
 }

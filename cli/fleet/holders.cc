@@ -110,8 +110,8 @@ void HolderIndex::AddSlice(kube::ResourceSlice slice, bool whole) {
   if (node.over_limit || !node.seen.insert(slice.name).second) return;
   node.devices += slice.devices.size();
   if (node.seen.size() > kMaxSlices || node.devices > kMaxDevices) {
-    LogWarning("{} has more than the limit of {} ResourceSlices or {} devices; the rest are passed over",
-               slice.node_name, kMaxSlices, kMaxDevices);
+    LogWarning("{} has more than the limit of {} ResourceSlices or {} devices; the rest are skipped", slice.node_name,
+               kMaxSlices, kMaxDevices);
     node.over_limit = true;
     return;
   }

@@ -139,7 +139,7 @@ std::vector<Flag> WithNodeFlags(std::vector<Flag> flags) {
 }
 
 Status CheckNodeNameIsLocal(const Invocation& invocation) {
-  const auto name = invocation.arguments.Get("node-name");
+  const auto name = invocation.GivenNodeName();
   if (!name || invocation.arguments.Has("root") || name == Environment("NODE_NAME")) return {};
   const std::string host = Lower(kube::HostName());
   // Either may have the domain that the other lacks.

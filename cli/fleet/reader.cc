@@ -4,6 +4,7 @@
 
 #include "cli/cluster.h"
 #include "cli/fleet/holders.h"
+#include "cli/object_names.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
 
@@ -20,7 +21,7 @@ std::string InventoryProblem(const StoredInventory& stored) {
     case InventoryState::kMissing:
       return "its inventory is missing; see whether a daemon of this release runs there, with assay doctor";
     case InventoryState::kCorrupt:
-      return fmt::format("its inventory is corrupt ({}); a daemon that runs there writes it anew", stored.problem);
+      return fmt::format("its inventory is corrupt ({}); a daemon that runs there writes it again", stored.problem);
     case InventoryState::kNewer:
       return fmt::format("its inventory is newer ({}); use the assay command of the daemon's release", stored.problem);
   }
@@ -163,7 +164,7 @@ class FleetReader {
 }  // namespace
 
 std::vector<Flag> NodeSelectionFlags() {
-  return {{"node", "NAME", "read this node from the cluster; may be repeated"},
+  return {{"node", "NAME", "read this node from the cluster, as NAME or node/NAME; may be repeated"},
           {"selector", "SELECTOR", "read the nodes with these labels", 'l'},
           {"all", "", "read every node"}};
 }
@@ -180,7 +181,8 @@ Result<std::optional<NodeSelection>> ReadNodeSelection(const Arguments& argument
     }
   }
   NodeSelection selection;
-  for (const std::string& name : arguments.GetAll("node")) {
+  for (const std::string& given : arguments.GetAll("node")) {
+    const std::string name = WithoutNodeKind(given);
     if (!IsDnsSubdomain(name)) {
       return Fail(Error::Kind::kUsage, "--node {} is not a Node's name; see kubectl get nodes", Quoted(name));
     }

@@ -43,9 +43,10 @@ struct FamilyTally {
 
 std::string Describe(const Difference& difference) {
   const auto or_none = [](const std::string& value) { return value.empty() ? "none" : value; };
-  return fmt::format("{} is {}, where {} {}", difference.fact, or_none(difference.value),
-                     difference.twins == 1 ? "1 twin has" : fmt::format("{} twins have", difference.twins),
-                     or_none(difference.usual));
+  return fmt::format(
+      "{} is {}, where {} {}", difference.fact, or_none(difference.value),
+      difference.twins == 1 ? "1 similar node has" : fmt::format("{} similar nodes have", difference.twins),
+      or_none(difference.usual));
 }
 
 size_t TwinIndex::Add(const FleetNode& node) {

@@ -20,9 +20,10 @@ NoiseFix FixByIsolation(const HolderNoise& holder, std::string_view if_isolated)
 NoiseFix FixForPerCpuThread(const HolderNoise& holder, bool tickless, std::string_view name) {
   const std::string cpus = holder.cpus.ToString();
   if (name.starts_with("ksoftirqd/")) {
-    return FixByIsolation(holder, "it finishes the work of the holder's own I/O and timers; leave those to other CPUs");
+    return FixByIsolation(holder,
+                          "it finishes the work of the container's own I/O and timers; leave those to other CPUs");
   }
-  if (tickless) return {"these are bound to the CPU, and run for the holder's own system calls; make fewer"};
+  if (tickless) return {"these are bound to the CPU, and run for the container's own system calls; make fewer"};
   if (name.starts_with("rcu")) {
     return {fmt::format("the kernel offloads RCU callbacks only at boot: add rcu_nocbs={}", cpus), true};
   }
@@ -72,7 +73,7 @@ NoiseFix FixForInterrupts(const HolderNoise& holder, bool tickless, const Interr
               true};
     case InterruptKind::kIpi:
       return {
-          "other CPUs send these to wake the holder's threads and to flush their address space; poll in place of "
+          "other CPUs send these to wake the container's threads and to flush their address space; poll in place of "
           "sleeping, and map memory once at the start"};
     case InterruptKind::kOther:
       break;
@@ -101,7 +102,7 @@ NoiseFix FixForThrottling(bool of_pod) {
   }
   return {
       "remove the container's CPU limit, or raise it above its threads; the pod's events say if assay could not "
-      "lift it"};
+      "remove it"};
 }
 
 }  // namespace assay::cli

@@ -5,6 +5,7 @@
 
 #include "agent/plan/holder_noise.h"
 #include "cli/noise/fixes.h"
+#include "lib/base/short_list.h"
 
 namespace assay::cli {
 namespace {
@@ -98,12 +99,12 @@ std::vector<NoiseSection> SectionsOf(const HolderNoise& holder, bool tickless) {
 
 std::string SectionAsText(NoiseSection section) {
   constexpr size_t kMaxRows = 8;
-  const size_t hidden = section.rows.size() - std::min(section.rows.size(), kMaxRows);
+  const size_t hidden = section.rows.size() - ItemsToShow(section.rows.size(), kMaxRows);
   section.rows.resize(section.rows.size() - hidden);
   std::string text = fmt::format("  {}\n", section.heading);
   const std::string table = FormatTable(section.rows);
   for (const std::string_view line : Lines(table)) text += fmt::format("    {}\n", line);
-  if (hidden > 0) text += fmt::format("    and {} more, which -o json lists\n", hidden);
+  if (hidden > 0) text += fmt::format("    and {} more, which --no-truncate lists\n", hidden);
   return text + fmt::format("    {}: {}\n", section.fix.needs_reboot ? "Needs a reboot" : "Fix", section.fix.text);
 }
 

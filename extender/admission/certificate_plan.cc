@@ -34,7 +34,7 @@ Result<WebhookCertificates> FromSecretData(const StringMap& data) {
     return found == data.end() ? "" : DecodeBase64(found->second).value_or("");
   };
   if (ParseInteger<int>(read("version")).value_or(kSecretFormat) > kSecretFormat) {
-    return Invalid("it was written by a newer release; delete its data to start afresh");
+    return Invalid("it was written by a newer release; delete its data to start over");
   }
   return WebhookCertificates{
       {read("ca.crt"), read("ca.key")}, read("previous-ca.crt"), {read("tls.crt"), read("tls.key")}};

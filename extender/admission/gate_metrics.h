@@ -11,15 +11,15 @@ constexpr metrics::Metric kGateReviews = {"assay_gate_reviews_total", metrics::T
                                           "no change; `refused`; or `invalid` for no review"};
 constexpr metrics::Metric kGateRemovals = {
     "assay_gate_lifts_total", metrics::Type::kCounter, "result",
-    "Attempts to lift a gate: `narrowed`, `unchanged` if the affinity stayed as it was, or `failed`"};
+    "Attempts to remove a scheduling gate: `narrowed`, `unchanged` if the affinity stayed as it was, or `failed`"};
 constexpr metrics::Metric kGateSeconds = {"assay_gate_wait_duration_seconds", metrics::Type::kHistogram, "",
-                                          "From the first sight of a gated pod to the lifting of its gate"};
+                                          "From first seeing a gated pod to the removal of its gate"};
 constexpr metrics::Metric kGatedPods = {"assay_gate_pods", metrics::Type::kGauge, "", "Pods that have the gate now"};
 constexpr metrics::Metric kGateLeader = {"assay_gate_leader", metrics::Type::kGauge, "",
-                                         "1 in the replica that lifts gates and reports latches"};
+                                         "1 in the replica that removes gates and reports latches"};
 constexpr metrics::Metric kGateCertificateExpiry = {
     "assay_gate_certificate_expiry_timestamp_seconds", metrics::Type::kGauge, "",
-    "When the webhook's certificate runs out, if the gate makes it itself"};
+    "When the webhook's certificate expires, if the gate makes it itself"};
 
 inline std::vector<metrics::Metric> GateMetrics() {
   return {kGateReviews, kGateRemovals, kGateSeconds, kGatedPods, kGateLeader, kGateCertificateExpiry};

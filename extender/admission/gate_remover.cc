@@ -23,7 +23,7 @@ Status GateRemover::Remove(const kube::Pod& pod, const images::PodPlatforms& pla
   const std::string& why = removed.error().message;
   if (overdue && Patch(RemoveImageGate(pod), "unchanged")) {
     EmitWarning(pod, "NotNarrowed",
-                "the deadline has passed, so the gate is lifted with the affinity as it was: " + why);
+                "the deadline has passed, so the gate is removed with the affinity as it was: " + why);
     return {};
   }
   EmitWarning(pod, "GateNotLifted", why + "; trying again");

@@ -16,7 +16,7 @@ Program GateProgram() {
       {"cores-as-claims", "", "some nodes offer cores as claims, so follow the pods with claims too"},
       {"min-page-kib", "KIB", "size every latch for at least such pages; 4 by default"},
       {"daemon-selector", "SELECTOR", "the labels of the daemon's pods, in the same namespace"},
-      {"mark", "", "mark the pods that need the extender's verdict"},
+      {"mark", "", "mark the pods that the extender must check"},
       {"scheduler-name", "NAME", "give the default scheduler's pods to this scheduler"},
       {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
       {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
@@ -26,7 +26,7 @@ Program GateProgram() {
       {"metrics-listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8081 by default"},
       {"tls-directory", "DIR", "where tls.crt and tls.key are kept; /run/assay-gate by default"},
       {"external-certificate", "", "someone else keeps those files and the webhook's caBundle"},
-      {"lease-duration", "DURATION", "how long after a leader's death another takes over; 15s by default"}};
+      {"lease-duration", "DURATION", "how long after the leader stops another takes over; 15s by default"}};
   return {"assay-extender", "--gate [FLAGS]",
           "The admission webhook: latches required cores, marks pods for the extender, and checks images.", flags};
 }
@@ -46,7 +46,8 @@ Result<MutationSettings> ReadMutationSettings(const Arguments& flags) {
                             .cores_as_claims = flags.Has("cores-as-claims"),
                             .scheduler_name = flags.Get("scheduler-name").value_or("")};
   if (flags.Has("scheduler-name") && !IsDnsSubdomain(settings.scheduler_name)) {
-    return Fail(Error::Kind::kUsage, "--scheduler-name {} is no scheduler's name", Quoted(settings.scheduler_name));
+    return Fail(Error::Kind::kUsage, "--scheduler-name {} is not a valid scheduler name",
+                Quoted(settings.scheduler_name));
   }
   if (const auto text = flags.Get("min-page-kib")) {
     const size_t bytes = ParseInteger<uint8_t>(*text).value_or(0) * kKiB;
@@ -72,7 +73,7 @@ Result<ServerOptions> ParseServerOptions(const std::vector<std::string>& words) 
                         .image_config = flags.Get("image-config")};
   options.name = flags.Get("name").value_or(options.name);
   if (!IsDnsSubdomain(options.name)) {
-    return Fail(Error::Kind::kUsage, "--name {} is no object's name", Quoted(options.name));
+    return Fail(Error::Kind::kUsage, "--name {} is not a valid object name", Quoted(options.name));
   }
   options.listen = flags.Get("listen").value_or(options.listen);
   options.metrics_listen = flags.Get("metrics-listen").value_or(options.metrics_listen);

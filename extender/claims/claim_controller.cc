@@ -148,7 +148,7 @@ Status ClaimController::DeleteHolder(const ClaimState& state) {
   ASSAY_TRY(DeletePod(holder));
   if (state.node_lost) {
     EmitEvent(*state.claim, kube::EventType::kWarning, "AllocationLost",
-              fmt::format("Node {} is gone; the claim is allocated anew once no pod uses it",
+              fmt::format("Node {} is gone; the claim is allocated again once no pod uses it",
                           state.claim->allocation->node_name));
   }
   return {};
@@ -161,7 +161,7 @@ Status ClaimController::CreatePod(const kube::ResourceClaim& claim, ClaimPodRole
   ASSAY_ASSIGN(const std::vector<kube::LimitRange> ranges, client_.ListAll(limit_ranges, kube::ParseLimitRange));
   const auto created = client_.Create(kube::Pods().InNamespace(claim.in_namespace),
                                       MakeClaimPod(claim, role, LeastResources(ranges), options_, owner.uid));
-  return created ? Status() : Within("cannot make the pod that stands in for the claim's users", created.error());
+  return created ? Status() : Within("cannot make the placeholder pod for the claim's users", created.error());
 }
 
 Status ClaimController::DeletePod(const kube::Pod& pod) {

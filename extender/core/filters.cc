@@ -46,8 +46,9 @@ FilterResult FilterRuntimeHandler(const CycleState& state, const NodeProfile& no
 
 constexpr FailureReason kNoReport = {"no_report", kCheckDaemonAdvice};
 constexpr FailureReason kUnreadableReport = {"unreadable_report", "run the same release of assay everywhere"};
-constexpr FailureReason kCoresUnavailable = {"cores_unavailable", "mend that on the node"};
-constexpr FailureReason kSandboxedHandler = {"sandboxed", "use a RuntimeClass that is no sandbox, or require no cores"};
+constexpr FailureReason kCoresUnavailable = {"cores_unavailable", "fix that on the node"};
+constexpr FailureReason kSandboxedHandler = {"sandboxed",
+                                             "use a RuntimeClass that is not a sandbox, or require no cores"};
 constexpr FailureReason kMalformedRequest = {"malformed", "correct the annotation"};
 constexpr FailureReason kNamespaceNotAllowed = {"namespace", "add the namespace to cores.namespaces"};
 constexpr FailureReason kIsolationNotOffered = {

@@ -53,7 +53,7 @@ struct CycleState {
 bool AnyFilterApplies(const CycleState& state);
 bool AnyFilterReadsLabel(std::string_view key);
 
-// The first failure on nodes of this profile. No preemption could cure it.
+// The first failure on nodes of this profile. No preemption could fix it.
 std::optional<FilterFailure> RunFilters(const CycleState& state, const NodeProfile& node);
 
 // For a node that passes RunFilters, but whose pods leave too few cores.

@@ -26,7 +26,7 @@ class NodeFilter {
   std::vector<NodeStatus> FilterAll(std::span<const NodeId> ids);
   // Asks the daemon's own planner, with none of CoreFit's shortcuts.
   NodeStatus FilterExactly(const NodeInfo& node);
-  // Only the failures that no preemption could cure.
+  // Only the failures that no preemption could fix.
   NodeStatus FilterVacant(const NodeInfo& node) { return ResultFor(*node.profile).failure; }
   // The node's report with the room that is open to the pod, which must ask for cores.
   CoreReport RoomOn(const NodeInfo& node) const;

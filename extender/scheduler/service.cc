@@ -26,7 +26,7 @@ Status Service::CheckServing() const {
   if (!started_ || !view_.synced()) return Unavailable("assay-extender is still reading the cluster");
   if (!leadership_.leading()) return Unavailable("this replica of assay-extender does not hold the lease");
   if (synced_term_ != leadership_.term()) {
-    return Unavailable("assay-extender has taken over, and is reading the pods anew");
+    return Unavailable("assay-extender has taken over, and is reading the pods again");
   }
   return {};
 }

@@ -55,7 +55,7 @@ std::vector<NodeId> FeasibleNodes(std::span<const NodeId> ids, const std::vector
 // Fails the nodes that have passed so far, but for those with `kept` set. That has one item for each of them.
 void KeepOnly(const std::vector<bool>& kept, std::vector<NodeStatus>& statuses) {
   const NodeStatus not_chosen =
-      std::make_shared<FilterFailure>(kNotChosen, "node(s) were passed over for one that suits the pod's cores better");
+      std::make_shared<FilterFailure>(kNotChosen, "node(s) were skipped for one that suits the pod's cores better");
   auto next = kept.begin();
   for (NodeStatus& status : statuses) {
     if (!status && !*next++) status = not_chosen;
@@ -225,7 +225,7 @@ tl::expected<std::string, FilterFailure> ClusterView::Reserve(const PodInfo& pod
   cache_.ForgetExpectedPod(pod.key);
   if (cache_.AssignedNode(pod.key) != kUnknownNode) {
     // Moving the assumed pod would leave the earlier binding, which may yet be written, without its cores.
-    return tl::unexpected(FilterFailure(kWaiting, "node must wait for an earlier bind, which is in doubt"));
+    return tl::unexpected(FilterFailure(kWaiting, "node must wait for an earlier bind, whose outcome is unknown"));
   }
   const CycleState state = cache_.PreFilter(pod);
   const NodeInfo& info = cache_.node(cache_.FindNode(node));

@@ -36,7 +36,7 @@ Status ReadFamilySettings(const Field& field, const Read& read, FamilySettings<S
   for (const auto& [family, value] : members) {
     const auto [kind, vendor] = Cut(family, '.').value_or(std::pair<std::string_view, std::string_view>(family, "any"));
     if (!ParseDeviceKind(kind) || !IsDnsLabel(vendor)) {
-      return value.Reject(fmt::format("is no family; write one of {}, or with a vendor as in gpu.nvidia",
+      return value.Reject(fmt::format("is not a device family; write one of {}, or with a vendor as in gpu.nvidia",
                                       Join(kDeviceKindNames, ", ")));
     }
     if (value.present()) settings.insert_or_assign(family, read(family, value));

@@ -37,19 +37,20 @@ bool IsAmong(const Device& device, const StringSet& ids) {
 
 Status ReadOfferModes(const Field& field, OfferModes& modes) { return ReadFamilySettings(field, ReadOfferMode, modes); }
 
-void CedeFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
-                  CededFamilies& ceded) {
+void RecordPluginFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
+                          PluginFamilies& plugin_families) {
   for (const auto& [name, ids] : others) {
     if (name.starts_with(kDomain)) continue;
     for (const VendorPlugin& plugin : kVendorPlugins) {
-      if (MatchesAnyWildcard(Words(plugin.names), name)) ceded.emplace(plugin.family, name);
+      if (MatchesAnyWildcard(Words(plugin.names), name)) plugin_families.emplace(plugin.family, name);
     }
     // An admin can call a plugin's resource anything, but its devices give it away.
     for (const Device& device : catalog) {
-      if (IsAmong(device, ids)) ceded.emplace(device.hardware_family, name);
+      if (IsAmong(device, ids)) plugin_families.emplace(device.hardware_family, name);
     }
   }
-  std::erase_if(ceded, [&modes](const auto& entry) { return ModeOf(modes, entry.first) == OfferMode::kAlways; });
+  std::erase_if(plugin_families,
+                [&modes](const auto& entry) { return ModeOf(modes, entry.first) == OfferMode::kAlways; });
 }
 
 Status CheckCdi(const Inventory& inventory) {
@@ -70,21 +71,21 @@ Status CheckCdi(const Inventory& inventory) {
   return {};
 }
 
-void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const CededFamilies& ceded,
+void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const PluginFamilies& plugin_families,
                      std::vector<Device>& catalog) {
   // Files alone can be stale, so only a running runtime's answer withholds devices.
   const bool running = inventory.runtimes.value && inventory.runtimes.value->running;
   const Status cdi = running ? CheckCdi(inventory) : Status();
   for (Device& device : catalog) {
     const Result<OfferMode> mode = ModeOf(modes, device.family);
-    const auto plugin = FindFamily(ceded, device.hardware_family);
+    const auto plugin = FindFamily(plugin_families, device.hardware_family);
     if (!mode) {
       device.withheld = mode.error().message;
     } else if (mode == OfferMode::kNever) {
       device.withheld = fmt::format("devices.offer is never for {}", device.family);
-    } else if (mode == OfferMode::kAuto && plugin != ceded.end()) {
+    } else if (mode == OfferMode::kAuto && plugin != plugin_families.end()) {
       device.withheld = fmt::format(
-          "another plugin offers them, or has done so ({}); once it is gone for good, set {} "
+          "another plugin offers them, or has done so ({}); once it is uninstalled, set {} "
           "to always in devices.offer",
           Printable(plugin->second), plugin->first);
     } else if (!cdi) {

@@ -25,14 +25,14 @@ using OfferModes = FamilySettings<OfferMode>;
 Status ReadOfferModes(const Field& field, OfferModes& modes);
 
 // By family or kind, the plugin that it is left to.
-using CededFamilies = StringMap;
+using PluginFamilies = StringMap;
 
 // Adds the families that others offer, and drops those that the admin has taken back with `always`.
-void CedeFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
-                  CededFamilies& ceded);
+void RecordPluginFamilies(const std::vector<Device>& catalog, const PluginTraces& others, const OfferModes& modes,
+                          PluginFamilies& plugin_families);
 
 // Fills in Device::withheld.
-void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const CededFamilies& ceded,
+void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const PluginFamilies& plugin_families,
                      std::vector<Device>& catalog);
 
 // Fails if the runtime is known to start containers without their CDI devices.

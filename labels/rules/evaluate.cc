@@ -167,7 +167,7 @@ class RulePass {
       if (feature.exists() || feature.partial || IsBuiltInFeature(name) || !reported.insert(name).second) continue;
       desired_.problems.push_back(
           {rule.origin.text(),
-           fmt::format("{} is no feature of assay's, and no NodeFeature gives it; `assay features` lists them",
+           fmt::format("{} is not a feature of assay's, and no NodeFeature gives it; `assay features` lists them",
                        Quoted(term->feature))});
     }
     for (TermTrace& term : failed_terms) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "labels/template/go_text.h"
+#include "lib/base/short_list.h"
 #include "lib/base/text.h"
 
 namespace assay {
@@ -33,6 +34,7 @@ Result<Ordinal> ParseOrdinal(std::string_view text, std::string_view type) {
     return Invalid("{} is not a version", Quoted(text));
   }
   if (const auto number = templates::ParseDecimal(text)) return Ordinal{*number};
+  if (Lower(text).starts_with("0x")) return Invalid("{} is not a whole number; write it in decimal", Quoted(text));
   return Invalid("{} is not a whole number{}", Quoted(text), ParseVersion(text) ? "; add type: version" : "");
 }
 
@@ -136,8 +138,9 @@ Result<bool> Expression::TestPresence(bool present) const {
 std::string Expression::Describe() const {
   if (values.empty()) return std::string(NameOf(op));
   std::vector<std::string> shown;
-  for (size_t i = 0; i < std::min(values.size(), kValuesShown); ++i) shown.push_back(Quoted(values[i]));
-  if (values.size() > kValuesShown) shown.push_back(fmt::format("and {} more", values.size() - kValuesShown));
+  const size_t count = ItemsToShow(values.size(), kValuesShown);
+  for (size_t i = 0; i < count; ++i) shown.push_back(Quoted(values[i]));
+  if (count < values.size()) shown.push_back(fmt::format("and {} more", values.size() - count));
   return fmt::format("{} [{}]", NameOf(op), Join(shown, ", "));
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "labels/rules/near_miss.h"
+
 namespace assay {
 namespace {
 
@@ -18,10 +20,25 @@ Result<bool> TestElement(const Expression& expression, const std::string* value)
   return value ? expression.Test(*value) : expression.TestPresence(false);
 }
 
-std::string Mismatch(std::string_view element, const std::string* value, bool flag, const Expression& wanted) {
-  const char* without_value = flag ? "a flag" : "absent";
-  return fmt::format("{} is {}, wanted {}", Printable(element), value ? Quoted(*value) : without_value,
-                     wanted.Describe());
+// `flags` and `attributes` are those of a feature, or of one instance. Either may be null.
+std::string Mismatch(std::string_view element, const StringSet* flags, const StringMap* attributes,
+                     const Expression& wanted) {
+  const std::string* value = Find(attributes, element);
+  const char* without_value = flags && flags->contains(element) ? "a flag" : "absent";
+  return fmt::format("{} is {}, wanted {}{}", Printable(element), value ? Quoted(*value) : without_value,
+                     wanted.Describe(),
+                     value ? HintForValue(wanted, *value) : HintForElement(element, flags, attributes));
+}
+
+// How far an instance is from passing. A miss in spelling alone counts less, so that its hint is the one shown.
+size_t DistanceOf(const StringMap& instance, const Expressions& expressions) {
+  size_t distance = 0;
+  for (const auto& [element, expression] : expressions) {
+    const std::string* value = Find(&instance, element);
+    if (TestElement(expression, value).value_or(true)) continue;
+    distance += value && IsNearMiss(expression, *value) ? 1 : expressions.size() + 1;
+  }
+  return distance;
 }
 
 constexpr size_t kNameBytesShown = 120;
@@ -102,7 +119,7 @@ class TermMatcher {
     if (!of_flag || !of_attribute) return;
     const bool misses = expression.op == Operator::kDoesNotExist ? flag || value : !as_flag && !as_attribute;
     if (misses) {
-      Record(MatchOutcome::kMiss, Mismatch(element, value, flag, expression));
+      Record(MatchOutcome::kMiss, Mismatch(element, feature_.flags, feature_.attributes, expression));
     }
     if (as_flag) AddFlag(element);
     if (as_attribute) AddAttribute(element, value ? *value : "");
@@ -123,16 +140,12 @@ class TermMatcher {
 
   std::string DescribeClosest(const Expressions& expressions) const {
     if (feature_.instances->empty()) return "there are no instances";
-    const auto misses = [](const StringMap& instance, const auto& each) {
-      return !TestElement(each.second, Find(&instance, each.first)).value_or(true);
-    };
-    const StringMap& closest = *std::ranges::min_element(*feature_.instances, {}, [&](const StringMap& instance) {
-      return std::ranges::count_if(expressions, [&](const auto& each) { return misses(instance, each); });
-    });
+    const auto distance = [&expressions](const StringMap& instance) { return DistanceOf(instance, expressions); };
+    const StringMap& closest = *std::ranges::min_element(*feature_.instances, {}, distance);
     std::vector<std::string> reasons;
-    for (const auto& each : expressions) {
-      if (misses(closest, each))
-        reasons.push_back(Mismatch(each.first, Find(&closest, each.first), false, each.second));
+    for (const auto& [element, expression] : expressions) {
+      if (TestElement(expression, Find(&closest, element)).value_or(true)) continue;
+      reasons.push_back(Mismatch(element, nullptr, &closest, expression));
     }
     const size_t count = feature_.instances->size();
     return fmt::format("{} {}",
@@ -197,7 +210,16 @@ class TermMatcher {
       Record(MatchOutcome::kUnknown, "matchName depends on a rule that is undecided");
       return;
     }
-    Record(MatchOutcome::kMiss, fmt::format("no name is {} among [{}]", expression.Describe(), DescribeNames()));
+    Record(MatchOutcome::kMiss,
+           fmt::format("no name is {} among [{}]{}", expression.Describe(), DescribeNames(), HintForNames(expression)));
+  }
+
+  std::string HintForNames(const Expression& expression) const {
+    if (expression.op != Operator::kIn) return "";
+    for (const std::string& name : expression.values) {
+      if (std::string hint = HintForElement(name, feature_.flags, feature_.attributes); !hint.empty()) return hint;
+    }
+    return "";
   }
 
   const FeatureView& feature_;

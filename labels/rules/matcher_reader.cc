@@ -134,7 +134,8 @@ Result<Expression> MatcherReader::ReadExpression(const Field& field, Operator sh
     const auto& names = OperatorNames();
     const auto name = std::ranges::find(names, op.value().text());
     if (name == names.end()) {
-      return op.Reject(fmt::format("{} is no operator; there are {}", Quoted(op.value().text()), Join(names, ", ")));
+      return op.Reject(
+          fmt::format("{} is not an operator; there are {}", Quoted(op.value().text()), Join(names, ", ")));
     }
     expression.op = static_cast<Operator>(name - names.begin());
     ASSAY_TRY(ReadValues(MemberInAnyCase(field, "value"), expression.values));

@@ -47,7 +47,7 @@ template <class Operation>
 Answer FoldReals(const Call& call) {
   double total = ToReal(call[0]);
   for (const Datum& operand : call.From(1)) total = Operation()(total, ToReal(operand));
-  if (!std::isfinite(total)) return Invalid("the result is no finite number");
+  if (!std::isfinite(total)) return Invalid("the result is not a finite number");
   // Sprig reckons in decimals, where 0.1 + 0.2 is 0.3.
   return ParseGoReal(fmt::format("{:.15g}", total)).value_or(total);
 }

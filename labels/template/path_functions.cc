@@ -86,7 +86,7 @@ Answer UrlParts(const Call& call) {
     const auto in_scheme = [](unsigned char c) { return std::isalnum(c) != 0 || c == '+' || c == '-' || c == '.'; };
     if (std::isalpha(static_cast<unsigned char>(rest[0])) == 0 ||
         !std::ranges::all_of(rest.substr(0, colon), in_scheme)) {
-      return Invalid("{} is no URL", Quoted(call.Text(0)));
+      return Invalid("{} is not a URL", Quoted(call.Text(0)));
     }
     parts["scheme"] = Lower(rest.substr(0, colon));
     rest.remove_prefix(colon + 1);

@@ -149,7 +149,7 @@ std::string SemanticVersion::ToString() const {
 
 Result<SemanticVersion> ParseSemanticVersion(std::string_view text) {
   auto partial = ParsePartialVersion(text, false);
-  if (!partial) return Invalid("{} is no semantic version", Quoted(text));
+  if (!partial) return Invalid("{} is not a semantic version", Quoted(text));
   return std::move(partial->version);
 }
 
@@ -168,7 +168,7 @@ Result<bool> MeetsConstraints(const SemanticVersion& version, std::string_view c
   for (size_t start = 0; start <= constraints.size();) {
     const size_t end = std::min(constraints.find("||", start), constraints.size());
     const auto alternative = ParseAlternative(constraints.substr(start, end - start));
-    if (!alternative) return Invalid("{} is no version constraint", Quoted(constraints));
+    if (!alternative) return Invalid("{} is not a version constraint", Quoted(constraints));
     const auto names_prerelease = [](const Constraint& each) { return !each.bound.version.prerelease.empty(); };
     const auto allows = [&version](const Constraint& each) { return each.Allows(version); };
     if (version.prerelease.empty() || std::ranges::any_of(*alternative, names_prerelease)) {

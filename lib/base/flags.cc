@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "lib/base/log.h"
+#include "lib/base/spelling.h"
 #include "lib/base/text.h"
 #include "lib/base/version.h"
 
@@ -42,6 +43,13 @@ Failure ExplainMismatch(std::string_view message, std::span<const Flag> flags) {
   return Fail(Error::Kind::kUsage, "--{} needs a value: {}", name, flag->value_name);
 }
 
+Failure UnknownFlag(std::string_view word, std::span<const Flag> flags) {
+  const std::string_view name = Trim(word.substr(0, word.find('=')), "-");
+  const auto meant = std::ranges::find_if(flags, [name](const Flag& flag) { return IsMisspelling(name, flag.name); });
+  if (meant == flags.end()) return Fail(Error::Kind::kUsage, "unknown flag {}; see --help", Quoted(word));
+  return Fail(Error::Kind::kUsage, "unknown flag {}; did you mean --{}? See --help", Quoted(word), meant->name);
+}
+
 }  // namespace
 
 Result<Arguments> Arguments::Parse(std::span<const std::string> words, std::span<const Flag> flags) {
@@ -74,7 +82,7 @@ Result<Arguments> Arguments::Parse(std::span<const std::string> words, std::span
     } else if (word == "--") {
       only_operands = true;
     } else {
-      return Fail(Error::Kind::kUsage, "unknown flag {}; see --help", Quoted(word));
+      return UnknownFlag(word, flags);
     }
   }
   return arguments;
@@ -89,6 +97,11 @@ std::optional<std::string> Arguments::Get(std::string_view flag) const {
 std::vector<std::string> Arguments::GetAll(std::string_view flag) const {
   const auto found = values_.find(flag);
   return found == values_.end() ? std::vector<std::string>() : found->second;
+}
+
+void Arguments::MoveOperandsTo(const std::string& flag) {
+  for (std::string& operand : operands_) values_[flag].push_back(std::move(operand));
+  operands_.clear();
 }
 
 std::string DescribeFlags(std::span<const Flag> flags) {

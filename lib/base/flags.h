@@ -32,6 +32,9 @@ class Arguments {
   std::vector<std::string> GetAll(std::string_view flag) const;
   const std::vector<std::string>& operands() const { return operands_; }
 
+  // Makes each operand one more value of this flag.
+  void MoveOperandsTo(const std::string& flag);
+
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
   std::vector<std::string> operands_;

@@ -103,11 +103,24 @@ Status ReadUser(const Section& user, Connection& connection) {
   return {};
 }
 
+// From the flag, or else from $KUBECONFIG. Empty if neither names a file.
+std::vector<std::string> NamedKubeconfigs(const std::optional<std::string>& flag) {
+  if (flag) return {*flag};
+  const std::string list = Environment("KUBECONFIG").value_or("");
+  std::vector<std::string> paths;
+  for (const std::string_view path : Split(list, ':')) {
+    if (!path.empty()) paths.emplace_back(path);
+  }
+  return paths;
+}
+
+std::string UsualKubeconfig() { return Environment("HOME").value_or("") + "/.kube/config"; }
+
 }  // namespace
 
-Result<Connection> LoadKubeconfig(const std::vector<std::string>& paths) {
+Result<Connection> LoadKubeconfig(const std::vector<std::string>& paths, const std::string& context_name) {
   std::vector<Document> documents;
-  std::string current;
+  std::string current = context_name;
   for (const std::string& path : paths) {
     auto contents = ReadYamlFile(path, {.bytes = 16 * kMiB});
     if (!contents && contents.error().not_found() && paths.size() > 1) continue;
@@ -120,6 +133,7 @@ Result<Connection> LoadKubeconfig(const std::vector<std::string>& paths) {
   if (current.empty()) {
     return Invalid("kubeconfig {}: no current-context; set one with kubectl config use-context", Join(paths, ":"));
   }
+  if (documents.empty()) return Invalid("kubeconfig {}: is missing or empty", Join(paths, ":"));
   Connection connection;
   ASSAY_ASSIGN(const Section context, FindSection(documents, "context", current));
   ASSAY_TRY(context.field["namespace"].Read(connection.default_namespace));
@@ -143,21 +157,23 @@ Connection InClusterConnection(std::string_view host, std::string_view port, con
 }
 
 Result<Connection> FindConnection(const std::optional<std::string>& kubeconfig) {
-  if (kubeconfig) return LoadKubeconfig({*kubeconfig});
-  if (const auto list = Environment("KUBECONFIG")) {
-    std::vector<std::string> paths;
-    for (const std::string_view path : Split(*list, ':')) {
-      if (!path.empty()) paths.emplace_back(path);
-    }
-    return LoadKubeconfig(paths);
-  }
+  if (const std::vector<std::string> paths = NamedKubeconfigs(kubeconfig); !paths.empty()) return LoadKubeconfig(paths);
   if (const auto host = Environment("KUBERNETES_SERVICE_HOST")) {
     return InClusterConnection(*host, Environment("KUBERNETES_SERVICE_PORT").value_or("443"),
                                "/var/run/secrets/kubernetes.io/serviceaccount");
   }
-  const std::string usual = Environment("HOME").value_or("") + "/.kube/config";
+  const std::string usual = UsualKubeconfig();
   if (access(usual.c_str(), F_OK) == 0) return LoadKubeconfig({usual});
   return Invalid("no cluster to talk to: not in a pod, and {} is missing; give --kubeconfig FILE", usual);
+}
+
+Result<Connection> FindUsersConnection(const std::optional<std::string>& kubeconfig, const std::string& context_name) {
+  std::vector<std::string> paths = NamedKubeconfigs(kubeconfig);
+  // A context that cannot be found must never lead to the pod's own cluster.
+  if (paths.empty() && (!context_name.empty() || access(UsualKubeconfig().c_str(), F_OK) == 0)) {
+    paths.push_back(UsualKubeconfig());
+  }
+  return paths.empty() ? FindConnection(std::nullopt) : LoadKubeconfig(paths, context_name);
 }
 
 }  // namespace assay::kube

@@ -40,11 +40,13 @@ struct Connection {
   std::string default_namespace = "default";
 };
 
-// From the first of: the given file, $KUBECONFIG, the pod's service account, ~/.kube/config.
+// For a daemon, from the first of: the given file, $KUBECONFIG, the pod's service account, ~/.kube/config.
 Result<Connection> FindConnection(const std::optional<std::string>& kubeconfig);
+// The cluster that kubectl would use, which puts ~/.kube/config before the service account.
+Result<Connection> FindUsersConnection(const std::optional<std::string>& kubeconfig, const std::string& context_name);
 
-// Of several files, the first to define a name wins.
-Result<Connection> LoadKubeconfig(const std::vector<std::string>& paths);
+// Of several files, the first to define a name wins. An empty `context_name` stands for the current context.
+Result<Connection> LoadKubeconfig(const std::vector<std::string>& paths, const std::string& context_name = "");
 Connection InClusterConnection(std::string_view host, std::string_view port, const std::string& account_directory);
 
 }  // namespace assay::kube

@@ -111,7 +111,7 @@ void LeaderElector::Release() {
   if (!document || ParseLease(*document).holder_identity != options_.identity) return;
   document->At("spec").At("holderIdentity") = "";
   if (const auto sent = Call(Verb::kUpdate, *std::move(document), never); !sent) {
-    LogWarning("{}; the next holder must wait for the lease to run out", sent.error().message);
+    LogWarning("{}; the next holder must wait for the lease to expire", sent.error().message);
   }
 }
 

@@ -84,7 +84,7 @@ std::optional<AddressRange> ParseAddressRange(std::string_view text) {
 
 Status CheckAddress(std::string_view address, int port, const std::vector<AddressRange>& allowed) {
   const auto parsed = ParseAddress(address);
-  if (!parsed) return Invalid("{} is no IP address", Quoted(address));
+  if (!parsed) return Invalid("{} is not an IP address", Quoted(address));
   if (std::ranges::any_of(allowed, [&](const AddressRange& range) { return range.Holds(*parsed, port); })) return {};
   const IpAddress reached = BehindGateway(*parsed);
   for (const auto& [range, kind] : kRefusedRanges) {

@@ -62,7 +62,9 @@ std::string Reference::ToString() const {
 }
 
 Result<Reference> ParseReference(std::string_view text) {
-  const auto reject = [text](std::string_view why) { return Invalid("{} is no image name: {}", Quoted(text), why); };
+  const auto reject = [text](std::string_view why) {
+    return Invalid("{} is not a valid image name: {}", Quoted(text), why);
+  };
   if (text.size() > kMaxReferenceBytes) return reject(fmt::format("it is longer than {} bytes", kMaxReferenceBytes));
   if (text.find("://") != std::string_view::npos) return reject("leave out the scheme");
   if (text.size() == 64 && OnlyOf(text, "0123456789abcdef")) return reject("it is an image's id; give its name");

@@ -100,7 +100,7 @@ Result<Fetched> Repository::SendWithinLimits(const Fetch& fetch) {
     limits_.Pause(caller, asked.value_or(kDefaultPause * (1U << (2U * attempt))));
   }
   if (!transport_.Pause({})) return Unavailable("{}: no answer in time", endpoint_.base.origin());
-  return Unavailable("{}: it limits our requests; add a mirror or a login", endpoint_.base.origin());
+  return Unavailable("{}: it rate-limits our requests; add a mirror or a login", endpoint_.base.origin());
 }
 
 Result<std::string> Repository::Answer(const Challenge& challenge, const std::string& basic) {
@@ -112,7 +112,7 @@ Result<std::string> Repository::Answer(const Challenge& challenge, const std::st
 Result<std::string> Repository::FetchToken(const Challenge& challenge, const std::string& basic) {
   const http::Url& registry = endpoint_.base;
   std::optional<http::Url> realm = http::ParseUrl(challenge.realm);
-  if (!realm) return Invalid("{}: its token realm is no HTTP address", registry.origin());
+  if (!realm) return Invalid("{}: its token realm is not an HTTP address", registry.origin());
   if (!realm->secure && (registry.secure || (!basic.empty() && realm->origin() != registry.origin()))) {
     // Without a login, a plain registry's realm may still be asked.
     denied_ = !registry.secure;

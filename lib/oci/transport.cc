@@ -107,7 +107,7 @@ Result<Fetched> Transport::Send(const Fetch& fetch) {
     if (!IsRedirect(fetched.reply.status)) return fetched;
     if (redirects == kMaxRedirects) return Invalid("{}: more than {} redirects", fetch.url.origin(), kMaxRedirects);
     const auto next = http::ResolveUrl(fetched.url, fetched.Header("location"));
-    if (!next) return Invalid("{}: redirects to something that is no HTTP address", origin);
+    if (!next) return Invalid("{}: redirects to something that is not an HTTP address", origin);
     if (fetched.url.secure && !next->secure) return Invalid("{}: redirects from HTTPS to HTTP", origin);
     fetched.url = *next;
   }

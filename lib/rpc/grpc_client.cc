@@ -30,7 +30,7 @@ Result<Arrival> Exchange(Http2Connection& connection, std::string_view method, s
   while (true) {
     const bool open = connection.Pump();
     if (auto arrivals = connection.TakeArrivals(); !arrivals.empty()) {
-      if (arrivals.front().reset) return Unavailable("the server broke off the call");
+      if (arrivals.front().reset) return Unavailable("the server aborted the call");
       if (arrivals.front().too_large) return Invalid("the answer is over {} MiB", kMaxGrpcMessageBytes / kMiB);
       return std::move(arrivals.front());
     }

@@ -109,7 +109,7 @@ class WorkerReader {
     for (const std::string_view meant : known) {
       const bool is_misspelling = Lower(word) == Lower(meant) || IsMisspelling(Lower(word), Lower(meant));
       if (!is_misspelling) continue;
-      AddMisspelling(field, fmt::format("{} looks like a slip for {}", Quoted(word), meant));
+      AddMisspelling(field, fmt::format("{} looks like a typo for {}", Quoted(word), meant));
       return;
     }
   }

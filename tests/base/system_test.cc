@@ -44,13 +44,13 @@ TEST(PathWatcher, SeesAConfigMapSwapAndAWriteInPlace) {
   EXPECT_TRUE(watcher.TakeChange());
 }
 
-TEST(PathWatcher, SeesALoopOfLinksMended) {
+TEST(PathWatcher, SeesALoopOfLinksFixed) {
   const Tree tree;
   tree.Link("a", "b");
   tree.Link("b", "a");
   PathWatcher watcher(tree.Host());
   Must(watcher.Watch({"/a"}));
-  tree.Write("b", "mended");
+  tree.Write("b", "fixed");
   EXPECT_TRUE(watcher.TakeChange());
 }
 

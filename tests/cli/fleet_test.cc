@@ -34,19 +34,21 @@ TEST(Twins, DifferInFactsButNotInAddressesOrSerialNumbers) {
                      {"device/gpu/" + address, "A100 [10de:20b0]"},
                      {"uuid/gpu/" + address, address}};
   };
-  EXPECT_THAT(DifferencesAmong({server("a", "6.8"),
-                                server("b", "6.8"),
-                                server("c", "6.1"),
-                                {{"cpu", "Xeon"}, {"kernel", "6.8"}},
-                                {{"cpu", "EPYC"}, {"kernel", "5.4"}},
-                                {{"cpu", "Xeon"}, {"pool", "p"}, {"kernel", "5.4"}}}),
-              ElementsAre(IsEmpty(), IsEmpty(), ElementsAre("kernel is 6.1, where 3 twins have 6.8"),
-                          ElementsAre("device/gpu is none, where 3 twins have 1 x A100"), IsEmpty(), IsEmpty()));
+  EXPECT_THAT(
+      DifferencesAmong({server("a", "6.8"),
+                        server("b", "6.8"),
+                        server("c", "6.1"),
+                        {{"cpu", "Xeon"}, {"kernel", "6.8"}},
+                        {{"cpu", "EPYC"}, {"kernel", "5.4"}},
+                        {{"cpu", "Xeon"}, {"pool", "p"}, {"kernel", "5.4"}}}),
+      ElementsAre(IsEmpty(), IsEmpty(), ElementsAre("kernel is 6.1, where 3 similar nodes have 6.8"),
+                  ElementsAre("device/gpu is none, where 3 similar nodes have 1 x A100"), IsEmpty(), IsEmpty()));
 }
 
 TEST(Twins, OfTwoThatDifferNeitherIsTheUsualOne) {
   EXPECT_THAT(DifferencesAmong({{{"bios", "1"}}, {{"bios", "2"}}}),
-              ElementsAre(ElementsAre("bios is 1, where 1 twin has 2"), ElementsAre("bios is 2, where 1 twin has 1")));
+              ElementsAre(ElementsAre("bios is 1, where 1 similar node has 2"),
+                          ElementsAre("bios is 2, where 1 similar node has 1")));
 }
 
 TEST(NodeFlags, ThatContradictEachOtherAreBadUsage) {

@@ -15,7 +15,11 @@ std::string Completed(std::vector<std::string> words) {
 TEST(Completion, OffersCommandsFlagsAndValuesAndLeavesFilesToTheShell) {
   EXPECT_EQ(Completed({"ru"}), "rules runtimeclasses runtimes");
   EXPECT_EQ(Completed({"--root", "/x", "rules", ""}), "test");
-  EXPECT_EQ(Completed({"place", "--co"}), "--cores --config");
+  EXPECT_EQ(Completed({"place", "--co"}), "--cores --config --context");
+  EXPECT_EQ(Completed({"ungate", "--r"}), "") << "it reads no --root or --rules";
+  EXPECT_EQ(Completed({"--con"}), "--context");
+  EXPECT_EQ(Completed({"--context", "a", "-n", "b", "ver"}), "version");
+  EXPECT_EQ(Completed({"help", "doc"}), "doctor");
   EXPECT_EQ(Completed({"place", "--align", ""}), "numa cache");
   EXPECT_EQ(Completed({"topology", "-o", "s"}), "svg");
   EXPECT_EQ(Completed({"labels", "-o", "s"}), "");

@@ -127,7 +127,7 @@ TEST_F(Adoption, PruneNeedsNamesOrAllAndLeavesWhatNfdListsAgain) {
   std::erase_if(of_nfd, [](const auto& label) { return !label.first.starts_with(kNfd); });
   ASSERT_THAT(of_nfd, Not(IsEmpty()));
   LabelAsNfd(of_nfd);
-  EXPECT_EQ(Prune({node_}).exit_code, 0);
+  EXPECT_EQ(Prune({"node/" + node_}).exit_code, 0);
   StringMap left = Labels();
   std::erase_if(left, [](const auto& label) { return label.first.starts_with("kubernetes.io/"); });
   EXPECT_EQ(left, of_nfd);

@@ -45,7 +45,7 @@ class DaemonTest : public testing::Test {
   std::vector<Value> Slices() const;
   // Until the Node has an event that says all of `parts`.
   testing::AssertionResult EventSays(const std::vector<std::string>& parts) const;
-  // The lines of `assay doctor` about this Node, each with its cure.
+  // The lines of `assay doctor` about this Node, each with its fix.
   std::string DoctorOnThisNode() const;
   // To the Node and its slices.
   size_t Writes() const;

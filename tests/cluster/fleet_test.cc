@@ -161,7 +161,7 @@ TEST_F(FromTheDesk, OnlyAChangeOfTheMachineIsWrittenAndItOutlastsARebootAndADele
   EXPECT_THAT(daemon_->Get("/metrics").body, AllOf(ContainsRegex("assay_accelerator_info.*550.107.02.*A100"),
                                                    ContainsRegex("assay_kernel_info.*6.1.0-1-amd64")));
   EXPECT_EQ(DeskJson({"labels", "--node", node_})["assay.node/cores.reservable"].text(), "5") << "the pool's settings";
-  EXPECT_EQ(Desk({"diff", "--node", node_}).output, "no changes\n");
+  EXPECT_EQ(Desk({"diff", "node/" + node_}).output, "no changes\n");
 
   const auto writes = InventoryWrites();
   daemon_->Stop(SIGKILL);
@@ -283,7 +283,7 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
       AllOf(
           ContainsRegex(
               "\n2 [^\n]* 2 [^\n]* gpu:1/2,gpu.example.com:0/1,xilinx.com/fpga:1/4 +nvidia 550.107.02 +6.1.0-1-amd64"),
-          HasSubstr(odd + "\n    driver/gpu.nvidia is nvidia 535.1, where 2 twins have nvidia 550.107.02\n")));
+          HasSubstr(odd + "\n    driver/gpu.nvidia is nvidia 535.1, where 2 similar nodes have nvidia 550.107.02\n")));
   EXPECT_THAT(Desk({"nodes", "--node", odd, "-o", "wide"}).output,
               ContainsRegex("INVENTORY\n" + odd + " .*535.1.* present\n$"));
   EXPECT_THAT(Desk({"topology", "--node", node}).output,

@@ -65,7 +65,7 @@ TEST_F(RecordRelease, AFamilyLeftToAnotherPluginAndASnapshot) {
   StartReady();
   ASSERT_TRUE(Eventually([this] { return Node()["metadata"]["annotations"].Has("assay.node/devices"); }));
   Save("ceded-annotations.json", ToPrettyJson(Node()["metadata"]["annotations"]));
-  Save("ceded.json", machine_.Read(kCededPath));
+  Save("ceded.json", machine_.Read(kPluginFamiliesPath));
   ASSERT_EQ(RunAssay({"snapshot", "--root", machine_.root(), "--file", SamplePath("snapshot.tar.gz")}).exit_code, 0);
   Save("snapshot-labels.json", ToPrettyJson(AssayJson({"labels", "--root", machine_.root()})));
 }

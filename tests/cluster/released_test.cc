@@ -129,7 +129,7 @@ TEST_P(Released, AClaimKeepsItsDeviceByTheLedgerAndByItsCdiFileAlone) {
 
 TEST_P(Released, AFamilyThatWasLeftToAnotherPluginStaysSo) {
   machine_.AddNvidiaGpu("0000:01:00.0", 0);
-  machine_.Write(kCededPath, Text("ceded.json"));
+  machine_.Write(kPluginFamiliesPath, Text("ceded.json"));
   StartReady();
   AwaitAnotherPass();
   EXPECT_THAT(Slices(), testing::IsEmpty());

@@ -11,7 +11,7 @@ namespace assay::test {
 class StoredStateTest : public DaemonTest {
  protected:
   static constexpr const char* kLedgerPath = "var/lib/assay/ledger.json";
-  static constexpr const char* kCededPath = "var/lib/assay/ceded.json";
+  static constexpr const char* kPluginFamiliesPath = "var/lib/assay/ceded.json";
   static constexpr const char* kPodsPath = "/api/v1/namespaces/default/pods";
   static constexpr const char* kClaimsPath = "/apis/resource.k8s.io/v1/namespaces/default/resourceclaims";
 

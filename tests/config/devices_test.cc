@@ -29,9 +29,9 @@ class Offer : public testing::Test {
     const Config config = Must(WithDevices(section));
     ProbeMachine(machine.Host(), config.ForProbes("node", {}), inventory, {ProbeId::kPci});
     std::vector<Device> catalog = DeviceCatalog(inventory);
-    CedeFamilies(catalog, others, config.offer, ceded);
-    CedeFamilies(catalog, ReadPluginTraces(machine.Host(), ""), config.offer, ceded);
-    WithholdDevices(inventory, config.offer, ceded, catalog);
+    RecordPluginFamilies(catalog, others, config.offer, plugin_families);
+    RecordPluginFamilies(catalog, ReadPluginTraces(machine.Host(), ""), config.offer, plugin_families);
+    WithholdDevices(inventory, config.offer, plugin_families, catalog);
     ShareDevices(config.share, consumable_capacity, catalog);
     return catalog;
   }
@@ -67,7 +67,7 @@ class Offer : public testing::Test {
 
   FakeMachine machine;
   Inventory inventory;
-  CededFamilies ceded;
+  PluginFamilies plugin_families;
   bool consumable_capacity = false;
 };
 
@@ -155,7 +155,7 @@ TEST_F(Offer, APluginUnderAnyNameIsKnownByItsDevices) {
       "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint",
       R"({"Data":{"RegisteredDevices":{"example.com/big":["GPU-5c89852c-d268-c3f3-1b07-005d5ae1dc30::2"]}}})");
   EXPECT_THAT(Offered(), IsEmpty());
-  EXPECT_THAT(ceded, ElementsAre(Pair("gpu.nvidia", "example.com/big")));
+  EXPECT_THAT(plugin_families, ElementsAre(Pair("gpu.nvidia", "example.com/big")));
 }
 
 TEST_F(Offer, DeclaredAndVfioFunctionsAreLeftToTheirPluginsToo) {
@@ -274,8 +274,8 @@ TEST_F(Offer, NoDeclarationsPutHardwareInItTwice) {
 }
 
 TEST(DeviceSettings, AMistakeIsNamed) {
-  EXPECT_THAT(ErrorOf(WithDevices("{offer: {gpus: never}}")), HasSubstr("offer.gpus: is no family"));
-  EXPECT_THAT(ErrorOf(WithDevices("{share: {nvidia: 2}}")), HasSubstr("share.nvidia: is no family"));
+  EXPECT_THAT(ErrorOf(WithDevices("{offer: {gpus: never}}")), HasSubstr("offer.gpus: is not a device family"));
+  EXPECT_THAT(ErrorOf(WithDevices("{share: {nvidia: 2}}")), HasSubstr("share.nvidia: is not a device family"));
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{declared: [kvm]}", "declared[0]"},
       {"{declared: [{path: /dev/kvm}]}", "declared[0].name"},

@@ -33,25 +33,25 @@ class SafeDefaults : public testing::Test {
   }
 
   // "goes" if the key's absence is evidence.
-  std::string CureFor(const NodeKey& key, const std::string& config = "", const std::string& worker = "") const {
+  std::string FixFor(const NodeKey& key, const std::string& config = "", const std::string& worker = "") const {
     const Config read = Must(Read(config, worker));
     return ChangeToProduce(key, read.labels, ComposeWith(read)).value_or("goes");
   }
-  std::string CureFor(const std::string& name, const std::string& config = "", const std::string& worker = "") const {
-    return CureFor({KeyKind::kLabel, "feature.node.kubernetes.io/" + name}, config, worker);
+  std::string FixFor(const std::string& name, const std::string& config = "", const std::string& worker = "") const {
+    return FixFor({KeyKind::kLabel, "feature.node.kubernetes.io/" + name}, config, worker);
   }
 
   FakeMachine machine_;
 };
 
 TEST_F(SafeDefaults, AnAdoptedDefaultLabelGoesOnlyIfTheseSettingsWouldGiveIt) {
-  EXPECT_THAT(CureFor("kernel-config.PREEMPT"), HasSubstr("sources.kernel.kconfigFile"));
+  EXPECT_THAT(FixFor("kernel-config.PREEMPT"), HasSubstr("sources.kernel.kconfigFile"));
   machine_.Write("boot/config-6.1.0-1-amd64", "CONFIG_NO_HZ=y\n");
   for (const char* name : {"pci-0302_10de.present", "usb-ff_10c4_ea60.present", "cpu-cpuid.AMXTILE", "memory-swap",
                            "kernel-config.PREEMPT", "rdma.capable"}) {
-    EXPECT_EQ(CureFor(name), "goes") << name;
+    EXPECT_EQ(FixFor(name), "goes") << name;
   }
-  const StringMap cures = {{"pci-10de.present", "deviceLabelFields to [vendor]"},
+  const StringMap fixes = {{"pci-10de.present", "deviceLabelFields to [vendor]"},
                            {"pci-1234_1111.present", "deviceLabelFields to [vendor, device]"},
                            {"pci-0302_10de_20b0.present", "deviceLabelFields to [class, vendor, device] in"},
                            {"pci-0200_15b3.sriov.capable", R"(have "0200" in sources.pci.deviceClassWhitelist)"},
@@ -60,14 +60,14 @@ TEST_F(SafeDefaults, AnAdoptedDefaultLabelGoesOnlyIfTheseSettingsWouldGiveIt) {
                            {"kernel-config.X86", "sources.kernel.configOpts"},
                            {"cpu-cpuid.OF_A_LATER_NFD", "a rule"},
                            {"custom-rdma.capable", "a rule"}};
-  for (const auto& [name, cure] : cures) EXPECT_THAT(CureFor(name), HasSubstr(cure)) << name;
-  EXPECT_THAT(CureFor("pci-15b3.present", "", "sources: {pci: {deviceLabelFields: [vendor]}}"),
+  for (const auto& [name, fix] : fixes) EXPECT_THAT(FixFor(name), HasSubstr(fix)) << name;
+  EXPECT_THAT(FixFor("pci-15b3.present", "", "sources: {pci: {deviceLabelFields: [vendor]}}"),
               HasSubstr("deviceClassWhitelist"));
-  EXPECT_THAT(CureFor("memory-swap", "", "core: {labelSources: [cpu]}"), HasSubstr("add memory to core.labelSources"));
-  EXPECT_THAT(CureFor("rdma.capable", "", "core: {featureSources: [all, -pci]}"), HasSubstr("core.featureSources"));
-  EXPECT_THAT(CureFor("memory-swap", "", "core: {labelWhiteList: ^cpu}"), HasSubstr("core.labelWhiteList"));
-  EXPECT_THAT(CureFor("memory-swap", "nfd: {labels: false}"), HasSubstr("nfd.labels"));
-  EXPECT_THAT(CureFor("memory-swap", "labels: {include: [assay.node/*]}"), HasSubstr("labels.include"));
+  EXPECT_THAT(FixFor("memory-swap", "", "core: {labelSources: [cpu]}"), HasSubstr("add memory to core.labelSources"));
+  EXPECT_THAT(FixFor("rdma.capable", "", "core: {featureSources: [all, -pci]}"), HasSubstr("core.featureSources"));
+  EXPECT_THAT(FixFor("memory-swap", "", "core: {labelWhiteList: ^cpu}"), HasSubstr("core.labelWhiteList"));
+  EXPECT_THAT(FixFor("memory-swap", "nfd: {labels: false}"), HasSubstr("nfd.labels"));
+  EXPECT_THAT(FixFor("memory-swap", "labels: {include: [assay.node/*]}"), HasSubstr("labels.include"));
 }
 
 TEST_F(SafeDefaults, EveryDefaultLabelOfThisMachineButItsCpuFlagsIsKnownToBeWithinReach) {
@@ -86,14 +86,14 @@ TEST_F(SafeDefaults, AnAdoptedKeyOfARuleGoesOnlyIfTheRuleSeesItsFeaturesAndDoesN
 - {name: blind, labels: {blind: "1"}, matchFeatures: [{feature: vendor.card}]}
 - {name: derived, labels: {derived: "1"},
    matchFeatures: [{feature: local.label, matchExpressions: {card: {op: Exists}}}]})");
-  EXPECT_THAT(CureFor("derived"), HasSubstr("nfd.featuresDir"));
-  EXPECT_EQ(CureFor("old"), "goes");
-  EXPECT_THAT(CureFor("blind"), HasSubstr("NodeFeature"));
-  EXPECT_THAT(CureFor("old", "", "core: {featureSources: [all, -kernel]}"), HasSubstr("a rule"));
+  EXPECT_THAT(FixFor("derived"), HasSubstr("nfd.featuresDir"));
+  EXPECT_EQ(FixFor("old"), "goes");
+  EXPECT_THAT(FixFor("blind"), HasSubstr("NodeFeature"));
+  EXPECT_THAT(FixFor("old", "", "core: {featureSources: [all, -kernel]}"), HasSubstr("a rule"));
   const NodeKey taint{KeyKind::kTaint, "x.io/old:NoSchedule"};
-  EXPECT_THAT(CureFor(taint), HasSubstr("nfd.master.enableTaints"));
-  EXPECT_EQ(CureFor(taint, "nfd: {master: {enableTaints: true}}"), "goes");
-  EXPECT_THAT(CureFor({KeyKind::kAnnotation, "x.io/old"}, "nfd: {master: {restrictions: {disableAnnotations: true}}}"),
+  EXPECT_THAT(FixFor(taint), HasSubstr("nfd.master.enableTaints"));
+  EXPECT_EQ(FixFor(taint, "nfd: {master: {enableTaints: true}}"), "goes");
+  EXPECT_THAT(FixFor({KeyKind::kAnnotation, "x.io/old"}, "nfd: {master: {restrictions: {disableAnnotations: true}}}"),
               HasSubstr("disableAnnotations"));
 }
 
@@ -176,7 +176,7 @@ TEST_F(SafeDefaults, AMisspeltWordInTheWorkersConfigurationRemovesNothing) {
     const Desired desired = ComposeWith(Must(Read("", worker)));
     EXPECT_TRUE(desired.IsUndecided("nfd/pci")) << worker;
     EXPECT_THAT(desired.problems,
-                testing::ElementsAre(testing::Field(&Problem::message, HasSubstr("looks like a slip"))));
+                testing::ElementsAre(testing::Field(&Problem::message, HasSubstr("looks like a typo"))));
   }
   EXPECT_EQ(ComposeWith(Must(Read("", "{core: {labelSources: [all, iommu]}, sources: {local: {hooksEnabled: true}}}")))
                 .incomplete_sources,
@@ -184,10 +184,10 @@ TEST_F(SafeDefaults, AMisspeltWordInTheWorkersConfigurationRemovesNothing) {
 }
 
 TEST_F(SafeDefaults, AnAdoptedPciLabelThatMayNameTheDeviceInPlaceOfItsVendorStays) {
-  EXPECT_EQ(CureFor("pci-0302_20b0.present"), "goes");
+  EXPECT_EQ(FixFor("pci-0302_20b0.present"), "goes");
   machine_.AddNvidiaGpu("0000:01:00.0", 0);
-  EXPECT_THAT(CureFor("pci-0302_20b0.present"), HasSubstr("[class, device]"));
-  EXPECT_EQ(CureFor("pci-0302_1002.present"), "goes");
+  EXPECT_THAT(FixFor("pci-0302_20b0.present"), HasSubstr("[class, device]"));
+  EXPECT_EQ(FixFor("pci-0302_1002.present"), "goes");
 }
 
 TEST_F(SafeDefaults, AMistypedFolderRemovesNothingWhileTheUsualOneHasFiles) {

@@ -43,7 +43,7 @@ TEST(ImageCommand, LogsInWithAPasswordOverTlsWithAPrivateAuthority) {
   RealRegistry server(RealRegistry::Access::kPassword);
   const std::string image = server.Push("app:1", SingleImage("linux/arm64"));
   const Tree home;
-  EXPECT_THAT(AssayImage(home, {image}).errors, HasSubstr("give its authority with --ca"));
+  EXPECT_THAT(AssayImage(home, {image}).errors, HasSubstr("give its CA certificate with --ca"));
   const ProcessResult stranger = AssayImage(home, {image, "--ca", server.ca_path()});
   EXPECT_EQ(stranger.exit_code, 1);
   EXPECT_THAT(stranger.errors, HasSubstr("no login matches"));

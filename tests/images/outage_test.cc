@@ -60,7 +60,7 @@ TEST_F(ImageTest, AnUnreadableImageDrawsPodsToWhereAReadyPodRunsIt) {
   }
   control.Delete(PodsPath() + "/a");
   EXPECT_THAT(RunAssay({"doctor", "--kubeconfig", control.kubeconfig()}).output,
-              HasSubstr("images: 4 pod(s) lately had an image that could not be read"));
+              HasSubstr("images: 4 pod(s) recently had an image that could not be read"));
 }
 
 }  // namespace

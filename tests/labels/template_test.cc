@@ -140,9 +140,9 @@ TEST(Template, HasSprigsVersionsHashesAndJson) {
       {"float64 1000000", "1e+06"},
   });
   ExpectErrors({
-      {R"({{ semver "5.14.0-427.el9.x86_64" }})", "is no semantic version"},
-      {R"({{ semverCompare ">=1," "1" }})", "is no version constraint"},
-      {R"({{ semverCompare "1 ||" "1" }})", "is no version constraint"},
+      {R"({{ semver "5.14.0-427.el9.x86_64" }})", "is not a semantic version"},
+      {R"({{ semverCompare ">=1," "1" }})", "is not a version constraint"},
+      {R"({{ semverCompare "1 ||" "1" }})", "is not a version constraint"},
       {R"({{ (semver "1").Compare "1" }})", "must be of type version"},
       {R"({{ mustFromJson "{" }})", "not valid JSON"},
       {R"({{ printf "%[2]s" "a" }})", "from [1] to [1]"},

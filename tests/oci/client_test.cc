@@ -137,7 +137,7 @@ TEST_F(RegistryClient, RefusesAnswersThatAreOversizedEndlessOrNoImage) {
   EXPECT_THAT(answered({200, R"({"config": {"mediaType": "application/vnd.cncf.helm.config.v1+json"}})"}),
               HasSubstr("artifact"));
   EXPECT_THAT(answered({307, "", {{"Location", "again"}}}), HasSubstr("more than 5 redirects"));
-  EXPECT_THAT(answered({307, "", {{"Location", "file:///x"}}}), HasSubstr("no HTTP address"));
+  EXPECT_THAT(answered({307, "", {{"Location", "file:///x"}}}), HasSubstr("not an HTTP address"));
   EXPECT_THAT(answered({500}), HasSubstr("HTTP 500"));
   std::vector<std::string> many(65);
   for (size_t i = 0; i < many.size(); ++i) many[i] = fmt::format("linux/a{}", i);

@@ -113,7 +113,7 @@ TEST_F(Explain, CountsWhatOtherPodsRequestUntilTheyHaveFinished) {
   EXPECT_EQ(reason_of_waiter(), "fits");
   AddWithSpec("first", "nodeName: small");
   AddWithSpec("second", "nodeName: small");
-  EXPECT_THAT(Assay({"explain", "waiter"}).output, HasSubstr("insufficient pods"));
+  EXPECT_THAT(Assay({"explain", "pod/waiter"}).output, HasSubstr("insufficient pods"));
 }
 
 TEST_F(Explain, SaysNotCheckedInPlaceOfFitsWhereItCannotTell) {

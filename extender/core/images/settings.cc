@@ -9,8 +9,8 @@ constexpr size_t kMaxWeights = 16;
 Status AddWeight(Weights& weights, std::string_view architecture, std::string_view number) {
   const auto platform = oci::MakePlatform("", architecture, "");
   const int weight = ParseInteger<int>(number).value_or(0);
-  if (!platform) return Invalid("{} is no architecture; write one such as arm64", Quoted(architecture));
-  if (weight < 1 || weight > kFullWeight) return Invalid("{} is no weight; write one from 1 to 100", Quoted(number));
+  if (!platform) return Invalid("{} is not an architecture; write one such as arm64", Quoted(architecture));
+  if (weight < 1 || weight > kFullWeight) return Invalid("{} is not a weight; write one from 1 to 100", Quoted(number));
   if (weights.size() == kMaxWeights) return Invalid("more than {} architectures", kMaxWeights);
   weights[platform->architecture] = weight;
   return {};

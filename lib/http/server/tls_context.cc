@@ -37,7 +37,7 @@ std::vector<std::string> NamesIn(const X509& certificate) {
 
 Result<TlsContext> LoadTlsContext(const TlsFiles& files) {
   if (files.require_client && files.client_authority.empty()) {
-    return Fail(Error::Kind::kUsage, "client certificates are required, but no authority is named to check them");
+    return Fail(Error::Kind::kUsage, "client certificates are required, but no CA is named to check them");
   }
   TlsContext context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   if (!context) return Unavailable("cannot set up TLS: {}", TakeOpenSslError());
@@ -74,7 +74,7 @@ Status AuthenticateClient(const SSL& session, const TlsFiles& files, Peer& peer)
     return {};
   }
   if (SSL_get_verify_result(&session) != X509_V_OK) {
-    return Invalid("the client certificate has expired, is not for clients, or is not from the client authority");
+    return Invalid("the client certificate has expired, is not for clients, or is not from the client CA");
   }
   peer.authenticated = true;
   peer.names = NamesIn(*certificate);

@@ -72,8 +72,8 @@ containerEdits:
     Inventory inventory;
     ProbeMachine(machine.Host(), {}, inventory, {ProbeId::kPci});
     inventory.runtimes.Update(runtime);
-    CededFamilies ceded;
-    return *BuildDeviceCatalog(machine.Host(), OfferInputsOf({}), inventory, ceded);
+    PluginFamilies plugin_families;
+    return *BuildDeviceCatalog(machine.Host(), OfferInputsOf({}), inventory, plugin_families);
   }
   std::string WhyWithheld() { return Catalog().at(0).withheld.value_or("(offered)"); }
   // Fills in what the container gets, from a device that must be offered.

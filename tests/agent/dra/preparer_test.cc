@@ -79,10 +79,10 @@ class Claims : public testing::Test {
     Inventory inventory;
     ProbeMachine(machine.Host(), config.ForProbes("here", {}), inventory, {ProbeId::kPci});
     inventory.runtimes.Update(Fail(Error::Kind::kNotFound, "no runtime"));
-    CededFamilies ceded = Must(ReadCededFamilies(machine.Host()));
+    PluginFamilies plugin_families = Must(ReadPluginFamilies(machine.Host()));
     OfferInputs inputs = OfferInputsOf(config);
     inputs.consumable_capacity = consumable_capacity;
-    catalog = *BuildDeviceCatalog(machine.Host(), inputs, inventory, ceded);
+    catalog = *BuildDeviceCatalog(machine.Host(), inputs, inventory, plugin_families);
     StringSet undescribed;
     for (const auto& [uid, claim] : Held()) {
       for (const DeviceGrant& grant : claim.devices) {
@@ -313,7 +313,7 @@ TEST_F(Claims, HardwareThatIsHeldIsNotGivenAgainUnderANewName) {
   Must(Prepare("c", "shared-1"));
 }
 
-TEST_F(Claims, AFamilyThatIsCededServesOnlyThoseThatHoldIt) {
+TEST_F(Claims, AFamilyThatIsLeftToAPluginServesOnlyThoseThatHoldIt) {
   Must(Prepare("a", kFirst));
   machine.Write("var/lib/kubelet/device-plugins/gpu.intel.com-i915.sock", "");
   EXPECT_THAT(Rescan(), IsEmpty());

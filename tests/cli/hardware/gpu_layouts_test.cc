@@ -156,13 +156,13 @@ TEST_F(GpuLayouts, APartitionedGpuThatKfdHidesIsReportedAndNotOfferedWhole) {
 TEST_F(GpuLayouts, AGpuThatMayBeInMigModeIsNotOfferedWholeWithoutNvml) {
   machine.AddNvidiaGpu("0000:01:00.0", "2330");
   machine.AddNvidiaGpu("0000:02:00.0", "27b8");
-  for (const auto& [error, cure] : StringMap{{"Driver Not Loaded (error 9)", "privileged: true"},
-                                             {"Driver/library version mismatch (error 18)", "reboot"},
-                                             {std::string(kNvmlNotFound), "nvml.driverRoots"}}) {
+  for (const auto& [error, fix] : StringMap{{"Driver Not Loaded (error 9)", "privileged: true"},
+                                            {"Driver/library version mismatch (error 18)", "reboot"},
+                                            {std::string(kNvmlNotFound), "nvml.driverRoots"}}) {
     machine.Write(kNvmlAnswersPath, ToJsonLine({"0000:01:00.0", Error{.message = error}}) +
                                         ToJsonLine({"0000:02:00.0", Error{.message = error}}));
     EXPECT_THAT(machine.Offered(), ElementsAre(Has("name", "gpu-0000-02-00-0")));
-    EXPECT_THAT(machine.Run({"slices"}).errors, AllOf(HasSubstr("MIG mode"), HasSubstr(cure)));
+    EXPECT_THAT(machine.Run({"slices"}).errors, AllOf(HasSubstr("MIG mode"), HasSubstr(fix)));
   }
   machine.Write("/proc/driver/nvidia/capabilities/gpu0/mig/gi1/ci0/access", "DeviceFileMinor: 13\n");
   EXPECT_THAT(machine.Offered(), ElementsAre(Has("partition", "mig"), Has("partition", "none")));

@@ -192,11 +192,11 @@ TEST(LookupPlan, WarnsOfBadNamesAndAnnotationsAndPrefersNothingOnAGuess) {
   const images::Resolution typo = ResolutionOf(
       "{metadata: {annotations: {assay.node/prefer-architectures: arm64=500}}, spec: {containers: [{image: app}]}}",
       answers, settings);
-  EXPECT_THAT(typo.warnings.at(0).note, HasSubstr("\"500\" is no weight"));
+  EXPECT_THAT(typo.warnings.at(0).note, HasSubstr("\"500\" is not a weight"));
   EXPECT_EQ(typo.platforms.WeightOf("arm64"), 50);
   const images::Resolution guess =
       ResolutionOf("spec: {containers: [{image: app}, {image: 'No Name'}]}", answers, settings);
-  EXPECT_THAT(guess.warnings.at(0).note, HasSubstr("\"No Name\" is no image name"));
+  EXPECT_THAT(guess.warnings.at(0).note, HasSubstr("\"No Name\" is not a valid image name"));
   EXPECT_THAT(guess.platforms.weights, IsEmpty());
   EXPECT_EQ(Must(images::ParseWeights(" aarch64 , amd64 = 20,")), (images::Weights{{"amd64", 20}, {"arm64", 100}}));
 }
@@ -235,7 +235,7 @@ TEST(ImageSettings, FaultsNameTheField) {
   EXPECT_EQ(error("# nothing yet\n"), "(no error)");
   EXPECT_THAT(error("mirrors: []"), HasSubstr("images.yaml:1: mirrors: unknown key"));
   EXPECT_THAT(error("deadline: 0"), HasSubstr("deadline: must be from 1s to 10m"));
-  EXPECT_THAT(error("prefer: {arm64: 0}"), HasSubstr("prefer.arm64: \"0\" is no weight"));
+  EXPECT_THAT(error("prefer: {arm64: 0}"), HasSubstr("prefer.arm64: \"0\" is not a weight"));
   EXPECT_THAT(error("nodes: {registries: [example.com/team]}"), HasSubstr("nodes.registries[0]: expected HOST"));
 }
 

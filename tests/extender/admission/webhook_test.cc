@@ -389,7 +389,7 @@ TEST(WebhookFlags, FaultsNameTheFlagAndTheReleasedOnesChangeOnlyImages) {
   for (const char* size : {"0", "2", "24", "128", "4k"}) {
     EXPECT_THAT(ErrorOf(ParseServerOptions({"--latch", "--min-page-kib", size})), HasSubstr("write 4, 16 or 64"));
   }
-  EXPECT_THAT(ErrorOf(ParseServerOptions({"--scheduler-name=A b"})), HasSubstr("no scheduler's name"));
+  EXPECT_THAT(ErrorOf(ParseServerOptions({"--scheduler-name=A b"})), HasSubstr("not a valid scheduler name"));
   const ServerOptions released = Must(ParseServerOptions({"--gate", "--image-config=a", "--lease-duration=1m"}));
   EXPECT_FALSE(released.mutations.latch || released.mutations.mark);
   EXPECT_EQ(released.lease_duration.count(), 60);

@@ -106,6 +106,8 @@ TEST(RuleTerms, SayWhatFailedAndWhatTheValueWas) {
   const StringMap reasons = {
       {"kernel.version, matchExpressions: {major: {op: Gt, value: ['5']}}", R"(major is "5", wanted Gt ["5"])"},
       {"kernel.version, matchExpressions: {x: {op: NotIn, value: [a]}}", R"(x is absent, wanted NotIn ["a"])"},
+      {"cpu.cpuid, matchExpressions: {avx: {op: Exists}}",
+       R"(avx is absent, wanted Exists; write "AVX", since case matters)"},
       {"cpu.cpuid, matchExpressions: {AVX: {op: IsTrue}}", "AVX is a flag, wanted IsTrue"},
       {"cpu.cpuid, matchExpressions: {AVX10_VERSION: {op: DoesNotExist}}",
        R"(AVX10_VERSION is "1", wanted DoesNotExist)"},
@@ -167,7 +169,7 @@ TEST(RuleDiagnostics, AMissingFeatureIsSilentAndAnUnheardOfOneIsNamed) {
   EXPECT_THAT(Listed(desired.labels), ElementsAre("a=x"));
   EXPECT_THAT(test::IncompleteOrigins(desired), IsEmpty());
   EXPECT_THAT(desired.problems,
-              ElementsAre(testing::FieldsAre("rule/o/c", HasSubstr(R"("kubernetes.label" is no feature)"))));
+              ElementsAre(testing::FieldsAre("rule/o/c", HasSubstr(R"("kubernetes.label" is not a feature)"))));
 }
 
 TEST(RuleOutputs, LaterObjectsByNameWinAndReferBack) {
@@ -206,7 +208,7 @@ TEST(UndecidedRules, ABrokenRuleCostsOnlyItselfAndWhatAsksForIt) {
           testing::FieldsAre(
               "rule/o/broken_",
               HasSubstr(
-                  "in/rules.yaml:7: spec.rules[1].matchFeatures[0].matchExpressions.x.op: \"Is\" is no operator")),
+                  "in/rules.yaml:7: spec.rules[1].matchFeatures[0].matchExpressions.x.op: \"Is\" is not an operator")),
           testing::FieldsAre("rule/o/fails", HasSubstr("each line must be KEY=VALUE"))));
 }
 
@@ -234,7 +236,7 @@ TEST(UndecidedRules, AFaultyEntryThatIsNeverReachedCostsNoLabel) {
   EXPECT_THAT(ProblemsOf(desired), HasSubstr("In needs at least one value"));
 }
 
-TEST(LastGoodRules, StandInUntilTheRuleIsMendedOrDeleted) {
+TEST(LastGoodRules, StandInUntilTheRuleIsFixedOrDeleted) {
   RuleSet stored;
   const auto apply = [&stored](const std::string& rules) {
     stored = KeepLastGood(stored, Parse(Object(rules)).sets.at(0));
@@ -249,8 +251,8 @@ TEST(LastGoodRules, StandInUntilTheRuleIsMendedOrDeleted) {
   const Desired unreadable = apply("  not a list");
   EXPECT_THAT(Listed(unreadable.labels), ElementsAre("a=one", "b=two"));
   EXPECT_TRUE(unreadable.IsUndecided("rule/o/any"));
-  const Desired mended = apply(" - {name: a, labels: {a: three}}");
-  EXPECT_EQ(mended, (Desired{.labels = {{"feature.node.kubernetes.io/a", {"three", "rule/o/a"}}}}));
+  const Desired fixed = apply(" - {name: a, labels: {a: three}}");
+  EXPECT_EQ(fixed, (Desired{.labels = {{"feature.node.kubernetes.io/a", {"three", "rule/o/a"}}}}));
 }
 
 TEST(CustomRules, TakeShortFormsAndTheLegacyForm) {

@@ -1,0 +1,22 @@
+#include "lib/base/version.h"
+
+#include "cli/command.h"
+
+namespace assay::cli {
+namespace {
+
+Result<std::string> ShowVersion(const Invocation& invocation) {
+  if (invocation.format == Format::kText) return VersionLine();
+  return Serialize(Value::Map({{"version", Version()}}), invocation.format);
+}
+
+}  // namespace
+
+Command VersionCommand() {
+  return {.name = "version",
+          .summary = "show the version of this tool",
+          .run = ShowVersion,
+          .examples = {{"Show the version", "assay version"}}};
+}
+
+}  // namespace assay::cli
