@@ -139,7 +139,9 @@ void Daemon::Pass() {
     }
     reconciler_.Reconcile(*node, slices, std::move(state));
   }
-  if (served_ && can_plan && inventory_publisher_) inventory_publisher_->Update(*node, inputs, *config_file_, pool_);
+  // Without its Node, an inventory would be collected as garbage as often as it was written.
+  if (inventory_publisher_ && !served_) inventory_publisher_->Pause();
+  if (inventory_publisher_ && served_ && can_plan) inventory_publisher_->Update(*node, inputs, *config_file_, pool_);
   if (can_plan) ReportProblems(served.node.desired, node.get());
 }
 

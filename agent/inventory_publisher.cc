@@ -54,6 +54,11 @@ void InventoryPublisher::Update(const kube::Node& node, const PlanInputs& plan, 
   Schedule(kInventoryDelay);
 }
 
+void InventoryPublisher::Pause() {
+  const MutexLock lock(mutex_);
+  target_.reset();
+}
+
 void InventoryPublisher::Observe(const ObjectPointer& object) {
   const MutexLock lock(mutex_);
   current_ = object;
@@ -74,7 +79,8 @@ WorkQueue::Outcome InventoryPublisher::Sync() {
     // The informer's cache changes before it calls Observe.
     current = current_ ? current_ : informer_->Find(context_.node_name);
   }
-  RecordKernel(ProbeSystemFeatures(context_.host), context_.registry);
+  if (!target) return WorkQueue::Outcome::kDone;
+  RecordKernel(ProbeSystemFeatures(context_.host, target->inputs.plan.config->labels.worker), context_.registry);
   if (state == kube::SyncState::kMissing) {
     Report(Invalid("the cluster has no CRD for it, so only commands that run on this node can see the machine; {}",
                    kHowToInstallInventories));
@@ -82,16 +88,27 @@ WorkQueue::Outcome InventoryPublisher::Sync() {
   if (state == kube::SyncState::kFailing) context_.registry.Set(kInventoryPublished, {}, 0);
   // Without the stored object, a write would lose its changes.
   if (state != kube::SyncState::kSynced) return WorkQueue::Outcome::kDone;
+  if (IsPublished(target, current)) {
+    Report({});
+    return WorkQueue::Outcome::kDone;
+  }
   if (!limiter_.TryWrite()) {
     Schedule(std::chrono::ceil<Milliseconds>(*limiter_.deadline() - SteadyClock::now()));
     return WorkQueue::Outcome::kDone;
   }
   const Status published = Publish(*target, current);
+  last_target_ = published ? target : nullptr;
   malloc_trim(0);
   if (published || published.error().kind != Error::Kind::kConflict) Report(published);
   if (published) return WorkQueue::Outcome::kDone;
   limiter_.Failed();
   return WorkQueue::Outcome::kRetry;
+}
+
+// The watch shows each write again, which is no reason to read the machine again.
+bool InventoryPublisher::IsPublished(const std::shared_ptr<const Target>& target, const ObjectPointer& current) const {
+  return target == last_target_.lock() && current &&
+         current->metadata.resource_version == last_->metadata.resource_version;
 }
 
 Status InventoryPublisher::Publish(const Target& target, const ObjectPointer& current) {

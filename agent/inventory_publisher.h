@@ -23,6 +23,8 @@ class InventoryPublisher {
   // Quick. `plan` has new local inputs at each rescan, which is when the features that no rule needs are read again.
   void Update(const kube::Node& node, const PlanInputs& plan, const ConfigFile& file, const Pool* pool)
       ASSAY_EXCLUDES(mutex_);
+  // Writes nothing more until the next Update.
+  void Pause() ASSAY_EXCLUDES(mutex_);
 
  private:
   struct Object {
@@ -39,6 +41,7 @@ class InventoryPublisher {
   void Observe(const ObjectPointer& object) ASSAY_EXCLUDES(mutex_);
   void Schedule(Milliseconds delay);
   WorkQueue::Outcome Sync() ASSAY_EXCLUDES(mutex_);
+  bool IsPublished(const std::shared_ptr<const Target>& target, const ObjectPointer& current) const;
   Status Publish(const Target& target, const ObjectPointer& current) ASSAY_EXCLUDES(mutex_);
   void Announce(const std::string& node_uid, const std::vector<FactChange>& changes);
   void Report(const Status& status);
@@ -51,6 +54,8 @@ class InventoryPublisher {
   ObjectPointer current_ ASSAY_GUARDED_BY(mutex_);
   // The rest is the worker's. An object that is deleted or damaged is written again from `last_`, with its changes.
   ObjectPointer last_;
+  // What `last_` was made from.
+  std::weak_ptr<const Target> last_target_;
   WriteRateLimiter limiter_;
   std::string last_error_;
   WorkQueue queue_;

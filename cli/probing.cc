@@ -49,7 +49,8 @@ bool LacksOnlyWhatPodsBring(const Origin& origin, const Invocation& invocation, 
   if (!source.conclusive() || !source.value || source.value->instances.empty()) return false;
   const auto owned = ParseOwnership(kube::ValueOf(node.node.annotations, OwnershipKey(invocation.config.instance)));
   return !owned || std::ranges::none_of(owned->labels, [&](const auto& label) {
-    return label.second == origin.text() && !desired.labels.contains(label.first);
+    return label.second == origin.text() && !desired.labels.contains(label.first) &&
+           invocation.config.labels.filter.Allows(label.first);
   });
 }
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <span>
 
+#include "lib/base/wildcard_list.h"
+
 namespace assay {
 namespace {
 
@@ -39,8 +41,8 @@ constexpr auto kFactSpecs = std::to_array<FactSpec>({
     {"os", "system", "kernel"},
     {"runtime", "runtimes", "handler", false, true},
     {"handler/*", "runtimes", "handler", true, true},
-    {"device/nic/*", "network", "hardware", true},
-    {"partitions/nic/*", "network", "hardware", true},
+    {"device/nic*", "network", "hardware", true},
+    {"partitions/nic*", "network", "hardware", true},
     {"driver/nic.*", "network", "driver", false, true},
     {"device/*", "accelerators", "hardware", true},
     {"partitions/*", "accelerators", "hardware", true},
@@ -110,19 +112,28 @@ void AddAcceleratorFacts(const Accelerators& devices, StringMap& facts) {
   AddDriverFacts(drivers, facts);
 }
 
+// A cloud's CNI plugin attaches and detaches these as pods come and go: Amazon's ENA, and virtio.
+bool MayBeAdapterOfPods(const NetworkAdapter& adapter) {
+  constexpr std::array kIds = {"1d0f:ec2*", "1af4:*"};
+  return MatchesAnyWildcard(kIds, adapter.ids);
+}
+
 void AddAdapterFacts(const NetworkAdapters& adapters, StringMap& facts) {
   std::map<std::string, StringSet> drivers;
   size_t count = 0;
   for (const NetworkAdapter& adapter : adapters) {
     // Without an address there is only a name, which tells no adapter from another.
-    if (adapter.pci_address.empty() || ++count > kMaxListedDevices) continue;
+    if (adapter.pci_address.empty()) continue;
+    // One that has just been attached has no driver for a moment.
+    if (MayBeAdapterOfPods(adapter) && adapter.driver.empty()) continue;
+    drivers["nic." + adapter.ids.substr(0, adapter.ids.find(':'))].insert(
+        DriverText(adapter.driver, adapter.driver_version));
+    if (MayBeAdapterOfPods(adapter) || ++count > kMaxListedDevices) continue;
     SetFact(facts, "device/nic/" + adapter.pci_address, adapter.ids);
     if (!adapter.virtual_functions.empty()) {
       SetFact(facts, "partitions/nic/" + adapter.pci_address,
               CountedList({{"sriov", adapter.virtual_functions.size()}}));
     }
-    drivers["nic." + adapter.ids.substr(0, adapter.ids.find(':'))].insert(
-        DriverText(adapter.driver, adapter.driver_version));
   }
   if (count > kMaxListedDevices) SetFact(facts, "device/nic/others", fmt::format("{} more", count - kMaxListedDevices));
   AddDriverFacts(drivers, facts);
@@ -193,6 +204,8 @@ std::string FactText(std::string_view text) {
   std::ranges::replace_if(ascii, [](char c) { return c < ' ' || c > '~'; }, '?');
   return ascii;
 }
+
+std::string_view SourceOfFact(std::string_view name) { return SpecOfFact(name).source; }
 
 StringMap SystemFacts(const Features& system) {
   const auto element = [&system](std::string_view feature, std::string_view name) {

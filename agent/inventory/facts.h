@@ -23,6 +23,9 @@ struct ObservedFacts {
   StringSet incomplete_sources;
 };
 
+// As `incomplete_sources` names it. Also for the names of ComparableFacts.
+std::string_view SourceOfFact(std::string_view name);
+
 // Of the kernel, the operating system and the firmware. `system` is what ProbeSystemFeatures gives.
 StringMap SystemFacts(const Features& system);
 

@@ -20,7 +20,7 @@ template <class T>
 Status UnpackIfNeeded(const StringMap& sections, std::string_view name, RecordDetail detail, std::optional<T>& target) {
   if (!IsSectionNeeded(name, detail)) return {};
   ASSAY_ASSIGN(target, stored::UnpackSection<T>(sections, name));
-  return {};
+  return target ? CheckRecorded(*target) : Status();
 }
 
 template <class T>

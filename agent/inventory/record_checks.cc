@@ -16,6 +16,8 @@ constexpr size_t kMaxCoreDesigns = 64;
 // A package and its levels of cache.
 constexpr int kMaxPartsAroundCpu = 8;
 constexpr size_t kMaxRecordedPartitions = 4096;
+// The rules of each file have a budget of steps of their own.
+constexpr size_t kMaxRecordedRuleFiles = 128;
 // The catalog copies these texts of a device for each of its partitions and repetitions.
 constexpr size_t kMaxDeviceNameBytes = 512;
 constexpr size_t kMaxDevicePathBytes = 16 * kKiB;
@@ -103,6 +105,16 @@ Status CheckRecorded(const AttachedDevices& devices) {
       return Invalid("section attached: device {} is incomplete or over a limit", Quoted(device.id));
     }
     if (!device.declaration.empty()) declared += device.count;
+  }
+  return {};
+}
+
+Status CheckRecorded(const std::vector<RuleFileText>& files) {
+  size_t bytes = 0;
+  for (const RuleFileText& file : files) bytes += file.text.size();
+  if (files.size() > kMaxRecordedRuleFiles || bytes > kMaxRecordedRuleBytes) {
+    return Invalid("section rules: more than the limit of {} files or {} bytes", kMaxRecordedRuleFiles,
+                   kMaxRecordedRuleBytes);
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "agent/inventory/machine_record.h"
 #include "labels/desired.h"
@@ -23,10 +24,33 @@ bool MayBeVolumeOfPod(const HostFs& host, std::string_view disk) {
          MatchesAnyWildcard(kPaths, host.Resolve(fmt::format("/sys/block/{}", disk)).value_or(""));
 }
 
+// A cloud attaches a pod's volume as one more disk, which only its name tells from the machine's own.
+void KeepLastingDisks(const HostFs& host, std::vector<StringMap>& disks) {
+  std::set<StringMap> kinds;
+  std::vector<StringMap> lasting;
+  for (StringMap& disk : disks) {
+    if (MayBeVolumeOfPod(host, ValueAt(disk, "name"))) continue;
+    StringMap kind = disk;
+    kind.erase("name");
+    if (kinds.insert(std::move(kind)).second) lasting.push_back(std::move(disk));
+  }
+  disks = std::move(lasting);
+}
+
 // The kernel takes a dash in a name for an underscore.
 std::string WithUnderscores(std::string name) {
   std::ranges::replace(name, '-', '_');
   return name;
+}
+
+// As their modules are named.
+StringSet DriversOfPciFunctions(const HostFs& host) {
+  StringSet drivers;
+  for (const std::string& address : host.List("/sys/bus/pci/devices").value_or(std::vector<std::string>())) {
+    const auto driver = host.ReadLink(PciFunction{address}.Path("driver"));
+    if (driver) drivers.insert(WithUnderscores(std::string(BaseName(*driver))));
+  }
+  return drivers;
 }
 
 }  // namespace
@@ -45,8 +69,7 @@ Probed<Features> ProbeLastingFeatures(const HostFs& host, const NfdSource& sourc
     features.unknown.emplace(kVirtualInterfacesFeature);
   }
   if (const auto disks = features.instances.find(kDisksFeature); disks != features.instances.end()) {
-    std::erase_if(disks->second,
-                  [&host](const StringMap& disk) { return MayBeVolumeOfPod(host, ValueAt(disk, "name")); });
+    KeepLastingDisks(host, disks->second);
     features.unknown.emplace(kDisksFeature);
   }
   Probed<Features> probed;
@@ -54,10 +77,13 @@ Probed<Features> ProbeLastingFeatures(const HostFs& host, const NfdSource& sourc
   return probed;
 }
 
-Features ProbeSystemFeatures(const HostFs& host) {
+Features ProbeSystemFeatures(const HostFs& host, const WorkerSettings& settings) {
   NfdProbeRequest request;
   for (const char* feature : {"kernel.version", "system.osrelease"}) request.needs.Add(feature);
-  for (const char* field : {"sys_vendor", "product_name", "bios_version"}) request.needs.Add("system.dmiid", field);
+  // The Node's status shows the first two anyway.
+  if (KeyFilter{.exclude = settings.no_publish_features}.Allows("system.dmiid")) {
+    for (const char* field : {"sys_vendor", "product_name", "bios_version"}) request.needs.Add("system.dmiid", field);
+  }
   ReadErrors named_in_features;
   Features features = ProbeNfdSource("kernel", host, request, named_in_features);
   features.Merge(ProbeNfdSource("system", host, request, named_in_features));
@@ -87,6 +113,18 @@ void AddKernelFactsInUse(const Inventory& inventory, const WorkerSettings& setti
   }
 }
 
+void KeepLastingModules(const HostFs& host, const NfdNeeds& needs, Features& kernel) {
+  constexpr std::array kModuleFeatures = {"kernel.loadedmodule", "kernel.enabledmodule"};
+  StringSet known = DriversOfPciFunctions(host);
+  for (const char* feature : kModuleFeatures) known.merge(needs.ElementsOf(feature));
+  for (const char* feature : kModuleFeatures) {
+    const auto modules = kernel.flags.find(feature);
+    if (modules == kernel.flags.end()) continue;
+    std::erase_if(modules->second, [&known](const std::string& name) { return !known.contains(name); });
+    kernel.known_elements[feature] = known;
+  }
+}
+
 void KeepParametersInUse(const NfdNeeds& needs, KernelCommandLine& parameters) {
   StringSet in_use;
   for (const std::string& name : needs.ElementsOf(kCmdlineFeature)) in_use.insert(WithUnderscores(name));
@@ -105,7 +143,9 @@ void KeepLastingInterfaces(const NetworkAdapters& adapters, const StringSet& len
   }
   std::vector<StringMap>& interfaces = listed->second;
   const auto name_of = [](const StringMap& interface) { return ValueAt(interface, "name"); };
-  std::erase_if(interfaces, [&](const StringMap& it) { return !lasting.contains(name_of(it)); });
+  const size_t left_out =
+      std::erase_if(interfaces, [&](const StringMap& it) { return !lasting.contains(name_of(it)); });
+  if (left_out > 0) network.unknown.emplace(kInterfacesFeature);
   if (const auto before = earlier.instances.find(kInterfacesFeature); before != earlier.instances.end()) {
     std::ranges::copy_if(before->second, std::back_inserter(interfaces),
                          [&](const StringMap& it) { return lent.contains(name_of(it)); });

@@ -10,18 +10,22 @@
 // secrets only what is in use. Whatever these functions take out they mark as unknown.
 namespace assay {
 
-// All features of a source, but for the kernel's configuration, virtual interfaces, and the disks of pods' volumes.
+// All features of a source, but for the kernel's configuration, virtual interfaces, and disks that may be volumes.
 Probed<Features> ProbeLastingFeatures(const HostFs& host, const NfdSource& source, const WorkerSettings& settings,
                                       const std::string& node_name, const Probed<PciBus>& pci);
 
 // What ObserveFacts needs, whichever sources are turned on.
-Features ProbeSystemFeatures(const HostFs& host);
+Features ProbeSystemFeatures(const HostFs& host, const WorkerSettings& settings);
 
 // Adds the options of the kernel's configuration that `needs` names, as the daemon's scanner has read them, and notes
 // which parameters of the command line it names.
 void AddKernelFactsInUse(const Inventory& inventory, const WorkerSettings& settings, const NfdNeeds& needs,
                          Features& kernel);
 void KeepParametersInUse(const NfdNeeds& needs, KernelCommandLine& parameters);
+
+// A pod's start loads modules for its network, file systems and ciphers. This leaves those that `needs` names, and the
+// drivers of PCI functions.
+void KeepLastingModules(const HostFs& host, const NfdNeeds& needs, Features& kernel);
 
 // Leaves in "network.device" the interfaces of the adapters. Those that are `lent` to a pod are as in `earlier`.
 void KeepLastingInterfaces(const NetworkAdapters& adapters, const StringSet& lent, const Features& earlier,

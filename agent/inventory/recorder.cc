@@ -15,7 +15,6 @@
 namespace assay {
 namespace {
 
-constexpr size_t kMaxRecordedRuleBytes = 256 * kKiB;
 constexpr std::string_view kDocumentStart = "---\n";
 
 // Comments and other pools are dropped, so that editing them rewrites no inventory.
@@ -170,7 +169,10 @@ class MachineRecorder {
     const WorkerSettings& settings = config_.labels.worker;
     Probed<Features> probed = ProbeLastingFeatures(host_, source, settings, inputs_.node_name, inventory_.pci);
     Features& features = *probed.value;
-    if (is_kernel) AddKernelFactsInUse(inventory_, settings, needs_, features);
+    if (is_kernel) {
+      AddKernelFactsInUse(inventory_, settings, needs_, features);
+      KeepLastingModules(host_, needs_, features);
+    }
     if (is_network) {
       const Features earlier =
           lent_interfaces_.empty() ? Features() : PreviousValue<Features>(name).value_or(Features());
@@ -188,9 +190,8 @@ class MachineRecorder {
     if (published.Allows("local.feature") && published.Allows("local.label")) {
       Put(kFeatureFilesSection, inputs_.plan.local->features);
     }
-    if (const auto files = ReadRuleFileTexts(host_, config_, inputs_.own_rules, kMaxRecordedRuleBytes)) {
-      Put(kRuleFilesSection, *files);
-    }
+    const auto files = ReadRuleFileTexts(host_, config_, inputs_.own_rules, kMaxRecordedRuleBytes);
+    if (files && CheckRecorded(*files)) Put(kRuleFilesSection, *files);
   }
 
   void DropLargestSections() {
@@ -236,8 +237,8 @@ Recording RecordMachine(const HostFs& host, const RecordInputs& inputs, const No
   MachineRecorder recorder(host, inputs, previous.sections);
   Recording recording{.inventory = {previous.facts, previous.incomplete_sources, previous.changes, recorder.Record()}};
   const std::string digest = StableHash(inputs.config.own + "\n" + inputs.config.nfd_worker).substr(8);
-  const ObservedFacts observed =
-      ObserveFacts(*inputs.plan.inventory, recorder.network(), ProbeSystemFeatures(host), inputs.pool, digest);
+  const Features system = ProbeSystemFeatures(host, inputs.plan.config->labels.worker);
+  const ObservedFacts observed = ObserveFacts(*inputs.plan.inventory, recorder.network(), system, inputs.pool, digest);
   recording.changes = UpdateFacts(observed, now, recording.inventory);
   return recording;
 }

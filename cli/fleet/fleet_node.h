@@ -72,8 +72,9 @@ struct FleetNode {
   InventoryState state = InventoryState::kMissing;
   // For any state but kPresent: what is wrong, and the fix.
   std::string problem;
-  // As in NodeInventory. These three are empty unless it is present.
+  // As in NodeInventory. These four are empty unless it is present.
   StringMap facts;
+  StringSet incomplete_sources;
   std::vector<FactChange> changes;
   MachineRecord machine;
 

@@ -140,6 +140,7 @@ class FleetReader {
       if (auto machine = unpacker_.Unpack(stored.content.sections, query_.detail)) {
         node.machine = *std::move(machine);
         node.facts = std::move(stored.content.facts);
+        node.incomplete_sources = std::move(stored.content.incomplete_sources);
         node.changes = std::move(stored.content.changes);
       } else {
         stored = {InventoryState::kCorrupt, machine.error().message};

@@ -60,8 +60,9 @@ size_t TwinIndex::Add(const FleetNode& node) {
   std::string facts_key;
   for (const auto& [name, value] : facts)
     facts_key += fmt::format("{}:{}{}:{}", name.size(), name, value.size(), value);
+  facts_key += Join(node.incomplete_sources, ",");
   const auto [entry, is_new] = variant_by_facts_.emplace(std::pair(family, std::move(facts_key)), variants_.size());
-  if (is_new) variants_.push_back({family, std::move(facts)});
+  if (is_new) variants_.push_back({family, std::move(facts), node.incomplete_sources});
   ++variants_[entry->second].nodes;
   return entry->second;
 }
@@ -89,7 +90,9 @@ std::vector<std::vector<Difference>> TwinIndex::FindDifferences() const {
       const FactTally& tally = family.facts.at(name);
       if (!tally.IsOutnumbered(value)) continue;
       const auto& [usual, twins] = tally.RivalOf(value);
-      differences.push_back({std::string(name), std::string(value), std::string(usual), twins});
+      const bool is_unknown = value.empty() && variant.incomplete_sources.contains(SourceOfFact(name));
+      differences.push_back(
+          {std::string(name), std::string(is_unknown ? "unknown" : value), std::string(usual), twins});
     }
   }
   return all;

@@ -8,7 +8,8 @@
 
 namespace assay::cli {
 
-// A fact in which a node differs from its twins. An empty value stands for none.
+// A fact in which a node differs from its twins. An empty value stands for none, and "unknown" for a fact whose
+// probe has not answered in full.
 struct Difference {
   std::string fact;
   std::string value;
@@ -28,6 +29,7 @@ class TwinIndex {
     // The same number for all variants of the same twins.
     size_t family = 0;
     StringMap facts;
+    StringSet incomplete_sources;
     size_t nodes = 0;
   };
 

@@ -27,7 +27,9 @@ class Labeller {
   }
 
   // Without `elements`, the whole feature is needed.
-  const StringSet& Flags(std::string_view feature) { return Use(features_.flags, feature, {}); }
+  const StringSet& Flags(std::string_view feature, const Elements& elements = {}) {
+    return Use(features_.flags, feature, elements);
+  }
   const StringMap& Attributes(std::string_view feature, const Elements& elements = {}) {
     return Use(features_.attributes, feature, elements);
   }
@@ -170,7 +172,7 @@ void LabelUsb(Labeller& out) {
 void LabelRdma(Labeller& out) {
   constexpr std::string_view kMellanox = "15b3";
   out.SetIfAny("rdma.capable", "pci.device", "vendor", Is(kMellanox));
-  const StringSet& modules = out.Flags("kernel.loadedmodule");
+  const StringSet& modules = out.Flags("kernel.loadedmodule", {"ib_uverbs", "rdma_ucm"});
   if (modules.contains("ib_uverbs") && modules.contains("rdma_ucm")) out.Set("rdma.available");
 }
 

@@ -19,15 +19,17 @@ void AddPrintedReferences(std::string_view source, NfdNeeds& needs) {
     if (const auto reference = ParseReference(written)) {
       needs.Add(reference->feature);
     } else {
-      needs = NfdNeeds::Everything();
+      needs.Merge(NfdNeeds::Everything());
     }
   }
 }
 
 void AddTerm(const Term& term, bool templated, NfdNeeds& needs) {
   const std::string feature = Lower(term.feature);
-  // A template sees the whole of a matched instance, but of the kernel's options only those that matched.
-  if (term.name || !term.expressions || term.expressions->empty() || (templated && feature != "kernel.config")) {
+  // A template sees the whole of a matched instance, but of the kernel's options, modules and parameters only those
+  // that matched.
+  const bool sees_all = templated && !feature.starts_with("kernel.") && feature != "assay.cmdline";
+  if (term.name || !term.expressions || term.expressions->empty() || sees_all) {
     needs.Add(feature);
     return;
   }

@@ -77,12 +77,16 @@ TEST(StoredFields, AreAllTheFieldsOfAnInventory) {
 
 class InventoryRecord : public testing::Test {
  protected:
+  static constexpr std::string_view kModules = "nvidia 1 0\nib_uverbs 1 0\ndummy 1 0\nloop 1 0\n";
+
   InventoryRecord() {
     machine_.AddNvidiaGpu("0000:01:00.0", 0);
     machine_.AddInterface("eth0", machine_.AddFunction({"0000:02:00.0", 0x0200, 0x8086, 0x1592, "ice", 0}));
     machine_.AddInterface(
         "eth0v0", machine_.AddVirtualFunction({"0000:02:01.0", 0x0200, 0x8086, 0x1889, "iavf", 0}, "0000:02:00.0"));
     machine_.Write("/sys/block/sda/queue/rotational", "1");
+    machine_.Write("/proc/modules", kModules);
+    machine_.Write("/lib/modules/6.1.0-1-amd64/modules.builtin", "kernel/fs/ext4/ext4.ko\n");
     machine_.Write("/proc/cmdline", "root=UUID=hush iommu=pt intel-iommu=on");
     machine_.Write("/boot/config-6.1.0-1-amd64", "CONFIG_NO_HZ=y\nCONFIG_CMDLINE=\"hush\"\nCONFIG_BPF=y\n");
   }
@@ -157,7 +161,9 @@ TEST_F(InventoryRecord, StaysTheSameWhenPodsStartAndHooksRenewTheirFiles) {
   Record();
   const NodeInventory first = stored_;
   machine_.Write("/sys/class/net/veth1234/operstate", "up");
+  machine_.Write("/proc/modules", fmt::format("veth 1 0\nxt_comment 1 0\nnfs 1 0\n{}", kModules));
   machine_.Write("/sys/block/loop0/queue/rotational", "0");
+  machine_.Write("/sys/block/sdc/queue/rotational", "1");
   machine_.Write("/sys/devices/platform/host3/session1/target3/block/sdb/queue/rotational", "0");
   machine_.Link("/sys/block/sdb", "../devices/platform/host3/session1/target3/block/sdb");
   for (const char* lent : {"eth0", "eth0v0"}) machine_.Remove(fmt::format("/sys/class/net/{}", lent));
@@ -166,6 +172,17 @@ TEST_F(InventoryRecord, StaysTheSameWhenPodsStartAndHooksRenewTheirFiles) {
   Record();
   for (const auto& [name, packed] : first.sections) EXPECT_EQ(stored_.sections.at(name), packed) << name;
   EXPECT_TRUE(stored_ == first);
+}
+
+TEST_F(InventoryRecord, AnAdapterThatACloudAttachesForPodsIsNoChange) {
+  machine_.AddFunction({"0000:00:05.0", 0x0200, 0x1D0F, 0xEC20, "ena"});
+  Record();
+  const StringMap facts = stored_.facts;
+  EXPECT_EQ(facts.at("driver/nic.1d0f"), "ena");
+  machine_.AddFunction({"0000:00:06.0", 0x0200, 0x1D0F, 0xEC20, "ena"});
+  machine_.AddFunction({"0000:00:07.0", 0x0200, 0x1D0F, 0xEC20});
+  EXPECT_THAT(Record(), IsEmpty());
+  EXPECT_EQ(stored_.facts, facts);
 }
 
 TEST_F(InventoryRecord, APendingOrFailedProbeErasesNothingAndIsNoChange) {
@@ -231,8 +248,10 @@ TEST_F(InventoryRecord, TellsChangesWithBeforeAndAfterAndKeepsTheLastOnes) {
 
 TEST_F(InventoryRecord, HasOfTheKernelOnlyWhatIsInUseAndARuleOnTheRestIsUndecided) {
   paths_.rules = {files_.Write("rules.yaml", R"([{name: r, labels: {a: b}, matchFeatures: [{feature: assay.cmdline,
-      matchExpressions: {intel_iommu: {op: Exists}, quiet: {op: DoesNotExist}}}]}])")};
-  paths_.nfd_worker = files_.Write("worker.conf", "core: {noPublishFeatures: [system.osrelease]}");
+      matchExpressions: {intel_iommu: {op: Exists}, quiet: {op: DoesNotExist}}}]},
+      {name: t, labelsTemplate: a=b, matchFeatures: [{feature: kernel.loadedmodule, matchExpressions: {dummy: {op: Exists}}}]}])")};
+  paths_.nfd_worker = files_.Write("worker.conf", "core: {noPublishFeatures: [system.osrelease, system.dmiid]}");
+  machine_.Write("/sys/devices/virtual/dmi/id/product_name", "hush\n");
   machine_.Write("/etc/os-release", "VARIANT=hush\n");
   Record();
   EXPECT_THAT(AllStoredText(), Not(HasSubstr("hush")));
@@ -244,6 +263,13 @@ TEST_F(InventoryRecord, HasOfTheKernelOnlyWhatIsInUseAndARuleOnTheRestIsUndecide
       {"kernel.config, matchExpressions: {BPF: {op: Exists}}", kUndecided},
       {"kernel.config, matchExpressions: {BPF: {op: DoesNotExist}}", kUndecided},
       {"kernel.config, matchName: {op: In, value: [BPF]}", kUndecided},
+      {"kernel.loadedmodule, matchExpressions: {nvidia: {op: Exists}}", kMatched},
+      {"kernel.loadedmodule, matchExpressions: {dummy: {op: Exists}}", kMatched},
+      {"kernel.loadedmodule, matchExpressions: {rdma_ucm: {op: Exists}}", kNotMatched},
+      {"kernel.loadedmodule, matchExpressions: {loop: {op: Exists}}", kUndecided},
+      {"kernel.loadedmodule, matchExpressions: {loop: {op: DoesNotExist}}", kUndecided},
+      {"kernel.enabledmodule, matchExpressions: {ib_uverbs: {op: Exists}}", kMatched},
+      {"kernel.enabledmodule, matchExpressions: {ext4: {op: DoesNotExist}}", kUndecided},
       {"assay.cmdline, matchExpressions: {intel_iommu: {op: In, value: ['on']}}", kMatched},
       {"assay.cmdline, matchExpressions: {quiet: {op: Exists}}", kNotMatched},
       {"assay.cmdline, matchExpressions: {iommu: {op: Exists}}", kUndecided},
@@ -321,6 +347,7 @@ TEST_F(InventoryRecord, ASectionThatWouldCrashOrSwellAReaderIsRefused) {
       {"accelerators", found(R"([{"kind":"toaster"}])"), "kind"},
       {"attached", found(R"([{"declaration":"a","usbPort":"1-1","count":2000000000}])"), "over a limit"},
       {"attached", found(R"([{"declaration":"a","path":"/dev/a"}])"), "incomplete"},
+      {"rules", fmt::format(R"([{{"text":"{}"}}])", std::string(kMiB, 'a')), "more than the limit"},
       {"nfd/usb", "[", "not valid JSON"}};
   const auto error_with = [this](const std::string& name, const std::string& packed) {
     StringMap sections = stored_.sections;

@@ -33,7 +33,7 @@ Cost CostOf(const std::vector<std::string>& command, size_t runs = 7);
 // The suites; main.cc lists them. Failures are thrown.
 Figures MeasureDaemon();
 Figures MeasureCores();
-Figures MeasureFleet();
+Figures MeasureApiLoad();
 Figures MeasureInventory();
 Figures MeasureScale();
 

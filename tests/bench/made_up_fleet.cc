@@ -63,7 +63,8 @@ std::unique_ptr<test::FakeMachine> MadeUpServer(int gpus, int virtual_functions)
   return machine;
 }
 
-MadeUpFleet::MadeUpFleet(const test::ControlPlane& cluster) : cluster_(cluster) {
+MadeUpFleet::MadeUpFleet(const test::ControlPlane& cluster)
+    : client_(test::Must(kube::LoadKubeconfig({cluster.kubeconfig()}))) {
   cluster.InstallCrds();
   cluster.CreateNamespace("fleet");
   for (const int gpus : {0, 8}) {
@@ -79,7 +80,7 @@ void MadeUpFleet::GrowTo(int nodes) {
   while (size_ < nodes) AddNode(size_++);
 }
 
-void MadeUpFleet::AddNode(int index) const {
+void MadeUpFleet::AddNode(int index) {
   static const Value kImages = MadeUpImages();
   const Model& model = models_.at(static_cast<size_t>(index) % models_.size());
   const std::string name = MadeUpNodeName(index);
@@ -88,27 +89,27 @@ void MadeUpFleet::AddNode(int index) const {
   Value node = Value::Map();
   node.At("metadata") = Value::Map({{"name", name}, {"labels", planned.labels}, {"annotations", planned.annotations}});
   node.At("status").At("images") = kImages;
-  const std::string uid = kube::UidOf(cluster_.Create("/api/v1/nodes", node));
+  const std::string uid = kube::UidOf(test::Must(client_.Create(kube::Nodes(), node)));
 
   NodeInventory inventory = model.inventory;
   if (index % 100 == 1) inventory.facts["kernel"] = "5.10.0-1-amd64";
-  cluster_.Create("/apis/assay.node/v1/nodeinventories",
-                  ToValue({.name = name, .owner_references = {{"Node", uid}}}, inventory));
+  test::Must(
+      client_.Create(NodeInventories(), ToValue({.name = name, .owner_references = {{"Node", uid}}}, inventory)));
   Value pod = test::Yaml(R"({metadata: {generateName: assay-, labels: {app.kubernetes.io/name: assay,
       app.kubernetes.io/component: daemon}}, spec: {containers: [{name: assayd, image: none}]}})");
   pod.At("spec").At("nodeName") = name;
-  cluster_.Create("/api/v1/namespaces/fleet/pods", pod);
+  test::Must(client_.Create(kube::Pods().InNamespace("fleet"), pod));
 
   const std::vector<kube::Device>& devices = *model.state.devices;
   if (devices.empty()) return;
   for (const kube::ResourceSlice& slice : MakeSlices(name, uid, devices)) {
-    cluster_.Create("/apis/resource.k8s.io/v1/resourceslices", ToValue(slice));
+    test::Must(client_.Create(kube::ResourceSlices(), ToValue(slice)));
   }
-  const std::string claims = "/apis/resource.k8s.io/v1/namespaces/fleet/resourceclaims";
+  const kube::Collection claims = kube::ResourceClaims().InNamespace("fleet");
   Value claim =
       test::Yaml("spec: {devices: {requests: [{name: gpus, exactly: {deviceClassName: gpu.assay.node, count: 2}}]}}");
   claim.At("metadata").At("name") = name;
-  cluster_.Create(claims, claim);
+  test::Must(client_.Create(claims, claim));
   Value status;
   for (const size_t i : {0U, 1U}) {
     status.At("status")
@@ -117,7 +118,8 @@ void MadeUpFleet::AddNode(int index) const {
         .At("results")
         .Append(Value::Map({{"request", "gpus"}, {"driver", kDomain}, {"pool", name}, {"device", devices.at(i).name}}));
   }
-  cluster_.MergePatch(fmt::format("{}/{}/status", claims, name), status);
+  test::Must(client_.Call(
+      {.verb = kube::Verb::kPatch, .collection = claims, .name = name, .subresource = "status", .body = status}));
 }
 
 }  // namespace assay::bench

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/inventory/recorder.h"
+#include "lib/kube/client.h"
 #include "tests/lab/control_plane.h"
 #include "tests/support/fake_machine.h"
 
@@ -28,9 +29,9 @@ class MadeUpFleet {
     NodeInventory inventory;
   };
 
-  void AddNode(int index) const;
+  void AddNode(int index);
 
-  const test::ControlPlane& cluster_;
+  kube::Client client_;
   std::vector<Model> models_;
   int size_ = 0;
 };

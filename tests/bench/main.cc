@@ -32,7 +32,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"extender-calls", MeasureExtenderCalls, true},
     {"extender-throughput", MeasureSchedulerThroughput, true},
     {"scale", MeasureScale},
-    {"fleet", MeasureFleet},
+    {"api-load", MeasureApiLoad},
     {"inventory", MeasureInventory},
 });
 

@@ -51,6 +51,17 @@ TEST(Twins, OfTwoThatDifferNeitherIsTheUsualOne) {
                           ElementsAre("bios is 2, where 1 similar node has 1")));
 }
 
+TEST(Twins, AFactWhoseProbeHasNotAnsweredIsUnknownAndNotAbsent) {
+  const cli::FleetNode whole{.state = InventoryState::kPresent,
+                             .facts = {{"device/gpu/a", "A100 [10de:20b0]"}, {"device/nic/b", "8086:1592"}}};
+  cli::TwinIndex twins;
+  twins.Add(whole);
+  twins.Add(whole);
+  const size_t silent = twins.Add({.state = InventoryState::kPresent, .incomplete_sources = {"accelerators"}});
+  EXPECT_THAT(twins.FindDifferences().at(silent), ElementsAre(testing::Field(&cli::Difference::value, "unknown"),
+                                                              testing::Field(&cli::Difference::value, "")));
+}
+
 TEST(NodeFlags, ThatContradictEachOtherAreBadUsage) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"topology", "--node-name", "some-other-machine"}, "Give --node some-other-machine"},

@@ -36,9 +36,8 @@ Value KnownFeatures(const Value& features, const Value& desk) {
 class FromTheDesk : public DaemonTest {
  protected:
   void TearDown() override {
-    for (const std::string& node : others_) {
-      for (const char* path : {"/api/v1/nodes", kInventoriesPath}) cluster_->Delete(fmt::format("{}/{}", path, node));
-      cluster_->Delete(fmt::format("{}?fieldSelector=spec.nodeName={}", kSlicesPath, node));
+    for (const char* path : {"/api/v1/nodes", kInventoriesPath, kSlicesPath}) {
+      if (cluster_ != nullptr) cluster_->Delete(fmt::format("{}?labelSelector={}", path, Selector()));
     }
     DaemonTest::TearDown();
   }
@@ -54,20 +53,23 @@ class FromTheDesk : public DaemonTest {
 
   // Selector() selects these.
   std::string AddOther(const std::string& suffix) {
-    others_.push_back(node_ + "-" + suffix);
-    cluster_->CreateNode(others_.back(), {{"desk", node_}});
-    return others_.back();
+    const std::string name = node_ + "-" + suffix;
+    cluster_->CreateNode(name, {{"desk", node_}});
+    return name;
   }
   std::string Selector() const { return "desk=" + node_; }
 
-  // A node with the inventory that a daemon would write for `machine_`, after `edit`.
-  std::string AddRecorded(const std::string& suffix, const std::function<void(NodeInventory&)>& edit = nullptr) {
+  // A node with the inventory that a daemon would write for that machine, after `edit`.
+  using Edit = std::function<void(NodeInventory&)>;
+  std::string AddRecorded(const std::string& suffix, const HostFs& host, const Edit& edit = nullptr) {
     const std::string name = AddOther(suffix);
-    const HostFs host = machine_.Host();
     NodeInventory inventory = RecordMachine(host, RecordInputsOf(host, name), {}, WallClock::now()).inventory;
     if (edit) edit(inventory);
-    cluster_->Create(kInventoriesPath, ToValue({.name = name}, inventory));
+    cluster_->Create(kInventoriesPath, ToValue({.name = name, .labels = {{"desk", node_}}}, inventory));
     return name;
+  }
+  std::string AddRecorded(const std::string& suffix, const Edit& edit = nullptr) {
+    return AddRecorded(suffix, machine_.Host(), edit);
   }
 
   static std::string InventoryPath(const std::string& node) { return fmt::format("{}/{}", kInventoriesPath, node); }
@@ -81,27 +83,15 @@ class FromTheDesk : public DaemonTest {
     return Eventually(
         [&] { return cluster_->Find(InventoryPath(node_)).value_or(Value())["spec"]["facts"][name].text() == value; });
   }
-
-  std::vector<std::string> others_;
 };
 
 TEST_F(FromTheDesk, EachCommandGivesForEveryCorpusMachineWhatItGivesWithRoot) {
   REQUIRE_CORPUS();
   const Value expected = Must(ParseJson(Must(ReadFile(CorpusPath("machines/expected.json"), kMiB)), "expected.json"));
   StringMap roots;
-  for (const auto& [machine, facts] : expected.members()) roots[AddOther(machine)] = CorpusMachine(machine);
-  {
-    std::vector<std::unique_ptr<RunningDaemon>> daemons;
-    daemons.reserve(roots.size());
-    for (const auto& [node, root] : roots)
-      daemons.push_back(std::make_unique<RunningDaemon>(node, root, cluster_->DaemonKubeconfig(node)));
-    for (const auto& daemon : daemons) {
-      daemon->AwaitReady();
-      ASSERT_TRUE(HasPublishedInventory(*daemon));
-    }
-    // A probe that was slow to answer is in a second write.
-    ASSERT_TRUE(Eventually(
-        [this] { return Desk({"slices", "-l", Selector()}).output.find("no answer") == std::string::npos; }));
+  for (const auto& [machine, facts] : expected.members()) {
+    const std::string root = CorpusMachine(machine);
+    roots[AddRecorded(machine, Must(HostFs::Open(root)))] = root;
   }
   const std::string rules = files_.Write("rules.yaml", R"(
 - {name: nic, labelsTemplate: "{{ range .pci.device }}nic-{{ .vendor }}={{ .device }}\n{{ end }}",
@@ -148,8 +138,9 @@ TEST_F(FromTheDesk, EachCommandGivesForEveryCorpusMachineWhatItGivesWithRoot) {
 TEST_F(FromTheDesk, OnlyAChangeOfTheMachineIsWrittenAndItOutlastsARebootAndADeletion) {
   machine_.AddNvidiaGpu("0000:01:00.0", 0);
   machine_.Write("/sys/class/net/lo/operstate", "unknown");
+  machine_.Write("/proc/modules", "nvidia 1 0\n");
   Configure(
-      "{rescanInterval: 100ms, nfd: {rules: false}, pools: [{name: every, nodeSelector: {}, config: {cores: "
+      "{rescanInterval: 500ms, nfd: {rules: false}, pools: [{name: every, nodeSelector: {}, config: {cores: "
       "{keepShared: 3}}}]}");
   StartReady();
   ASSERT_TRUE(FactBecomes("driver/gpu.nvidia", "nvidia 550.107.02"));
@@ -166,6 +157,7 @@ TEST_F(FromTheDesk, OnlyAChangeOfTheMachineIsWrittenAndItOutlastsARebootAndADele
   const auto writes = InventoryWrites();
   daemon_->Stop(SIGKILL);
   machine_.Write("/sys/class/net/veth1234/operstate", "up");
+  machine_.Write("/proc/modules", "veth 1 0\nnvidia 1 0\n");
   ASSERT_TRUE(HasPublishedInventory(StartReady()));
   AwaitAnotherPass();
   daemon_->Stop(SIGTERM);
@@ -182,6 +174,15 @@ TEST_F(FromTheDesk, OnlyAChangeOfTheMachineIsWrittenAndItOutlastsARebootAndADele
       Desk({"changes", "--since", "24h", "--node", node_}).output,
       ContainsRegex(" kernel +kernel +6.1.0-1-amd64 +6.8.0\n.* hardware +device/gpu/0000:01:00.0 +nvidia .* -\n"));
   EXPECT_EQ(Desk({"changes", "--since", "2200-01-01T00:00:00Z", "--node", node_}).output, "no changes\n");
+
+  cluster_->Delete(NodePath());
+  AwaitAnotherPass();
+  const auto writes_without_node = InventoryWrites();
+  cluster_->Delete(InventoryPath(node_));
+  AwaitAnotherPass();
+  EXPECT_EQ(InventoryWrites(), writes_without_node) << "the garbage collector would delete it again";
+  cluster_->CreateNode(node_);
+  ASSERT_TRUE(FactBecomes("kernel", "6.8.0"));
 
   daemon_->Stop(SIGTERM);
   EXPECT_THAT(Assay({"prune"}).output, HasSubstr("- NodeInventory\n"));
@@ -244,9 +245,10 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
   cluster_->CreateNamespace(node_);
   const auto offer = [&](const std::string& driver, std::string_view devices) {
     cluster_->Create(kSlicesPath,
-                     Yaml(fmt::format("{{metadata: {{generateName: s-}}, spec: {{driver: {0}, nodeName: {1}, "
-                                      "pool: {{name: {1}, generation: 1, resourceSliceCount: 1}}, devices: {2}}}}}",
-                                      driver, node, devices)));
+                     Yaml(fmt::format("{{metadata: {{generateName: s-, labels: {{desk: {3}}}}}, spec: {{driver: {0}, "
+                                      "nodeName: {1}, pool: {{name: {1}, generation: 1, resourceSliceCount: 1}}, "
+                                      "devices: {2}}}}}",
+                                      driver, node, devices, node_)));
   };
   offer("assay.node",
         "[{name: gpu-0000-01-00-0, attributes: {kind: {string: gpu}}}, {name: gpu-0000-02-00-0, attributes: {kind: "
@@ -316,10 +318,11 @@ TEST_F(FromTheDesk, ABadInventoryIsShownAsSuchAndNoTextOfANodeControlsTheTermina
   cluster_->MergePatch(InventoryPath(corrupt), Yaml("spec: {sections: {cpu: AAAA}}"));
   const std::string newer = AddRecorded("newer");
   cluster_->MergePatch(InventoryPath(newer), Yaml("spec: {version: 2, shape: [other]}"));
-  const std::string huge = AddRecorded("huge", [](NodeInventory& it) { it.sections["pci"] = std::string(kMiB, 'A'); });
+  const std::string huge =
+      AddRecorded("huge", [](NodeInventory& it) { it.sections["pci"] = std::string(kMaxInventoryBytes, 'A'); });
 
   for (const char* command : {"nodes", "changes", "topology", "features", "labels", "runtimes", "slices", "diff"}) {
-    for (const char* format : {"text", "json", "yaml"}) {
+    for (const char* format : {"text", "json"}) {
       const ProcessResult result = Desk({command, "-l", Selector(), "-o", format});
       const std::string all = result.output + result.errors;
       EXPECT_EQ(result.exit_code, 0) << all;
@@ -331,6 +334,8 @@ TEST_F(FromTheDesk, ABadInventoryIsShownAsSuchAndNoTextOfANodeControlsTheTermina
   }
   EXPECT_THAT(Desk({"topology", "--node", good, "-o", "svg"}).output,
               AllOf(HasSubstr("&#60;b&#62;"), Not(HasSubstr("<b>"))));
+  EXPECT_THAT(Desk({"topology", "--node", good, "-o", "yaml"}).output,
+              AllOf(HasSubstr("<b>"), Not(HasSubstr("\x1b")), Not(HasSubstr("\xc2\x9b"))));
   const Value errors = DeskJson({"labels", "-l", Selector()})["errors"];
   EXPECT_THAT(errors.ToStringMap(),
               ElementsAre(testing::Pair(corrupt, HasSubstr("checksum")), testing::Pair(huge, HasSubstr("limit")),

@@ -50,7 +50,7 @@ void MeasureLoad(test::ControlPlane& cluster, const std::string& phase, const st
 
 }  // namespace
 
-Figures MeasureFleet() {
+Figures MeasureApiLoad() {
   test::ControlPlane cluster;
   cluster.InstallCrds();
   const test::FakeMachine machine;
