@@ -98,6 +98,12 @@ add_dependencies(assay-soak assay assayd assay-extender)
 add_test(NAME soak COMMAND assay-soak --for 60s --seed 1)
 set_tests_properties(soak PROPERTIES LABELS cluster TIMEOUT 900)
 
+file(GLOB sources CONFIGURE_DEPENDS demo/*.cc)
+add_executable(assay-demo ${sources})
+target_link_libraries(assay-demo PRIVATE test_support assay::agent_inventory assay::rpc)
+add_dependencies(assay-demo assay assayd assay-extender)
+add_dependencies(cluster_test assay-demo)
+
 # It links only where ASSAY_SANITIZE has clang's fuzzer-no-link.
 add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzzer/main.cc fuzz/targets.cc)
 target_link_libraries(assay-fuzz PRIVATE assay::agent_inventory assay::oci assay::rpc)

@@ -105,14 +105,19 @@ need_from_conda() { # PROGRAM PACKAGE
 
 # Puts the cluster tier's servers, Kubernetes and Helm on PATH where they can be had. Without them that tier skips.
 need_control_plane() {
-  local prefix=$TOOLS_DIR/kubernetes-$KUBERNETES_VERSION
-  export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin:$TOOLS_DIR/debian/usr/sbin
-  need_unpacked etcd etcd-server
+  need_kubernetes
   need_unpacked containerd containerd
   need_unpacked runc runc
   need_unpacked crun crun
   need_unpacked promtool prometheus
   need_unpacked docker-registry docker-registry
+}
+
+# Of those, only etcd, Kubernetes and Helm.
+need_kubernetes() {
+  local prefix=$TOOLS_DIR/kubernetes-$KUBERNETES_VERSION
+  export PATH=$prefix/bin:$PATH:$TOOLS_DIR/debian/usr/bin:$TOOLS_DIR/debian/usr/sbin
+  need_unpacked etcd etcd-server
   command -v kube-apiserver >/dev/null && command -v helm >/dev/null && return 0
   if ! command -v micromamba >/dev/null; then
     echo "kube-apiserver or helm is not on PATH, and there is no micromamba to install them" >&2

@@ -15,9 +15,12 @@ class FakeKubelet {
  public:
   explicit FakeKubelet(const Tree& root) : root_(root) { root.MakeDirectory("var/lib/kubelet/pods"); }
 
+  // Whether Register would not have to wait.
+  bool HasDriver() const { return rpc::GrpcClient(root_.Path(kRegistrationSocket)).Connect().has_value(); }
+
   // Waits for the driver's socket, and accepts it.
   dra::PluginInfo Register() {
-    rpc::GrpcClient client(root_.Path("var/lib/kubelet/plugins_registry/assay.node-reg.sock"));
+    rpc::GrpcClient client(root_.Path(kRegistrationSocket));
     Eventually([&] { return client.Connect().has_value(); });
     auto info =
         Must(client.Call<dra::PluginInfo>("/pluginregistration.Registration/GetInfo", dra::Empty(), kLongestWork));
@@ -42,6 +45,7 @@ class FakeKubelet {
   }
 
  private:
+  static constexpr const char* kRegistrationSocket = "var/lib/kubelet/plugins_registry/assay.node-reg.sock";
   static constexpr Milliseconds kLongestWork = std::chrono::minutes(1);
 
   template <class Response>

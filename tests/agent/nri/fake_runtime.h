@@ -52,6 +52,12 @@ class FakeRuntime {
     return pod;
   }
 
+  // Whether Accept would not have to wait.
+  bool HasCaller() const {
+    pollfd waiting{listener_.get(), POLLIN, 0};
+    return poll(&waiting, 1, 0) == 1;
+  }
+
   // Waits for the plugin, and lists the containers to it in so many parts. Gives its reply to each.
   std::vector<nri::Updates> Accept(size_t parts = 1) {
     pollfd waiting{listener_.get(), POLLIN, 0};
@@ -90,7 +96,7 @@ class FakeRuntime {
     return Create(pod, given);
   }
 
-  // The same with the variables, devices and annotations of `given`.
+  // The same with what `given` has of a name, CPU shares, variables, devices and annotations.
   Result<nri::CreateContainerResponse> Create(const nri::PodSandbox& pod, const nri::Container& given) {
     const std::scoped_lock lock(mutex_);
     nri::Subject subject;
@@ -98,9 +104,9 @@ class FakeRuntime {
     nri::Container& container = *subject.mutable_container() = given;
     container.set_id(pod.uid());
     container.set_pod_sandbox_id(pod.id());
-    container.set_name("app");
+    if (container.name().empty()) container.set_name("app");
     container.mutable_os()->set_cgroups_path("kubepods-burstable.slice:cri-containerd:" + pod.uid());
-    Cpu(subject).mutable_shares()->set_value(8192);
+    if (!Cpu(subject).has_shares()) Cpu(subject).mutable_shares()->set_value(8192);
     nri::CreateContainerResponse response;
     if (plugin_) {
       const auto asked = SteadyClock::now();
