@@ -16,7 +16,7 @@ Value Describe(const std::map<std::string, Elements, std::less<>>& features, Con
   return Value::Map(std::move(members));
 }
 
-Value DescribeFlags(const StringSet& flags) {
+Value DescribeFlagSet(const StringSet& flags) {
   std::vector<Value::Member> members;
   for (const std::string& flag : flags) members.push_back({flag, Value::Map()});
   return Value::Map(std::move(members));
@@ -73,7 +73,7 @@ bool Features::IsLeftOut(std::string_view feature, std::string_view element) con
 }
 
 Value ToValue(const Features& features) {
-  return Value::Map({{"flags", Describe(features.flags, DescribeFlags)},
+  return Value::Map({{"flags", Describe(features.flags, DescribeFlagSet)},
                      {"attributes", Describe(features.attributes, [](const StringMap& map) { return Value(map); })},
                      {"instances", Describe(features.instances, DescribeInstances)}});
 }
