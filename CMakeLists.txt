@@ -57,6 +57,7 @@ target_compile_options(assay_extender PRIVATE -ftree-vectorize)
 
 target_compile_definitions(assay_base PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 assay_list_commands(assay_cli)
+assay_embed(cli/map/page)
 
 assay_program(assay cli)
 assay_program(assayd agent)

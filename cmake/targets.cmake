@@ -68,3 +68,16 @@ namespace assay::cli {
 ]] @ONLY)
   target_sources(${target} PRIVATE "${ASSAY_GENERATED}/cli/command_list.cc")
 endfunction()
+
+# assay_embed(FOLDER): makes the header FOLDER.inc, with a row {"NAME", "CONTENT"} for each file of the folder.
+function(assay_embed folder)
+  file(GLOB files CONFIGURE_DEPENDS "${folder}/*.html" "${folder}/*.css" "${folder}/*.js")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(rows "")
+  foreach(file IN LISTS files)
+    get_filename_component(name "${file}" NAME)
+    file(READ "${file}" content)
+    string(APPEND rows "{\"${name}\", R\"embedded(${content})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${ASSAY_GENERATED}/${folder}.inc" CONTENT "@rows@" @ONLY)
+endfunction()

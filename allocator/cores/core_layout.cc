@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "allocator/cores/cache_numbering.h"
+
 namespace assay {
 namespace {
 
@@ -25,12 +27,6 @@ void CopyDistances(const std::vector<CpuTopology::NumaNode>& nodes, CoreMap& map
     map.numa_nodes.push_back(node.id);
     for (const int distance : node.distances) map.distances.push_back(std::clamp(distance, 0, 255));
   }
-}
-
-// Where the kernel names no caches, the cores of one package and NUMA node count as sharing one.
-std::tuple<int, int, int> CacheIdentity(const Core& core) {
-  if (core.last_cache) return {*core.last_cache, 0, 0};
-  return {-1, core.package.value_or(-1), core.numa_node.value_or(kNoNumaNode)};
 }
 
 // An owner who confines all pods to isolated CPUs has put them there.
@@ -81,10 +77,10 @@ CoreLayout::CoreLayout(const CpuTopology& topology, const CoreSettings& settings
     near_memory |= node.cpus;
   }
 
-  std::map<std::tuple<int, int, int>, int> caches;
+  CacheNumbering caches;
   std::map<CoreGroup, std::vector<CpuSet>> groups;
   for (const Core& core : cores_) {
-    const int cache = caches.try_emplace(CacheIdentity(core), static_cast<int>(caches.size())).first->second;
+    const int cache = caches.NumberOf(core);
     const bool isolated = core.cpus.Intersects(topology.isolated);
     // A core with only some threads isolated is of neither sort.
     if (core.cpus.Intersects(kept) || (isolated && !topology.isolated.Contains(core.cpus))) continue;

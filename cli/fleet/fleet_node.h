@@ -23,6 +23,10 @@ struct CoreHolder {
   int cores = 0;
   // Otherwise they are taken back when a required request needs them.
   bool required = true;
+  // For a pod, its key in CoreReport::pods.
+  std::string pod_uid;
+  // For a claim, as in DeviceHolder.
+  std::vector<std::string> pods;
 };
 
 struct DeviceHolder {

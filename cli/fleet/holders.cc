@@ -5,9 +5,9 @@
 
 #include "cli/cluster.h"
 #include "cli/explain/resource_fit.h"
+#include "cli/fleet/device_aliases.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
-#include "lib/base/wildcard_list.h"
 #include "names/device_kinds.h"
 #include "names/keys.h"
 
@@ -52,8 +52,7 @@ FleetDevice SummarizeDevice(const std::string& driver, const kube::Device& devic
 
 bool IsPluginResource(std::string_view name) {
   if (name.find('/') == std::string_view::npos || name.starts_with(kDomain)) return false;
-  return std::ranges::any_of(
-      kVendorPlugins, [name](const VendorPlugin& plugin) { return MatchesAnyWildcard(Words(plugin.names), name); });
+  return !PluginFamily(name).empty();
 }
 
 std::vector<PluginResource> PluginResourcesOf(const kube::Node& node) {
@@ -81,7 +80,7 @@ void AddPodCores(const CoreMap& map, const CoreCounts& counts, const CoreHolder&
     if (counts[i] == 0) continue;
     const CoreGroup& group = map.groups[i];
     if (holders.size() == first || holders.back().numa_node != group.numa_node) {
-      holders.push_back({pod.name, false, group.numa_node, 0, pod.required});
+      holders.push_back({pod.name, false, group.numa_node, 0, pod.required, pod.pod_uid});
     }
     holders.back().cores += counts[i];
   }
@@ -159,7 +158,11 @@ void HolderIndex::AddPool(const PoolKey& key, std::vector<FleetDevice> devices, 
     for (const Allocation& allocation : allocations->second) {
       const std::string& name = allocation.device;
       if (const auto numa_node = NumaNodeOfCoresDevice(driver, name)) {
-        node.core_holders.push_back({allocation.holder.claim, true, *numa_node, allocation.cores});
+        node.core_holders.push_back({.name = allocation.holder.claim,
+                                     .is_claim = true,
+                                     .numa_node = *numa_node,
+                                     .cores = allocation.cores,
+                                     .pods = allocation.holder.pods});
         continue;
       }
       const auto [position, is_withdrawn] = positions.emplace(name, devices.size());
@@ -218,8 +221,9 @@ void HolderIndex::AddHolders(bool pod_names, FleetNode& node) {
   if (!node.cores) return;
   for (const auto& [uid, allocation] : node.cores->pods) {
     const std::string name(names_by_uid.contains(uid) ? names_by_uid.at(uid) : Truncate(uid, 64));
-    AddPodCores(node.cores->map, allocation.required, {.name = name}, node.core_holders);
-    AddPodCores(node.cores->map, allocation.best_effort, {.name = name, .required = false}, node.core_holders);
+    AddPodCores(node.cores->map, allocation.required, {.name = name, .pod_uid = uid}, node.core_holders);
+    AddPodCores(node.cores->map, allocation.best_effort, {.name = name, .required = false, .pod_uid = uid},
+                node.core_holders);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/fleet/device_aliases.h"
 #include "names/keys.h"
 
 namespace assay::cli {
@@ -65,16 +66,6 @@ class HolderPlacer {
   std::map<std::string, OutlinePart*> parts_;
   std::map<const OutlinePart*, std::vector<OutlinePart>> added_;
 };
-
-// The name of a partition or a share of assay's begins with that of its card.
-std::vector<std::string> AliasesOf(const FleetDevice& device) {
-  std::vector<std::string> aliases = {device.pci_address, device.uuid};
-  if (device.driver != kDomain) return aliases;
-  for (size_t end = device.name.size(); end != std::string::npos && end > 0; end = device.name.rfind('-', end - 1)) {
-    aliases.push_back(device.name.substr(0, end));
-  }
-  return aliases;
-}
 
 void PutDevice(const FleetDevice& device, HolderPlacer& placer) {
   std::vector<std::string> details;

@@ -1,36 +1,14 @@
 #include "cli/topology/outline.h"
 
 #include <algorithm>
-#include <array>
 
-#include "labels/devices/attributes.h"
+#include "cli/fleet/device_aliases.h"
+#include "cli/topology/wording.h"
 
 namespace assay::cli {
 namespace {
 
 using PartType = OutlinePart::Type;
-
-std::string Size(uint64_t bytes) {
-  constexpr std::array<std::string_view, 4> kUnits = {"KiB", "MiB", "GiB", "TiB"};
-  double amount = static_cast<double>(bytes) / kKiB;
-  size_t unit = 0;
-  for (; amount >= kKiB && unit + 1 < kUnits.size(); ++unit) amount /= kKiB;
-  return fmt::format("{:.{}g} {}", amount, amount < 999 ? 3 : 4, kUnits.at(unit));
-}
-
-std::string Counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-// Machines that deal CPUs out to their sockets in turn would fill a line: "0,2,...,110".
-std::string CpuList(const CpuSet& set) {
-  const std::vector<int> cpus = set.Members();
-  const bool strided = cpus.size() > 4 && cpus[1] - cpus[0] > 1 && std::ranges::adjacent_find(cpus, [&](int a, int b) {
-                                                                     return b - a != cpus[1] - cpus[0];
-                                                                   }) == cpus.end();
-  if (strided) return fmt::format("CPUs {},{},...,{}", cpus[0], cpus[1], cpus.back());
-  return fmt::format("CPU{} {}", cpus.size() == 1 ? "" : "s", set.ToString());
-}
 
 // The smallest part that has all of `cpus`.
 OutlinePart& ParentOf(OutlinePart& root, const CpuSet& cpus, PartType type = PartType::kCores) {
@@ -50,7 +28,7 @@ void AddContainers(const Topology& topology, OutlinePart& machine) {
   }
   for (const NumaNode& node : topology.numa_nodes) {
     OutlinePart& part = parts.emplace_back(OutlinePart{PartType::kNumaNode, NumaNodeTitle(node.id), {}, node.cpus});
-    if (node.memory_bytes) part.details.push_back(Size(*node.memory_bytes));
+    if (node.memory_bytes) part.details.push_back(DescribeSize(*node.memory_bytes));
     if (!node.device.empty()) {
       part.details.push_back("memory of GPU " + node.device);
     } else if (node.cpus.empty()) {
@@ -63,7 +41,7 @@ void AddContainers(const Topology& topology, OutlinePart& machine) {
     if (cache.level < 3 || std::ranges::any_of(topology.cores, is_private)) continue;
     OutlinePart& part =
         parts.emplace_back(OutlinePart{PartType::kCache, fmt::format("L{}", cache.level), {}, cache.cpus});
-    if (cache.bytes > 0) part.details.push_back(Size(cache.bytes));
+    if (cache.bytes > 0) part.details.push_back(DescribeSize(cache.bytes));
   }
   std::ranges::stable_sort(parts, std::greater<>(), [](const OutlinePart& part) { return part.cpus.size(); });
   for (OutlinePart& part : parts) {
@@ -78,7 +56,7 @@ std::vector<std::string> CoreDetails(const Topology& topology, const Core& core)
   for (const Cache& cache : topology.caches) {
     if (cache.bytes == 0 || !cache.cpus.Contains(core.cpus) || (cache.level >= 3 && cache.cpus != core.cpus)) continue;
     const std::string sharing = cache.cpus == core.cpus ? "" : fmt::format(" for {} CPUs", cache.cpus.size());
-    by_level[cache.level] = fmt::format("L{} {}{}", cache.level, Size(cache.bytes), sharing);
+    by_level[cache.level] = fmt::format("L{} {}{}", cache.level, DescribeSize(cache.bytes), sharing);
   }
   for (const auto& [level, text] : by_level) details.push_back(text);
   return details;
@@ -122,14 +100,13 @@ OutlinePart DevicePart(const Accelerator& device) {
   part.details.emplace_back(Trim(fmt::format("{} {}", device.vendor, device.product)));
   if (device.integrated) part.details.emplace_back("built in");
   if (device.pci_address.empty() && !device.access.nodes.empty()) part.details.push_back(device.access.nodes.front());
-  if (device.memory_bytes) part.details.push_back(Size(*device.memory_bytes));
+  if (device.memory_bytes) part.details.push_back(DescribeSize(*device.memory_bytes));
   if (!device.driver.empty()) {
     part.details.emplace_back(Trim(fmt::format("driver {} {}", device.driver, device.driver_version)));
   }
-  part.aliases = {device.identity(), device.access.uuid, DescribeWhole(device).name};
+  part.aliases = AliasesOf(device);
   std::map<std::string, size_t> partitions;
   for (const Partition& partition : device.partitions) {
-    part.aliases.insert(part.aliases.end(), {partition.pci_address, partition.access.uuid});
     const bool is_function = partition.kind == PartitionKind::kVirtualFunction;
     ++partitions[is_function ? "virtual function" : std::string(Trim(partition.profile + " partition"))];
   }
@@ -147,7 +124,7 @@ std::string AddressRange(const std::vector<std::string_view>& addresses) {
 
 OutlinePart AdapterPart(const NetworkAdapter& adapter) {
   OutlinePart part{PartType::kDevice, std::string(Trim("NIC " + adapter.pci_address)), adapter.interfaces};
-  part.aliases = {adapter.pci_address};
+  part.aliases = AliasesOf(adapter);
   if (!adapter.ids.empty()) part.details.push_back(adapter.ids);
   if (!adapter.driver.empty()) {
     part.details.emplace_back(Trim(fmt::format("driver {} {}", adapter.driver, adapter.driver_version)));
@@ -155,7 +132,6 @@ OutlinePart AdapterPart(const NetworkAdapter& adapter) {
   std::map<std::string_view, std::vector<std::string_view>> by_driver;
   for (const NetworkVirtualFunction& function : adapter.virtual_functions) {
     by_driver[function.driver].push_back(function.pci_address);
-    part.aliases.push_back(function.pci_address);
   }
   for (const auto& [driver, addresses] : by_driver) {
     OutlinePart& functions = part.children.emplace_back(

@@ -39,7 +39,7 @@ void SetPciAddress(kube::Device& device, std::string_view address) {
 
 // What a device and its partitions have in common.
 kube::Device SharedAttributes(const Accelerator& source) {
-  kube::Device device{.name = fmt::format("{}-{}", ToString(source.kind), PciAddressAsLabel(source.identity()))};
+  kube::Device device{.name = NameOfWhole(source)};
   SetText(device, "kind", ToString(source.kind));
   SetText(device, "vendor", source.vendor);
   SetText(device, "product", source.product);
@@ -66,6 +66,10 @@ void SetNumaNode(int node, kube::Device& device) {
   for (const char* name : {"numaNode", "resource.kubernetes.io/numaNode", "dra.net/numaNode"}) {
     device.attributes[name] = int64_t{node};
   }
+}
+
+std::string NameOfWhole(const Accelerator& source) {
+  return fmt::format("{}-{}", ToString(source.kind), PciAddressAsLabel(source.identity()));
 }
 
 kube::Device DescribeWhole(const Accelerator& source) {

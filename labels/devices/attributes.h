@@ -9,6 +9,8 @@ namespace assay {
 // Under assay's own name, and under those that other drivers have, so that a claim can match their devices.
 void SetNumaNode(int node, kube::Device& device);
 
+// "gpu-0000-3b-00-0"
+std::string NameOfWhole(const Accelerator& source);
 kube::Device DescribeWhole(const Accelerator& source);
 kube::Device DescribePart(const Accelerator& source, const Partition& partition);
 // Without the number that each repetition of a declared device gets.

@@ -3,6 +3,8 @@
 #include "lib/base/json.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/made_up_fleet.h"
+#include "tests/lab/browser.h"
+#include "tests/support/paths.h"
 #include "tests/support/recorded_machine.h"
 
 namespace assay::bench {
@@ -22,6 +24,31 @@ double StoredKibibytes(const test::ControlPlane& cluster, const test::FakeMachin
   return static_cast<double>(ToJson(stored).size()) / kKiB;
 }
 
+// The page's size, and the median time from the start of its loading until a frame with every node has been drawn.
+Cost CostOfMapPage(const test::ControlPlane& cluster, test::Browser& browser, int nodes) {
+  const std::string page = test::MustRun({test::BuildPath("bin/assay"), "map", "--kubeconfig", cluster.kubeconfig()});
+  std::vector<double> times(5);
+  for (double& time : times) {
+    browser.Open(page);
+    const Value drawn = browser.Evaluate(
+        "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(Math.round(performance.now())))))");
+    time = static_cast<double>(drawn.integer().value());
+    if (browser.Count("[role=option]") != nodes) throw std::runtime_error("the map does not show every node");
+  }
+  return {Percentile(times, 0.5), static_cast<double>(page.size()) / kMiB};
+}
+
+struct FleetCosts {
+  Cost nodes;
+  Cost map;
+  Cost page;
+};
+
+FleetCosts CostsOfFleet(const test::ControlPlane& cluster, test::Browser& browser, int nodes) {
+  return {CostOf({"nodes", "--kubeconfig", cluster.kubeconfig()}, 5),
+          CostOf({"map", "--kubeconfig", cluster.kubeconfig()}, 5), CostOfMapPage(cluster, browser, nodes)};
+}
+
 }  // namespace
 
 Figures MeasureInventory() {
@@ -31,15 +58,21 @@ Figures MeasureInventory() {
       {"NodeInventory: an ordinary server", StoredKibibytes(cluster, *MadeUpServer(0)), "KiB", 16},
       {"NodeInventory: with 8 GPUs", StoredKibibytes(cluster, *MadeUpServer(8)), "KiB"},
       {"NodeInventory: with 1,000 virtual functions", StoredKibibytes(cluster, *MadeUpServer(8, 1000)), "KiB", 64}};
-  const std::vector<std::string> command = {"nodes", "--kubeconfig", cluster.kubeconfig()};
+  test::Browser browser;
   fleet.GrowTo(kSmallFleet);
-  const Cost small = CostOf(command, 5);
+  const FleetCosts small = CostsOfFleet(cluster, browser, kSmallFleet);
   fleet.GrowTo(10 * kSmallFleet);
-  const Cost large = CostOf(command, 5);
-  AddGrowth("assay nodes, time by nodes", "ms", kSmallFleet, small.milliseconds, large.milliseconds, figures);
-  figures[figures.size() - 2].target = 5000;
-  AddGrowth("assay nodes, peak memory by nodes", "MiB", kSmallFleet, small.mebibytes, large.mebibytes, figures);
-  figures[figures.size() - 2].target = 300;
+  const FleetCosts large = CostsOfFleet(cluster, browser, 10 * kSmallFleet);
+  const auto add = [&figures](const std::string& name, const char* unit, double usual, double tenfold, double target) {
+    AddGrowth(name, unit, kSmallFleet, usual, tenfold, figures);
+    figures[figures.size() - 2].target = target;
+  };
+  add("assay nodes, time by nodes", "ms", small.nodes.milliseconds, large.nodes.milliseconds, 5000);
+  add("assay nodes, peak memory by nodes", "MiB", small.nodes.mebibytes, large.nodes.mebibytes, 300);
+  add("assay map, time by nodes", "ms", small.map.milliseconds, large.map.milliseconds, 5000);
+  add("assay map, peak memory by nodes", "MiB", small.map.mebibytes, large.map.mebibytes, 300);
+  add("assay map, page usable by nodes", "ms", small.page.milliseconds, large.page.milliseconds, 2000);
+  AddGrowth("assay map, page size by nodes", "MiB", kSmallFleet, small.page.mebibytes, large.page.mebibytes, figures);
   return figures;
 }
 

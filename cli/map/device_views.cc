@@ -1,0 +1,220 @@
+#include "cli/map/device_views.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "cli/fleet/device_aliases.h"
+#include "cli/topology/wording.h"
+#include "names/keys.h"
+
+namespace assay::cli::fleet_map {
+namespace {
+
+// A driver can offer each CPU or channel as a device. Beyond so many on one NUMA node, they are drawn as one.
+constexpr size_t kMaxSeparateDevices = 16;
+
+std::string_view KindOfFamily(std::string_view family) { return family.substr(0, family.find('.')); }
+
+std::string KindTitle(std::string_view kind) {
+  const auto known = ParseDeviceKind(kind);
+  return known && known != DeviceKind::kDeclared ? Upper(kind) : PageText(kind.empty() ? "device" : kind);
+}
+
+std::string JoinDetails(std::vector<std::string> details) {
+  std::erase(details, "");
+  return PageText(Join(details, " · "));
+}
+
+std::string DriverDetail(const std::string& driver, const std::string& version) {
+  return driver.empty() ? "no driver" : std::string(Trim(fmt::format("driver {} {}", driver, version)));
+}
+
+std::string FaultText(const DeviceFault& fault) {
+  return PageText(fmt::format("{}: {}", ToString(fault.reason), fault.message));
+}
+
+DeviceView ViewOfCard(const Accelerator& card) {
+  const auto& unavailable = card.access.unusable ? card.access.unusable : card.access.withheld;
+  return {.kind = KindTitle(ToString(card.kind)),
+          .name = PageText(card.product.empty() ? card.vendor : card.product),
+          .address = PageText(card.identity()),
+          .details = JoinDetails({card.vendor, card.memory_bytes ? DescribeSize(*card.memory_bytes) : "",
+                                  DriverDetail(card.driver, card.driver_version), unavailable.value_or("")}),
+          .numa_node = card.numa_node,
+          .family = fmt::format("{}.{}", ToString(card.kind), card.vendor),
+          .fault = card.fault ? FaultText(*card.fault) : ""};
+}
+
+DeviceView ViewOfCard(const NetworkAdapter& card) {
+  const size_t functions = card.virtual_functions.size();
+  return {.kind = "NIC",
+          .name = PageText(card.interfaces.empty() ? card.ids : Join(card.interfaces, ", ")),
+          .address = PageText(card.pci_address),
+          .details = JoinDetails({card.ids, DriverDetail(card.driver, card.driver_version),
+                                  functions > 0 ? Counted(functions, "virtual function") : ""}),
+          .numa_node = card.numa_node};
+}
+
+// Puts each device of a slice, and each fault, on its card.
+class CardSet {
+ public:
+  explicit CardSet(const FleetNode& node) : node_(node) {
+    if (const auto& accelerators = node.machine.inventory.accelerators.value) {
+      for (const Accelerator& card : *accelerators) AddAliases(AliasesOf(card), AddCard(ViewOfCard(card)));
+    }
+    if (const auto& adapters = node.machine.network.value) {
+      for (const NetworkAdapter& adapter : *adapters) AddAdapter(adapter);
+    }
+  }
+
+  void AddDevices(const DeviceFaults& faults, HolderTable& holders) {
+    std::vector<std::optional<size_t>> cards;
+    std::map<Crowd, size_t> crowd_sizes;
+    for (const FleetDevice& device : node_.devices) {
+      cards.push_back(Find(AliasesOf(device)));
+      if (!cards.back()) ++crowd_sizes[CrowdOf(device)];
+    }
+    std::map<Crowd, size_t> crowd_cards;
+    for (size_t i = 0; i < cards.size(); ++i) {
+      const FleetDevice& device = node_.devices[i];
+      if (!cards[i]) cards[i] = CardOutsideInventory(device, crowd_sizes.at(CrowdOf(device)), crowd_cards);
+      const bool is_own = device.driver == kDomain;
+      if (is_own) aliases_.emplace(device.name, *cards[i]);
+      AddPart(device, is_own && faults.contains(device.name), cards_[*cards[i]], holders);
+    }
+  }
+
+  // A sick device may have left the slices, and a missing one the inventory too.
+  void AddHealth(const HealthSummary& health) {
+    for (const auto& [name, fault] : health.faults) {
+      auto card = Find(AliasesOf(FleetDevice{.driver = std::string(kDomain), .name = name}));
+      if (!card) card = AddCard({.kind = KindTitle(name.substr(0, name.find('-'))), .name = PageText(name)});
+      cards_[*card].view.fault = FaultText(fault);
+    }
+    for (const auto& [address, warning] : health.warnings) {
+      if (const auto card = Find({address})) cards_[*card].view.warning = FaultText(warning);
+    }
+  }
+
+  std::vector<DeviceView> Take() {
+    StringSet plugin_families;
+    for (const PluginResource& resource : node_.plugin_resources) plugin_families.emplace(PluginFamily(resource.name));
+    std::vector<DeviceView> views;
+    for (Card& card : cards_) {
+      card.view.use = UseOf(card, plugin_families);
+      views.push_back(std::move(card.view));
+    }
+    return views;
+  }
+
+ private:
+  struct Card {
+    DeviceView view;
+    int free_parts = 0;
+  };
+  // Devices on no known card, by kind and NUMA node.
+  using Crowd = std::pair<std::string_view, std::optional<int>>;
+
+  static Crowd CrowdOf(const FleetDevice& device) { return {device.kind, device.numa_node}; }
+
+  size_t AddCard(DeviceView view) {
+    cards_.push_back({std::move(view)});
+    return cards_.size() - 1;
+  }
+
+  void AddAliases(std::vector<std::string> aliases, size_t card) {
+    for (std::string& alias : aliases) {
+      if (!alias.empty()) aliases_.emplace(std::move(alias), card);
+    }
+  }
+
+  std::optional<size_t> Find(const std::vector<std::string>& aliases) const {
+    for (const std::string& alias : aliases) {
+      if (const auto found = aliases_.find(alias); found != aliases_.end()) return found->second;
+    }
+    return std::nullopt;
+  }
+
+  // An RDMA card is an accelerator too.
+  void AddAdapter(const NetworkAdapter& adapter) {
+    auto card = Find({adapter.pci_address});
+    if (card) {
+      DeviceView& view = cards_[*card].view;
+      view.details = JoinDetails({Join(adapter.interfaces, ", "), view.details});
+    } else {
+      card = AddCard(ViewOfCard(adapter));
+    }
+    AddAliases(AliasesOf(adapter), *card);
+  }
+
+  size_t CardOutsideInventory(const FleetDevice& device, size_t crowd_size, std::map<Crowd, size_t>& crowd_cards) {
+    if (const auto known = crowd_cards.find(CrowdOf(device)); known != crowd_cards.end()) return known->second;
+    const std::string_view family = device.driver == kDomain ? device.kind : PluginFamily(device.driver);
+    const bool has_vendor = family.find('.') != std::string_view::npos;
+    DeviceView view{.kind = KindTitle(has_vendor ? KindOfFamily(family) : device.kind),
+                    .name = PageText(device.name),
+                    .address = PageText(device.pci_address),
+                    .details = PageText("offered by " + device.driver),
+                    .numa_node = device.numa_node,
+                    .family = std::string(family)};
+    if (crowd_size <= kMaxSeparateDevices) return AddCard(std::move(view));
+    view.name = Counted(crowd_size, "device");
+    view.address.clear();
+    return crowd_cards[CrowdOf(device)] = AddCard(std::move(view));
+  }
+
+  static void AddPart(const FleetDevice& device, bool has_fault, Card& card, HolderTable& holders) {
+    DeviceView& view = card.view;
+    ++view.parts;
+    if (device.free() && !has_fault) ++card.free_parts;
+    if (!device.holders.empty()) ++view.held_parts;
+    if (!device.taint.empty() && view.fault.empty()) view.fault = PageText("tainted " + device.taint);
+    for (const DeviceHolder& claim : device.holders) {
+      const auto holder = holders.AddClaim(claim, view.kind, 1);
+      if (holder && view.holders.size() < kMaxHoldersOfDevice && std::ranges::count(view.holders, *holder) == 0) {
+        view.holders.push_back(*holder);
+      }
+    }
+  }
+
+  DeviceUse UseOf(const Card& card, const StringSet& plugin_families) const {
+    if (card.view.held_parts > 0) return card.free_parts > 0 ? DeviceUse::kPartlyHeld : DeviceUse::kHeld;
+    const std::string& family = card.view.family;
+    if (card.view.parts == 0 && (plugin_families.contains(family) || plugin_families.contains(KindOfFamily(family)))) {
+      return DeviceUse::kPlugin;
+    }
+    if (!node_.holders_known) return DeviceUse::kUnknown;
+    return card.free_parts > 0 ? DeviceUse::kFree : DeviceUse::kNotOffered;
+  }
+
+  const FleetNode& node_;
+  std::vector<Card> cards_;
+  std::map<std::string, size_t> aliases_;
+};
+
+}  // namespace
+
+std::vector<DeviceView> ViewDevices(const FleetNode& node, const HealthSummary& health, HolderTable& holders) {
+  CardSet cards(node);
+  cards.AddDevices(health.faults, holders);
+  cards.AddHealth(health);
+  return cards.Take();
+}
+
+std::vector<PluginView> ViewPlugins(const FleetNode& node, HolderTable& holders) {
+  std::vector<PluginView> views;
+  for (const PluginResource& resource : node.plugin_resources) {
+    PluginView& view = views.emplace_back(
+        PluginView{PageText(resource.name), std::string(PluginFamily(resource.name)), resource.allocatable});
+    int64_t free = resource.allocatable;
+    for (const auto& [pod, amount] : resource.holders) {
+      free -= std::min(free, amount);
+      if (const auto holder = holders.AddPod(pod, view.name, amount)) view.holders[*holder] = amount;
+    }
+    if (node.holders_known) view.free = free;
+  }
+  return views;
+}
+
+}  // namespace assay::cli::fleet_map
