@@ -98,17 +98,22 @@ std::vector<std::string> OutputLines(const Desired& desired, KeyKind kind) {
   return lines;
 }
 
-Value RuleValue(const RuleTrace& rule) {
-  Value terms = Value::List();
+}  // namespace
+
+std::string RuleTraceText(std::string_view name, const RuleTrace& rule) {
+  return fmt::format("{} {}\n{}", name, NamesOf(rule.outcome).text, ReasonsText(rule));
+}
+
+Value RuleTraceValue(std::vector<Value::Member> identity, const RuleTrace& rule) {
+  Value value = Value::Map(std::move(identity));
+  value.At("result") = NamesOf(rule.outcome).json;
+  Value& terms = value.At("terms") = Value::List();
   for (const TermTrace& term : rule.terms) {
     terms.Append(Value::Map({{"place", term.place}, {"feature", term.feature}, {"reason", term.reason}}));
   }
-  Value value = Value::Map({{"origin", rule.origin.text()}, {"result", NamesOf(rule.outcome).json}, {"terms", terms}});
   if (rule.error) value.At("error") = rule.error->message;
   return value;
 }
-
-}  // namespace
 
 Result<Features> ReadFeatureFile(const std::string& path) {
   ASSAY_ASSIGN(const auto documents, ReadYamlFile(path));
@@ -138,9 +143,7 @@ Value FeaturesWithUnknowns(const Features& features) {
 
 std::string RuleReportText(const Evaluation& evaluation) {
   std::string text = evaluation.trace.empty() ? "There are no rules.\n" : "";
-  for (const RuleTrace& rule : evaluation.trace) {
-    text += fmt::format("{} {}\n{}", rule.origin.text(), NamesOf(rule.outcome).text, ReasonsText(rule));
-  }
+  for (const RuleTrace& rule : evaluation.trace) text += RuleTraceText(rule.origin.text(), rule);
   std::string outputs;
   for (const auto& [kind, title] : kOutputSections) {
     const std::vector<std::string> lines = OutputLines(evaluation.desired, kind);
@@ -157,7 +160,7 @@ Value RuleReportValue(const Evaluation& evaluation) {
     taints.Append(Value::Map({{"key", taint.key}, {"value", taint.value}, {"effect", taint.effect}}));
   }
   Value rules = Value::List();
-  for (const RuleTrace& rule : evaluation.trace) rules.Append(RuleValue(rule));
+  for (const RuleTrace& rule : evaluation.trace) rules.Append(RuleTraceValue({{"origin", rule.origin.text()}}, rule));
   Value problems = Value::List();
   for (const Problem& problem : desired.problems) {
     problems.Append(Value::Map({{"origin", problem.origin}, {"message", problem.message}}));

@@ -16,6 +16,11 @@ Result<Features> ReadFeatureFile(const std::string& path);
 // As `assay features` prints them for a node, with {unknown, knownElements}, so that such a file gives no wrong answer.
 Value FeaturesWithUnknowns(const Features& features);
 
+// "NAME does not match", and an indented line for each reason.
+std::string RuleTraceText(std::string_view name, const RuleTrace& rule);
+// {...identity, result, terms: [{place, feature, reason}], error}
+Value RuleTraceValue(std::vector<Value::Member> identity, const RuleTrace& rule);
+
 // Each rule's outcome with its reasons, then the outputs. Problems are left to the log.
 std::string RuleReportText(const Evaluation& evaluation);
 // {labels, annotations, taints, extendedResources, rules, problems}

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/compat/check_image.h"
 #include "cli/image_flags.h"
 #include "lib/oci/client.h"
 
@@ -23,6 +24,7 @@ Result<oci::Settings> LookupSettings(const Arguments& arguments, const oci::Refe
 
 Result<std::string> ShowImage(const Invocation& invocation) {
   const Arguments& arguments = invocation.arguments;
+  ASSAY_TRY(CheckCompatibilityFlags(invocation));
   ASSAY_ASSIGN(const oci::Reference reference, oci::ParseReference(arguments.operands().front()));
   ASSAY_ASSIGN(const oci::Settings settings, LookupSettings(arguments, reference));
   const auto image = oci::Client().Inspect(settings, {reference});
@@ -33,6 +35,7 @@ Result<std::string> ShowImage(const Invocation& invocation) {
     if (why.find("SSL certificate problem") != std::string::npos) advice = "; give its CA certificate with --ca";
     return Fail(image.error().kind, "{}: {}{}", reference.ToString(), why, advice);
   }
+  if (arguments.Has("compat")) return CheckImage(invocation, settings, reference, *image);
   const std::vector<std::string> platforms = oci::ToStrings(image->platforms);
   if (invocation.format == Format::kText) return Join(platforms, "\n") + "\n";
   return Serialize(Value::Map({{"image", reference.ToString()}, {"digest", image->digest}, {"platforms", platforms}}),
@@ -42,13 +45,18 @@ Result<std::string> ShowImage(const Invocation& invocation) {
 }  // namespace
 
 Command ImageCommand() {
+  std::vector<Flag> flags = CompatibilityFlags();
+  flags.push_back({"plain-http", "", "the registry has no TLS"});
   return {.name = "image",
-          .summary = "show the platforms that an image runs on",
+          .summary = "show the platforms that an image runs on, or check what it needs against machines",
           .run = ShowImage,
-          .flags = WithImageFlags({{"plain-http", "", "the registry has no TLS"}}),
+          .flags = WithImageFlags(std::move(flags)),
           .operands = {"REF"},
-          .uses = {},
-          .examples = {{"The platforms of an image", "assay image registry.example.com/app:1.2"}}};
+          .uses = {.root = true, .nfd_config = true, .cluster = true, .long_lists = true},
+          .examples = {{"The platforms of an image", "assay image registry.example.com/app:1.2"},
+                       {"Whether it can run on this machine", "assay image registry.example.com/app:1.2 --compat"},
+                       {"Which nodes can run it, and why not the others",
+                        "assay image registry.example.com/app:1.2 --compat --all"}}};
 }
 
 }  // namespace assay::cli

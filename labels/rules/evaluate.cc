@@ -1,6 +1,7 @@
 #include "labels/rules/evaluate.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "labels/rules/run_rule.h"
 #include "probes/nfd/sources.h"
@@ -50,8 +51,13 @@ bool HasLostItsName(const Rule& rule) { return rule.name.empty() && rule.state =
 class RulePass {
  public:
   RulePass(const Features& features, const PublishPolicy& policy, const RuleHistory& history, Desired below,
-           std::vector<RuleTrace>& trace)
-      : features_(features), policy_(policy), history_(history), desired_(std::move(below)), trace_(trace) {}
+           std::vector<RuleTrace>& trace, MissDetail detail = MissDetail::kFirst)
+      : features_(features),
+        policy_(policy),
+        history_(history),
+        desired_(std::move(below)),
+        trace_(trace),
+        detail_(detail) {}
 
   void RunSet(const RuleSet& set) {
     std::ranges::move(set.Errors(), std::back_inserter(desired_.problems));
@@ -94,7 +100,7 @@ class RulePass {
   void Run(const Rule& rule, RuleSet::Kind kind, RuleSetUsage& usage) {
     RuleRun run = rule.state == Rule::State::kInvalid
                       ? RuleRun{.outcome = MatchOutcome::kError}
-                      : RunRule(rule, [this](std::string_view name) { return Lookup(name); }, usage);
+                      : RunRule(rule, [this](std::string_view name) { return Lookup(name); }, usage, detail_);
     if (run.outcome == MatchOutcome::kMatch) LimitOutput(rule, run);
     const RuleOutcome outcome = OutcomeOf(rule, run.outcome);
     const bool flawed = rule.state == Rule::State::kFlawed;
@@ -219,6 +225,7 @@ class RulePass {
   const RuleHistory& history_;
   Desired desired_;
   std::vector<RuleTrace>& trace_;
+  const MissDetail detail_;
   // The feature kBackReferences, which is missing until a rule has run.
   StringMap matched_;
   StringSet undecided_;
@@ -263,6 +270,19 @@ Evaluation EvaluateRuleSets(const std::vector<const RuleSet*>& sets, const Featu
   const auto refers_back = [](const RuleSet* set) { return std::ranges::any_of(set->rules, ReadsBackReferences); };
   if (std::ranges::any_of(sets, refers_back)) evaluation.desired.setting_vars = std::move(setting_vars);
   return evaluation;
+}
+
+std::vector<std::vector<RuleTrace>> TraceRuleSets(const std::vector<const RuleSet*>& sets, const Features& features) {
+  const PublishPolicy policy;
+  const RuleHistory history{.setting_vars = StringSet{kAnyRuleOrigin}};
+  std::vector<RuleTrace> trace;
+  RulePass pass(features, policy, history, {}, trace, MissDetail::kEvery);
+  std::vector<std::vector<RuleTrace>> traces;
+  for (const RuleSet* set : sets) {
+    pass.RunSet(*set);
+    traces.push_back(std::exchange(trace, {}));
+  }
+  return traces;
 }
 
 Evaluation EvaluateRules(const std::vector<RuleSet>& sets, const Features& features, const PublishPolicy& policy,

@@ -51,4 +51,8 @@ Evaluation EvaluateRuleSets(const std::vector<const RuleSet*>& sets, const Featu
                             const PublishPolicy& policy, Desired node_feature_labels = {},
                             const RuleHistory& history = {});
 
+// Runs sets in the order given, with back-references in common, and traces every term that fails. Gives one list for
+// each set. What a rule that fails might have set is undecided.
+std::vector<std::vector<RuleTrace>> TraceRuleSets(const std::vector<const RuleSet*>& sets, const Features& features);
+
 }  // namespace assay

@@ -60,7 +60,8 @@ void AddFirstNames(const Elements* elements, StringSet& names) {
 // Matches one term. Each step records a failure in `match_`, and the items go on after one.
 class TermMatcher {
  public:
-  TermMatcher(const FeatureView& feature, bool with_items) : feature_(feature), with_items_(with_items) {}
+  TermMatcher(const FeatureView& feature, bool with_items, MissDetail detail)
+      : feature_(feature), with_items_(with_items), detail_(detail) {}
 
   TermMatch Run(const Term& term) && {
     if (term.expressions) MatchExpressions(*term.expressions);
@@ -70,6 +71,8 @@ class TermMatcher {
 
  private:
   void Record(MatchOutcome outcome, std::string reason) {
+    const bool another_miss = outcome == MatchOutcome::kMiss && match_.outcome == MatchOutcome::kMiss;
+    if (another_miss && detail_ == MissDetail::kEvery) match_.reason += "; " + reason;
     if (outcome <= match_.outcome) return;
     match_.outcome = outcome;
     match_.reason = std::move(reason);
@@ -224,6 +227,7 @@ class TermMatcher {
 
   const FeatureView& feature_;
   bool with_items_;
+  MissDetail detail_;
   TermMatch match_;
 };
 
@@ -250,8 +254,8 @@ FeatureView ViewOf(const Features& features, std::string_view name) {
           Find(&features.known_elements, name)};
 }
 
-TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items) {
-  TermMatch match = feature.exists() ? TermMatcher(feature, with_items).Run(term)
+TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items, MissDetail detail) {
+  TermMatch match = feature.exists() ? TermMatcher(feature, with_items, detail).Run(term)
                                      : TermMatch{MatchOutcome::kMiss, "this machine does not have the feature"};
   if (feature.partial && (match.outcome != MatchOutcome::kMatch || ReliesOnAbsence(term))) {
     return {.outcome = MatchOutcome::kUnknown,

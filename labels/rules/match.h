@@ -47,8 +47,12 @@ struct TermMatch {
   size_t names_tested = 0;
 };
 
+// How much a reason names. The first miss is enough to decide, and is quicker to find.
+enum class MissDetail { kFirst, kEvery };
+
 // Gathers items only if `with_items`.
-TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items);
+TermMatch MatchTerm(const Term& term, const FeatureView& feature, bool with_items,
+                    MissDetail detail = MissDetail::kFirst);
 
 // "@SOURCE.FEATURE.ELEMENT"
 struct Reference {

@@ -50,12 +50,16 @@ Status ReadOutput(std::string_view text, StringMap& values) {
 // Matches one rule and expands its templates.
 class RuleRunner {
  public:
-  RuleRunner(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage)
-      : rule_(rule), lookup_(lookup), usage_(usage), templated_(rule.labels_template || rule.vars_template) {}
+  RuleRunner(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage, MissDetail detail)
+      : rule_(rule),
+        lookup_(lookup),
+        usage_(usage),
+        detail_(detail),
+        templated_(rule.labels_template || rule.vars_template) {}
 
   RuleRun Run() && {
     run_.outcome = MatchAny();
-    if (run_.outcome != MatchOutcome::kMiss && !rule_.match_features.empty()) {
+    if (GoesOnAfter(run_.outcome) && !rule_.match_features.empty()) {
       run_.outcome = std::max(run_.outcome, MatchAll(rule_.match_features, "matchFeatures"));
     }
     if (run_.outcome != MatchOutcome::kError) run_.error.reset();
@@ -69,6 +73,10 @@ class RuleRunner {
   }
 
  private:
+  bool GoesOnAfter(MatchOutcome outcome) const {
+    return outcome != MatchOutcome::kMiss || detail_ == MissDetail::kEvery;
+  }
+
   MatchOutcome MatchAny() {
     if (rule_.match_any.empty()) return MatchOutcome::kMatch;
     MatchOutcome best = MatchOutcome::kMiss;
@@ -95,7 +103,7 @@ class RuleRunner {
           MatchOutcome::kError,
           fmt::format("these rules test more than the limit of {} names; use matchExpressions", kMaxNamesTestedInSet)};
     }
-    TermMatch match = MatchTerm(term, feature, templated_);
+    TermMatch match = MatchTerm(term, feature, templated_, detail_);
     usage_.names_tested += match.names_tested;
     for (const Datum& item : match.items) matched_values_ += std::max<size_t>(item.dict()->size(), 2);
     if (matched_values_ <= kMaxMatchedValues) return match;
@@ -110,13 +118,15 @@ class RuleRunner {
     MatchedItems items;
     bool partial = false;
     bool items_partial = false;
-    for (size_t i = 0; i < terms.size() && outcome != MatchOutcome::kMiss; ++i) {
+    for (size_t i = 0; i < terms.size() && GoesOnAfter(outcome); ++i) {
       FeatureView feature = lookup_(Lower(terms[i].feature));
       feature.partial = feature.partial || feature.IsLeftOut(terms[i]);
       TermMatch match = MatchWithinLimits(terms[i], feature);
-      if (match.outcome > outcome) {
-        outcome = match.outcome;
-        failed = {fmt::format("{}[{}]", place, i), Printable(terms[i].feature), std::move(match.reason)};
+      if (match.outcome != MatchOutcome::kMatch) {
+        TermTrace trace{fmt::format("{}[{}]", place, i), Printable(terms[i].feature), std::move(match.reason)};
+        if (detail_ == MissDetail::kEvery && match.outcome != MatchOutcome::kError) run_.terms.push_back(trace);
+        if (match.outcome > outcome) failed = std::move(trace);
+        outcome = std::max(outcome, match.outcome);
       }
       partial = partial || feature.partial || match.items_partial;
       items_partial = items_partial || match.items_partial;
@@ -127,7 +137,7 @@ class RuleRunner {
       run_.tentative = run_.tentative || partial;
       run_.templates_withheld = run_.templates_withheld || (templated_ && items_partial);
     } else if (outcome != MatchOutcome::kError) {
-      run_.terms.push_back(std::move(failed));
+      if (detail_ == MissDetail::kFirst) run_.terms.push_back(std::move(failed));
     } else if (!run_.error) {
       run_.error = Invalid("{} ({}): {}", failed.place, failed.feature, failed.reason).value();
     }
@@ -166,6 +176,7 @@ class RuleRunner {
   const Rule& rule_;
   const FeatureLookup& lookup_;
   RuleSetUsage& usage_;
+  MissDetail detail_;
   bool templated_;
   templates::Budget budget_;
   // Of each matcher that matched, in order.
@@ -176,8 +187,8 @@ class RuleRunner {
 
 }  // namespace
 
-RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage) {
-  return RuleRunner(rule, lookup, usage).Run();
+RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage, MissDetail detail) {
+  return RuleRunner(rule, lookup, usage, detail).Run();
 }
 
 }  // namespace assay

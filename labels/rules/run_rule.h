@@ -32,6 +32,7 @@ struct RuleRun {
   StringMap vars;
 };
 
-RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage);
+RuleRun RunRule(const Rule& rule, const FeatureLookup& lookup, RuleSetUsage& usage,
+                MissDetail detail = MissDetail::kFirst);
 
 }  // namespace assay

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "lib/oci/platform.h"
@@ -29,17 +32,37 @@ struct Lookup {
   bool local = false;
 };
 
-// Asks registries which platforms an image runs on. Usable from any thread.
+// Something that is attached to an image.
+struct Artifact {
+  // Of its own manifest, and of the one that it is attached to.
+  std::string digest;
+  std::string subject;
+  std::string first_layer;
+};
+
+class Repository;
+
+// Asks registries which platforms an image runs on, and what is attached to it. Usable from any thread.
 class Client {
  public:
   // Tries each mirror and then the registry, within the settings' time-out. After a failure that may pass, which is
   // kUnavailable, it tries them all twice more.
   Result<Image> Inspect(const Settings& settings, const Lookup& lookup);
 
+  // The newest artifact of this type on what the reference leads to or, with `build`, on that platform's manifest.
+  // It tries as Inspect does. Nothing if neither a mirror nor the registry has one.
+  Result<std::optional<Artifact>> FindArtifact(const Settings& settings, const Lookup& lookup,
+                                               const std::optional<Platform>& build, std::string_view artifact_type);
+
  private:
-  Result<Image> InspectOnce(const Settings& settings, const Lookup& lookup, SteadyClock::time_point deadline);
-  Result<Image> InspectAt(const Endpoint& endpoint, const Settings& settings, const Lookup& lookup,
-                          SteadyClock::time_point deadline);
+  // Is called for one endpoint and login after another, until it succeeds.
+  using Reader = std::function<Status(Repository&)>;
+
+  Status Read(const Settings& settings, const Lookup& lookup, const Reader& reader);
+  Status ReadOnce(const Settings& settings, const Lookup& lookup, const Reader& reader,
+                  SteadyClock::time_point deadline);
+  Status ReadAt(const Endpoint& endpoint, const Settings& settings, const Lookup& lookup, const Reader& reader,
+                SteadyClock::time_point deadline);
 
   RateLimits limits_;
 };

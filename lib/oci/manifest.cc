@@ -26,7 +26,10 @@ Result<Manifest> ReadIndex(const Value& document) {
   for (const Value& entry : document["manifests"].items()) {
     if (IsAttestation(entry)) continue;
     if (!entry["platform"]["architecture"].text().empty()) {
-      if (const auto platform = PlatformIn(entry["platform"])) index.platforms.push_back(AsIndexEntry(*platform));
+      const auto platform = PlatformIn(entry["platform"]);
+      if (!platform) continue;
+      index.platforms.push_back(AsIndexEntry(*platform));
+      index.platform_digests.push_back(IsDigest(entry["digest"].text()) ? entry["digest"].text() : "");
     } else if (IsDigest(entry["digest"].text())) {
       index.unlabelled.push_back(entry["digest"].text());
     } else {

@@ -18,6 +18,8 @@ struct Manifest {
   // Of an index: the platforms that its entries state, and the digests of entries that state none.
   std::vector<Platform> platforms;
   std::vector<std::string> unlabelled;
+  // That of each of `platforms`. Empty where it is not valid.
+  std::vector<std::string> platform_digests;
   // Of an image manifest: the digest of the blob that names its platform. Empty for a signature, a chart and the like.
   std::string config;
 };

@@ -1,5 +1,8 @@
 #include "lib/oci/repository.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "lib/base/json.h"
 #include "lib/http/url.h"
 #include "lib/oci/digest.h"
@@ -12,6 +15,7 @@ constexpr std::string_view kManifestTypes =
     "application/vnd.oci.image.index.v1+json, application/vnd.docker.distribution.manifest.list.v2+json, "
     "application/vnd.oci.image.manifest.v1+json, application/vnd.docker.distribution.manifest.v2+json";
 constexpr DocumentLimits kTokenLimits = {.bytes = 128 * kKiB, .depth = 16, .values = 1000};
+constexpr int kMaxReferrerPages = 16;
 constexpr int kAttemptsWhenLimited = 3;
 // The registry's own, and that of one that it redirects to.
 constexpr int kMaxChallenges = 2;
@@ -29,6 +33,9 @@ Result<Content> Verified(Fetched fetched, std::string_view digest) {
 bool IsTransientStatus(int status) {
   return status == 408 || status == 425 || status == 429 || (status >= 500 && status != 501 && status != 505);
 }
+
+// The specification has only 404, but registries and their proxies refuse an unknown route in more ways.
+bool LacksRoute(int status) { return status == 400 || (status >= 404 && status <= 406) || status == 501; }
 
 std::string StatedDigest(const Fetched& fetched) {
   const std::string_view digest = fetched.Header("docker-content-digest");
@@ -62,14 +69,59 @@ Result<Content> Repository::GetBlob(const std::string& digest) {
   return Verified(std::move(fetched), digest);
 }
 
+Result<std::vector<Referrer>> Repository::ListReferrers(const std::string& subject, std::string_view artifact_type) {
+  http::Url url = UrlOf(fmt::format("/referrers/{}?artifactType={}", subject, http::UrlEscape(artifact_type)));
+  std::vector<Referrer> referrers;
+  for (int page = 0; page < kMaxReferrerPages; ++page) {
+    ASSAY_ASSIGN(const Fetched fetched, SendAuthorized("GET", url, "application/vnd.oci.image.index.v1+json"));
+    if (page == 0 && LacksRoute(fetched.reply.status)) return ListUnderFallbackTag(subject, artifact_type);
+    if (fetched.reply.status != 200) return Refusal(fetched);
+    ASSAY_ASSIGN(std::vector<Referrer> more, ParseReferrers(fetched.reply.body, artifact_type));
+    std::ranges::move(more, std::back_inserter(referrers));
+    const std::string_view link = NextPageIn(fetched.Header("link"));
+    if (link.empty()) return referrers;
+    const auto next = http::ResolveUrl(fetched.url, link);
+    if (!next || next->origin() != fetched.url.origin()) {
+      return Invalid("{}: the next page of referrers is not at the same address", fetched.url.origin());
+    }
+    url = *next;
+  }
+  return Invalid("{}: the referrers fill more than the limit of {} pages", url.origin(), kMaxReferrerPages);
+}
+
+Result<std::vector<Referrer>> Repository::ListUnderFallbackTag(const std::string& subject,
+                                                               std::string_view artifact_type) {
+  const Result<Content> index = GetManifest(FallbackTagOf(subject));
+  if (index) return ParseReferrers(index->bytes, artifact_type);
+  if (!index.error().not_found()) return Failure(index.error());
+  // A missing tag is the usual answer, and no sign of a wrong login.
+  denied_ = false;
+  return std::vector<Referrer>();
+}
+
+http::Url Repository::UrlOf(std::string_view path) const {
+  http::Url url = endpoint_.base;
+  url.path += path;
+  const char separator = path.find('?') == std::string_view::npos ? '?' : '&';
+  if (!endpoint_.upstream.empty()) url.path += fmt::format("{}ns={}", separator, http::UrlEscape(endpoint_.upstream));
+  return url;
+}
+
 Result<Fetched> Repository::Request(std::string_view method, std::string_view kind, const std::string& target) {
+  ASSAY_ASSIGN(Fetched fetched, SendAuthorized(method, UrlOf(fmt::format("/{}/{}", kind, target)),
+                                               kind == "manifests" ? kManifestTypes : ""));
+  if (fetched.reply.status != 200) return Refusal(fetched);
+  return fetched;
+}
+
+Result<Fetched> Repository::SendAuthorized(std::string_view method, const http::Url& url, std::string_view accept) {
+  // A later page can be on the server that the first was redirected to.
+  const bool is_own = url.origin() == endpoint_.base.origin();
   Fetch fetch{.method = std::string(method),
-              .url = endpoint_.base,
-              .accept = std::string(kind == "manifests" ? kManifestTypes : ""),
-              .authorization = authorization_,
+              .url = url,
+              .accept = std::string(accept),
+              .authorization = is_own ? authorization_ : "",
               .max_bytes = kManifestLimits.bytes};
-  fetch.url.path += fmt::format("/{}/{}", kind, target);
-  if (!endpoint_.upstream.empty()) fetch.url.path += "?ns=" + http::UrlEscape(endpoint_.upstream);
   ASSAY_ASSIGN(Fetched fetched, SendWithinLimits(fetch));
   for (int answered = 0; answered < kMaxChallenges && fetched.reply.status == 401; ++answered) {
     const auto challenge = ParseChallenge(fetched.Header("www-authenticate"));
@@ -79,11 +131,10 @@ Result<Fetched> Repository::Request(std::string_view method, std::string_view ki
     const bool elsewhere = fetched.url.origin() != endpoint_.base.origin();
     ASSAY_ASSIGN(fetch.authorization, Answer(*challenge, elsewhere ? "" : basic_));
     if (fetch.authorization.empty()) break;
-    if (!redirected) authorization_ = fetch.authorization;
+    if (!redirected && is_own) authorization_ = fetch.authorization;
     fetch.url = fetched.url;
     ASSAY_ASSIGN(fetched, SendWithinLimits(fetch));
   }
-  if (fetched.reply.status != 200) return Refusal(fetched);
   return fetched;
 }
 

@@ -4,7 +4,10 @@
 
 #include "agent/inventory/section_codec.h"
 #include "allocator/cores/core_report.h"
+#include "labels/rules/compatibility.h"
+#include "lib/oci/referrers.h"
 #include "tests/cluster/daemon_fixture.h"
+#include "tests/lab/registry/faulty_registry.h"
 #include "tests/support/paths.h"
 #include "tests/support/recorded_machine.h"
 
@@ -234,6 +237,41 @@ TEST_F(FromTheDesk, OneCommandTellsWhichNodesARuleMatchesAndWhatAConfigurationCh
           plain));
   EXPECT_EQ(Yaml(Desk({"runtimes", "-l", Selector(), "-o", "yaml"}).output), DeskJson({"runtimes", "-l", Selector()}));
   EXPECT_THAT(Desk({"labels", "--node", "no-such"}).errors, HasSubstr("there is no Node no-such"));
+}
+
+TEST_F(FromTheDesk, TellsWhichNodesCanRunAnImageAndNeverGuesses) {
+  FaultyRegistry registry;
+  const BuiltImage image = SingleImage("linux/amd64");
+  const std::string name = registry.Push("app:1", image);
+  registry.Push("app:" + oci::FallbackTagOf(image.top().digest),
+                ReferrersIndex({ArtifactOf(image.top(), kCompatibilityArtifactType, R"(compatibilities:
+- {tag: gpu, rules: [{name: g, matchFeatures: [{feature: pci.device, matchExpressions: {vendor: {op: In, value: [10de]}}}]}]}
+- {tag: bpf, rules: [{name: b, matchFeatures: [{feature: kernel.config, matchExpressions: {BPF: {op: Exists}}}]}]})")}));
+  const auto check = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {"image", name, "--plain-http", "--compat"});
+    return Desk(std::move(flags));
+  };
+  machine_.Write("/boot/config-6.1.0-1-amd64", "CONFIG_BPF=y\n");
+  machine_.AddFunction({"0000:02:00.0", 0x020000, 0x8086, 0x1572});
+  const std::string plain = AddRecorded("plain");
+  machine_.AddNvidiaGpu("0000:01:00.0", 0);
+  const std::string gpu = AddRecorded("gpu-a");
+  AddRecorded("gpu-b");
+  const std::string bare = AddOther("bare");
+
+  const ProcessResult all = check({"-l", Selector(), "--tags", "gpu"});
+  EXPECT_EQ(all.exit_code, 0) << all.errors;
+  EXPECT_THAT(all.output, ContainsRegex("== 2 nodes .*gpu-b.: compatible\n.*== " + plain +
+                                        ": incompatible\n.*vendor is \"8086\".*== " + bare +
+                                        ": unknown\n.*can run on 2 of 4 nodes; for 1 it is unknown"));
+  EXPECT_EQ(check({"-l", Selector(), "--tags", "gpu", "--every-node"}).exit_code, 1);
+  EXPECT_EQ(check({"--node", gpu, "--node", bare, "--every-node"}).exit_code, 1);
+  EXPECT_EQ(check({"--node", "node/" + gpu, "--every-node"}).exit_code, 0);
+  const ProcessResult unknown = check({"--node", plain, "-o", "json"});
+  EXPECT_EQ(unknown.exit_code, 1);
+  EXPECT_THAT(unknown.errors, HasSubstr("check on the node"));
+  EXPECT_EQ(Yaml(unknown.output)["result"].text(), "unknown") << "no inventory has the kernel's options";
+  EXPECT_EQ(check({"--root", machine_.root(), "--tags", "bpf"}).exit_code, 0);
 }
 
 TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {

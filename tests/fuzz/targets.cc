@@ -13,6 +13,7 @@
 #include "allocator/cores/pod_plan.h"
 #include "allocator/isolation/host_record.h"
 #include "allocator/state/ledger.h"
+#include "labels/rules/compatibility.h"
 #include "labels/rules/evaluate.h"
 #include "labels/rules/rule_file.h"
 #include "labels/template/datum.h"
@@ -24,9 +25,11 @@
 #include "lib/http/url.h"
 #include "lib/kube/watch_stream.h"
 #include "lib/oci/challenge.h"
+#include "lib/oci/digest.h"
 #include "lib/oci/keyring.h"
 #include "lib/oci/manifest.h"
 #include "lib/oci/reference.h"
+#include "lib/oci/referrers.h"
 #include "lib/rpc/ttrpc.h"
 #include "probes/accelerators/nvidia_cdi.h"
 #include "probes/nfd/local_files.h"
@@ -272,6 +275,35 @@ bool RunRegistryDocument(std::string_view input) {
   return (keyring && !keyring->LoginsFor("r.example.com/app").empty()) || manifest || is_config;
 }
 
+bool RunReferrers(std::string_view input) {
+  const auto referrers = oci::ParseReferrers(input, "t");
+  for (const oci::Referrer& referrer : referrers.value_or(std::vector<oci::Referrer>())) {
+    Promise(oci::IsDigest(referrer.digest), "a referrer stays in its part of a URL");
+  }
+  const auto layer = oci::ParseFirstLayer(input, "s");
+  Promise(!layer || oci::IsDigest(*layer), "a layer stays in its part of a URL");
+  const bool has_next_page = !oci::NextPageIn(input).empty();
+  return (referrers && !referrers->empty()) || layer || has_next_page;
+}
+
+bool RunCompatibility(std::string_view input) {
+  const auto sets = ParseCompatibility(input, "f");
+  if (!sets) return false;
+  Features features;
+  features.attributes["kernel.version"] = {{"major", "6"}};
+  features.instances["pci.device"] = {{{"class", "0300"}, {"vendor", "10de"}}};
+  const std::vector<SetCheck> checks = CheckCompatibility(*sets, features);
+  Promise(checks.size() == sets->size(), "each set is checked");
+  for (const SetCheck& check : checks) {
+    Promise(!check.set->rules.error || check.result == Compatibility::kUnknown, "an invalid set decides nothing");
+    for (const RuleCheck& rule : check.rules) {
+      Promise(rule.trace.outcome != RuleTrace::Outcome::kNotMatched || !rule.trace.terms.empty(),
+              "a miss names a term");
+    }
+  }
+  return BestOf(checks) == Compatibility::kCompatible;
+}
+
 std::vector<Target> MakeTargets() {
   const std::string digest = "sha256:" + std::string(64, 'a');
   return {
@@ -356,6 +388,19 @@ containerEdits:
       {"challenge",
        RunChallenge,
        {R"(Basic realm="a", Bearer realm="https://auth.example.com:444/t?x=1",service="../s",scope="a,\"b")"}},
+      {"referrers",
+       RunReferrers,
+       {R"({"manifests":[{"artifactType":"t","digest":")" + digest +
+            R"(","annotations":{"org.opencontainers.image.created":"2025-01-02T03:04:05Z"}}]})",
+        R"({"subject":{"digest":"s"},"layers":[{"digest":")" + digest + R"("}]})",
+        R"(</a>; rel=prev, </v2/a/referrers/b?last=c>; rel="next")"}},
+      {"image-compatibility", RunCompatibility, {R"(version: v1alpha1
+compatibilities:
+- {tag: old, weight: 1, rules: [{name: a, matchFeatures: [{feature: kernel.version, matchName: {op: In, value: [x]}}]}]}
+- description: d
+  rules:
+  - {name: b, varsTemplate: "{{ range .pci.device }}v={{ .vendor }}{{ end }}", matchFeatures: [{feature: pci.device, matchExpressions: {}}]}
+  - {name: c, matchAny: [{matchFeatures: [{feature: rule.matched, matchExpressions: {v: {op: InRegexp, value: ["^10"]}}}]}]})"}},
       {"registry-document",
        RunRegistryDocument,
        {R"({"schemaVersion":2,"manifests":[{"digest":")" + digest +

@@ -356,5 +356,105 @@ TEST_F(RegistryClient, TriesMirrorsInOrderWithoutTheRegistrysLogin) {
   EXPECT_EQ(Inspect(server_.Push("app:2", SingleImage("linux/amd64"))), "linux/amd64");
 }
 
+class Referrers : public RegistryClient {
+ protected:
+  // Pushed, but not yet listed.
+  BuiltArtifact Artifact(const std::string& content, const std::string& created = "", std::string_view type = "a/b+c") {
+    BuiltArtifact artifact = ArtifactOf(image_.top(), type, content, created);
+    server_.Push("app:unused", artifact.image);
+    return artifact;
+  }
+
+  // Serves the referrers API, with each page linking to the next.
+  void ServePages(const std::vector<std::vector<BuiltArtifact>>& pages, const FaultyRegistry::Fault& other = nullptr) {
+    server_.SetFault([pages, other, path = "/v2/app/referrers/" + image_.top().digest](const SeenRequest& request) {
+      if (request.path != path) return other ? other(request) : std::nullopt;
+      const size_t page = request.query.contains("page") ? std::stoul(request.query.at("page")) : 0;
+      ServedReply reply{200, ReferrersIndex(pages.at(page)).top().bytes};
+      const std::string link = fmt::format(R"(</first>; rel="prev", <{}?page={}>; rel="next")", path, page + 1);
+      if (page + 1 < pages.size()) reply.headers.emplace_back("Link", link);
+      return Reply(reply);
+    });
+  }
+
+  // The content, or the error.
+  std::string Find() {
+    const auto found = client_.FindArtifact(settings_, {Must(oci::ParseReference(app_)), keyring_}, {}, "a/b+c");
+    if (!found) return found.error().message;
+    return *found ? (*found)->first_layer : "none";
+  }
+
+  const BuiltImage image_ = SingleImage("linux/arm64");
+};
+
+TEST_F(Referrers, TheNewestOfTheTypeCountsOnWhicheverPage) {
+  ServePages({{Artifact("old", "2025-01-01T12:00:00+09:00"), Artifact("signature", "2030-01-01T00:00:00Z", "x/y")},
+              {},
+              {Artifact("new", "2025-01-01T04:00:00Z"), Artifact("undated")}});
+  EXPECT_EQ(Find(), "new");
+  EXPECT_EQ(server_.Requests().at(1).query.at("artifactType"), "a/b+c");
+  ServePages({{Artifact("first"), Artifact("last")}});
+  EXPECT_EQ(Find(), "last");
+  ServePages({{}});
+  EXPECT_EQ(Find(), "none");
+}
+
+TEST_F(Referrers, TheFallbackTagIsReadOnlyWhereTheApiIsMissing) {
+  EXPECT_EQ(Find(), "none");
+  server_.Push("app:sha256-" + image_.top().digest.substr(7), ReferrersIndex({Artifact("tagged")}));
+  for (const auto& [status, answer] : std::map<int, std::string>{{404, "tagged"}, {405, "tagged"}, {403, "HTTP 403"}}) {
+    server_.SetFault([code = status](const SeenRequest& request) {
+      return request.path.starts_with("/v2/app/referrers/") ? Reply({code}) : std::nullopt;
+    });
+    EXPECT_THAT(Find(), HasSubstr(answer));
+  }
+}
+
+TEST_F(Referrers, AMirrorWithoutTheArtifactIsNotTheLastWord) {
+  FaultyRegistry mirror;
+  mirror.Push("app:1", image_);
+  settings_.hosts.front().mirrors = {http::ParseUrl(mirror.url()).value()};
+  Allow(mirror.url());
+  ServePages({{Artifact("upstream")}});
+  EXPECT_EQ(Find(), "upstream");
+  EXPECT_EQ(mirror.Requests().at(1).query.at("ns"), server_.address());
+}
+
+TEST_F(Referrers, ABrokenNewestArtifactIsAnErrorAndNoOlderOneStandsIn) {
+  const BuiltArtifact old = Artifact("old", "2020-01-01T00:00:00Z");
+  const std::string now = "2025-01-01T00:00:00Z";
+  const auto with_blob = [&](const ServedReply& reply) {
+    ServePages({{old, Artifact("new", now)}}, [reply](const SeenRequest& request) {
+      return request.path.ends_with(oci::DigestOf("new")) ? Reply(reply) : std::nullopt;
+    });
+    return Find();
+  };
+  EXPECT_THAT(with_blob({200, "forged"}), HasSubstr("does not have the digest"));
+  EXPECT_THAT(with_blob({200, std::string(4 * kMiB + 1, 'x')}), HasSubstr("larger than the limit"));
+  EXPECT_THAT(with_blob({404}), HasSubstr("a part of it is missing"));
+
+  const BuiltArtifact of_another = ArtifactOf(SingleImage("linux/s390x").top(), "a/b+c", "new", now);
+  server_.Push("app:unused", of_another.image);
+  ServePages({{old, of_another}});
+  EXPECT_THAT(Find(), HasSubstr("its subject is not " + image_.top().digest));
+}
+
+TEST_F(Referrers, PagesAreLimitedAndStayOnTheirServer) {
+  FaultyRegistry other;
+  Allow(other.url());
+  const auto with_list = [&](const std::string& body, const std::string& next) {
+    server_.SetFault([body, next](const SeenRequest& request) {
+      const ServedReply list{200, body, {{"Link", "<" + next + ">; rel=next"}}};
+      return request.path.starts_with("/v2/app/referrers/") ? Reply(list) : std::nullopt;
+    });
+    return Find();
+  };
+  EXPECT_THAT(with_list(R"({"manifests":null})", "?again"), HasSubstr("more than the limit of 16 pages"));
+  EXPECT_THAT(with_list("{}", other.url() + "/next"), HasSubstr("is not at the same address"));
+  EXPECT_THAT(other.Requests(), IsEmpty());
+  EXPECT_THAT(with_list("<html>", ""), HasSubstr("the list of referrers: not valid JSON"));
+  EXPECT_THAT(with_list(R"({"manifests":[{"artifactType":"a/b+c","digest":"../x"}]})", ""), HasSubstr("valid digest"));
+}
+
 }  // namespace
 }  // namespace assay::test

@@ -58,6 +58,35 @@ BuiltImage IndexedImage(const std::vector<std::string>& platforms, ImageFormat f
   return index;
 }
 
+BuiltArtifact ArtifactOf(const ImagePart& subject, std::string_view type, const std::string& content,
+                         const std::string& created) {
+  const ImagePart config = PartOf("", Value::Map());
+  const ImagePart layer{"", oci::DigestOf(content), content};
+  Value annotations = Value::Map();
+  if (!created.empty()) annotations.At("org.opencontainers.image.created") = created;
+  const ImagePart manifest = PartOf("application/vnd.oci.image.manifest.v1+json",
+                                    Value::Map({{"artifactType", type},
+                                                {"config", DescriptorOf(config, "application/vnd.oci.empty.v1+json")},
+                                                {"layers", Value::List({DescriptorOf(layer, "application/yaml")})},
+                                                {"subject", DescriptorOf(subject, subject.media_type)},
+                                                {"annotations", annotations}}));
+  Value descriptor = DescriptorOf(manifest, manifest.media_type);
+  descriptor.At("artifactType") = type;
+  descriptor.At("annotations") = annotations;
+  return {{{config, layer, manifest}}, descriptor};
+}
+
+BuiltImage ReferrersIndex(const std::vector<BuiltArtifact>& artifacts) {
+  BuiltImage index;
+  Value entries = Value::List();
+  for (const BuiltArtifact& artifact : artifacts) {
+    index.parts.insert(index.parts.end(), artifact.image.parts.begin(), artifact.image.parts.end());
+    entries.Append(artifact.descriptor);
+  }
+  index.parts.push_back(PartOf("application/vnd.oci.image.index.v1+json", Value::Map({{"manifests", entries}})));
+  return index;
+}
+
 std::string DockerConfig(const std::string& key, const std::string& username, const std::string& password) {
   const Value entry = Value::Map({{"auth", EncodeBase64(username + ":" + password)}});
   return ToJson(Value::Map({{"auths", Value::Map({{key, entry}})}}));

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "lib/base/value.h"
 
 namespace assay::test {
 
@@ -25,6 +28,18 @@ struct BuiltImage {
 BuiltImage SingleImage(const std::string& platform, ImageFormat format = ImageFormat::kOci);
 // With "?" in front, a platform is in the entry's config but not in the index.
 BuiltImage IndexedImage(const std::vector<std::string>& platforms, ImageFormat format = ImageFormat::kOci);
+
+struct BuiltArtifact {
+  BuiltImage image;
+  // As a list of referrers has it.
+  Value descriptor;
+};
+
+// What `oras attach` pushes for one file. `created` is in RFC 3339, or empty.
+BuiltArtifact ArtifactOf(const ImagePart& subject, std::string_view type, const std::string& content,
+                         const std::string& created = "");
+// The index that the referrers API answers with, or that a client keeps under the fallback tag.
+BuiltImage ReferrersIndex(const std::vector<BuiltArtifact>& artifacts);
 
 // A .dockerconfigjson with one login.
 std::string DockerConfig(const std::string& key, const std::string& username, const std::string& password);
