@@ -82,8 +82,8 @@ void OfferDevices(const std::string& kind, int64_t devices, std::optional<int> c
 void AssessCards(const AvailableCores& cores, NodeView& view) {
   std::map<std::pair<std::string, std::optional<int>>, int64_t> free;
   for (DeviceView& device : view.devices) {
-    if (!device.is_wholly_free() || !IsComputeFamily(device.family)) continue;
-    ++free[{device.kind, device.numa_node}];
+    if (device.Count().free == 0 || !IsComputeFamily(device.family)) continue;
+    free[{device.kind, device.numa_node}] += device.Count().free;
     device.stranded = cores.HasNoneBeside(device.numa_node);
   }
   for (const auto& [place, count] : free) {

@@ -57,7 +57,9 @@ void DraftHardware(const Topology& topology, NumaDrafts& drafts) {
 void DraftRun(const CoreGroup& group, CoreUse use, std::optional<size_t> holder, int cores, NumaDrafts& drafts) {
   if (cores <= 0) return;
   const bool efficiency = group.kind == CoreKind::kEfficiency;
-  CacheDraft& cache = drafts[group.numa_node].caches[group.cache];
+  NumaDraft& numa = drafts[group.numa_node];
+  if (use == CoreUse::kBestEffort) numa.view.best_effort += cores;
+  CacheDraft& cache = numa.caches[group.cache];
   cache.runs.push_back({efficiency, group.isolated, use, holder, cores});
   cache.shared.at(efficiency ? 1 : 0) -= cores;
 }
@@ -71,14 +73,17 @@ void DraftReport(const FleetNode& node, HolderTable& holders, NumaDrafts& drafts
   }
   CoreCounts others = report.map.reservable;
   SubtractCounts(others, report.free);
-  for (const auto& [uid, pod] : report.pods) {
-    const int cores = Total(pod.required) + Total(pod.best_effort);
+  // By name, so that their letters are in order.
+  std::multimap<std::string_view, const PodAllocation*> pods;
+  for (const auto& [uid, pod] : report.pods) pods.emplace(names.contains(uid) ? *names.at(uid) : uid, &pod);
+  for (const auto& [name, pod] : pods) {
+    const int cores = Total(pod->required) + Total(pod->best_effort);
     if (cores == 0) continue;
-    const auto holder = holders.AddPod(names.contains(uid) ? *names.at(uid) : uid, kCoreAmount, cores);
+    const auto holder = holders.AddPod(std::string(name), kCoreAmount, cores);
     for (size_t i = 0; i < others.size(); ++i) {
-      DraftRun(report.map.groups[i], CoreUse::kHeld, holder, pod.required[i], drafts);
-      DraftRun(report.map.groups[i], CoreUse::kBestEffort, holder, pod.best_effort[i], drafts);
-      others[i] -= pod.required[i] + pod.best_effort[i];
+      DraftRun(report.map.groups[i], CoreUse::kHeld, holder, pod->required[i], drafts);
+      DraftRun(report.map.groups[i], CoreUse::kBestEffort, holder, pod->best_effort[i], drafts);
+      others[i] -= pod->required[i] + pod->best_effort[i];
     }
   }
   for (size_t i = 0; i < others.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "cli/fleet/device_aliases.h"
@@ -69,57 +70,58 @@ class CardSet {
   }
 
   void AddDevices(const DeviceFaults& faults, HolderTable& holders) {
-    std::vector<std::optional<size_t>> cards;
-    std::map<Crowd, size_t> crowd_sizes;
     for (const FleetDevice& device : node_.devices) {
-      cards.push_back(Find(AliasesOf(device)));
-      if (!cards.back()) ++crowd_sizes[CrowdOf(device)];
+      if (Find(AliasesOf(device))) continue;
+      batches_[BatchKeyOf(device)].members.insert(device.pci_address.empty() ? device.name : device.pci_address);
     }
-    std::map<Crowd, size_t> crowd_cards;
+    std::vector<size_t> cards;
+    cards.reserve(node_.devices.size());
+    for (const FleetDevice& device : node_.devices) {
+      const auto known = Find(AliasesOf(device));
+      cards.push_back(known ? *known : CardOutsideInventory(device));
+      ++cards_[cards.back()].parts;
+    }
     for (size_t i = 0; i < cards.size(); ++i) {
       const FleetDevice& device = node_.devices[i];
-      if (!cards[i]) cards[i] = CardOutsideInventory(device, crowd_sizes.at(CrowdOf(device)), crowd_cards);
       const bool is_own = device.driver == kDomain;
-      if (is_own) aliases_.emplace(device.name, *cards[i]);
-      AddPart(device, is_own && faults.contains(device.name), cards_[*cards[i]], holders);
+      if (is_own) aliases_.insert_or_assign(device.name, cards[i]);
+      AddPart(device, is_own && faults.contains(device.name), cards_[cards[i]], holders);
     }
   }
 
-  // A sick device may have left the slices, and a missing one the inventory too.
+  // An unhealthy device may have left the slices, and a missing one the inventory too.
   void AddHealth(const HealthSummary& health) {
     for (const auto& [name, fault] : health.faults) {
       auto card = Find(AliasesOf(FleetDevice{.driver = std::string(kDomain), .name = name}));
       if (!card) card = AddCard({.kind = KindTitle(name.substr(0, name.find('-'))), .name = PageText(name)});
-      cards_[*card].view.fault = FaultText(fault);
+      cards_[*card].fault = FaultText(fault);
     }
     for (const auto& [address, warning] : health.warnings) {
-      if (const auto card = Find({address})) cards_[*card].view.warning = FaultText(warning);
+      if (const auto card = Find({address})) cards_[*card].warning = FaultText(warning);
     }
   }
 
   std::vector<DeviceView> Take() {
     StringSet plugin_families;
     for (const PluginResource& resource : node_.plugin_resources) plugin_families.emplace(PluginFamily(resource.name));
-    std::vector<DeviceView> views;
-    for (Card& card : cards_) {
-      card.view.use = UseOf(card, plugin_families);
-      views.push_back(std::move(card.view));
-    }
-    return views;
+    for (DeviceView& card : cards_) card.use = UseOf(card, plugin_families);
+    return std::move(cards_);
   }
 
  private:
-  struct Card {
-    DeviceView view;
-    int free_parts = 0;
+  // Devices on no known card, of one kind and NUMA node.
+  struct Batch {
+    // Their PCI addresses, or else their names.
+    std::set<std::string_view> members;
+    // What they are drawn as, if they are too many to draw each.
+    std::optional<size_t> card;
   };
-  // Devices on no known card, by kind and NUMA node.
-  using Crowd = std::pair<std::string_view, std::optional<int>>;
+  using BatchKey = std::pair<std::string_view, std::optional<int>>;
 
-  static Crowd CrowdOf(const FleetDevice& device) { return {device.kind, device.numa_node}; }
+  static BatchKey BatchKeyOf(const FleetDevice& device) { return {device.kind, device.numa_node}; }
 
   size_t AddCard(DeviceView view) {
-    cards_.push_back({std::move(view)});
+    cards_.push_back(std::move(view));
     return cards_.size() - 1;
   }
 
@@ -140,7 +142,7 @@ class CardSet {
   void AddAdapter(const NetworkAdapter& adapter) {
     auto card = Find({adapter.pci_address});
     if (card) {
-      DeviceView& view = cards_[*card].view;
+      DeviceView& view = cards_[*card];
       view.details = JoinDetails({Join(adapter.interfaces, ", "), view.details});
     } else {
       card = AddCard(ViewOfCard(adapter));
@@ -148,9 +150,11 @@ class CardSet {
     AddAliases(AliasesOf(adapter), *card);
   }
 
-  size_t CardOutsideInventory(const FleetDevice& device, size_t crowd_size, std::map<Crowd, size_t>& crowd_cards) {
-    if (const auto known = crowd_cards.find(CrowdOf(device)); known != crowd_cards.end()) return known->second;
-    const std::string_view family = device.driver == kDomain ? device.kind : PluginFamily(device.driver);
+  size_t CardOutsideInventory(const FleetDevice& device) {
+    Batch& batch = batches_[BatchKeyOf(device)];
+    if (batch.card) return *batch.card;
+    const std::string_view family =
+        device.driver == kDomain ? std::string_view(device.kind) : PluginFamily(device.driver);
     const bool has_vendor = family.find('.') != std::string_view::npos;
     DeviceView view{.kind = KindTitle(has_vendor ? KindOfFamily(family) : device.kind),
                     .name = PageText(device.name),
@@ -158,30 +162,35 @@ class CardSet {
                     .details = PageText("offered by " + device.driver),
                     .numa_node = device.numa_node,
                     .family = std::string(family)};
-    if (crowd_size <= kMaxSeparateDevices) return AddCard(std::move(view));
-    view.name = Counted(crowd_size, "device");
+    if (batch.members.size() <= kMaxSeparateDevices) {
+      const size_t card = AddCard(std::move(view));
+      AddAliases({device.pci_address}, card);
+      return card;
+    }
+    view.name = Counted(batch.members.size(), "device");
     view.address.clear();
-    return crowd_cards[CrowdOf(device)] = AddCard(std::move(view));
+    view.is_batch = true;
+    batch.card = AddCard(std::move(view));
+    return *batch.card;
   }
 
-  static void AddPart(const FleetDevice& device, bool has_fault, Card& card, HolderTable& holders) {
-    DeviceView& view = card.view;
-    ++view.parts;
-    if (device.free() && !has_fault) ++card.free_parts;
+  static void AddPart(const FleetDevice& device, bool has_fault, DeviceView& view, HolderTable& holders) {
+    if (device.free() && !has_fault) ++view.free_parts;
     if (!device.holders.empty()) ++view.held_parts;
     if (!device.taint.empty() && view.fault.empty()) view.fault = PageText("tainted " + device.taint);
     for (const DeviceHolder& claim : device.holders) {
-      const auto holder = holders.AddClaim(claim, view.kind, 1);
+      const auto holder =
+          holders.AddClaim(claim, view.parts > 1 && !view.is_batch ? view.kind + " part" : view.kind, 1);
       if (holder && view.holders.size() < kMaxHoldersOfDevice && std::ranges::count(view.holders, *holder) == 0) {
         view.holders.push_back(*holder);
       }
     }
   }
 
-  DeviceUse UseOf(const Card& card, const StringSet& plugin_families) const {
-    if (card.view.held_parts > 0) return card.free_parts > 0 ? DeviceUse::kPartlyHeld : DeviceUse::kHeld;
-    const std::string& family = card.view.family;
-    if (card.view.parts == 0 && (plugin_families.contains(family) || plugin_families.contains(KindOfFamily(family)))) {
+  DeviceUse UseOf(const DeviceView& card, const StringSet& plugin_families) const {
+    if (card.held_parts > 0) return card.free_parts > 0 ? DeviceUse::kPartlyHeld : DeviceUse::kHeld;
+    const std::string& family = card.family;
+    if (card.parts == 0 && (plugin_families.contains(family) || plugin_families.contains(KindOfFamily(family)))) {
       return DeviceUse::kPlugin;
     }
     if (!node_.holders_known) return DeviceUse::kUnknown;
@@ -189,7 +198,8 @@ class CardSet {
   }
 
   const FleetNode& node_;
-  std::vector<Card> cards_;
+  std::vector<DeviceView> cards_;
+  std::map<BatchKey, Batch> batches_;
   std::map<std::string, size_t> aliases_;
 };
 

@@ -33,10 +33,8 @@ void CountAndCheckDevices(NodeView& view) {
     counts[kind].total += total;
   };
   for (const DeviceView& device : view.devices) {
-    const bool is_sick = !device.fault.empty();
-    const bool is_counted = device.use != DeviceUse::kPlugin && device.use != DeviceUse::kUnknown;
-    if (is_counted && (device.parts > 0 || is_sick)) add(device.kind, device.is_wholly_free() ? 1 : 0, 1);
-    if (!is_sick) continue;
+    if (const DeviceCount count = device.Count(); count.total > 0) add(device.kind, count.free, count.total);
+    if (device.fault.empty()) continue;
     const std::string& name = device.address.empty() ? device.name : device.address;
     view.unhealthy.Add(fmt::format("{} {}: {}", device.kind, name, device.fault));
   }
@@ -53,6 +51,13 @@ void KeepFirst(size_t limit, std::string_view noun, std::vector<Item>& items, st
 }
 
 }  // namespace
+
+DeviceCount DeviceView::Count() const {
+  if (use == DeviceUse::kPlugin || use == DeviceUse::kUnknown) return {};
+  if (is_batch) return {free_parts, parts};
+  if (parts == 0 && fault.empty()) return {};
+  return {use == DeviceUse::kFree && fault.empty() ? 1 : 0, 1};
+}
 
 void Findings::Add(std::string text, int64_t amount) {
   count += amount;

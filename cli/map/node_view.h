@@ -68,6 +68,7 @@ struct NumaView {
   int promised = 0;
   // Without the promised ones.
   int free = 0;
+  int best_effort = 0;
 };
 
 enum class DeviceUse : uint8_t {
@@ -96,13 +97,17 @@ struct DeviceView {
   // How many devices of slices it stands for.
   int parts = 0;
   int held_parts = 0;
+  int free_parts = 0;
+  // Whether it is many devices drawn as one, and no card.
+  bool is_batch = false;
   std::vector<size_t> holders;
   // Why it, or a part of it, gets no new claims.
   std::string fault;
   std::string warning;
   bool stranded = false;
 
-  bool is_wholly_free() const { return use == DeviceUse::kFree && fault.empty(); }
+  // A card counts once, and as free only if all of it is.
+  DeviceCount Count() const;
   std::strong_ordering operator<=>(const DeviceView&) const = default;
 };
 

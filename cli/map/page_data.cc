@@ -17,8 +17,9 @@ constexpr auto kCoreUseNames = std::to_array<std::string_view>({"shared", "held"
 constexpr auto kDeviceUseNames =
     std::to_array<std::string_view>({"free", "partly-held", "held", "plugin", "not-offered", "unknown"});
 
-// For MapOfKnown, which leaves out a null.
+// These are for MapOfKnown, which leaves out a null.
 Value TrueOrNull(bool flag) { return flag ? Value(true) : Value(); }
+Value NullIfZero(int count) { return count != 0 ? Value(count) : Value(); }
 Value NullIfEmpty(Value list) { return list.items().empty() ? Value() : std::move(list); }
 
 template <class Items, class Convert>
@@ -137,7 +138,8 @@ Value PageData::AddNumaNode(NumaView numa) {
                      {"caches", std::move(caches)},
                      {"reservable", numa.reservable},
                      {"free", numa.free},
-                     {"promised", numa.promised > 0 ? Value(numa.promised) : Value()}});
+                     {"promised", NullIfZero(numa.promised)},
+                     {"bestEffort", NullIfZero(numa.best_effort)}});
 }
 
 void PageData::Add(const FleetNode& node) {

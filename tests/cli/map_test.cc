@@ -180,8 +180,24 @@ TEST(MapDevices, OfAnyDriverAreDrawnOnTheirCardOrElseByThemselves) {
   };
   EXPECT_THAT(view.devices, ElementsAre(is("NIC", DeviceUse::kPartlyHeld, 2), is("NIC", DeviceUse::kNotOffered, 0),
                                         is("GPU", DeviceUse::kFree, 1), is("cpu.example.com", DeviceUse::kFree, 100)));
+  EXPECT_EQ(view.device_counts.at("cpu.example.com").free, 100);
   EXPECT_TRUE(view.holders.at(0).is_claim);
+  EXPECT_THAT(view.holders[0].amounts, ElementsAre(testing::Pair("NIC part", 1)));
   EXPECT_THAT(view.holders[0].related, ElementsAre("a/one", "a/two"));
+}
+
+TEST(MapDevices, ThatArePartsOfOneCardCountOnceWithoutAnInventoryToo) {
+  SketchedNode node("n", {.numa_nodes = 1, .gpus_per_node = 1});
+  node.devices.resize(20, node.devices.front());
+  for (size_t i = 0; i < node.devices.size(); ++i) node.devices[i].name += fmt::format("-mig-{}", i);
+  node.HoldGpus("a/one", 0, 1);
+  for (const MachineRecord& machine : {node.machine, MachineRecord()}) {
+    node.machine = machine;
+    const NodeView view = ViewOf(node);
+    EXPECT_EQ(view.devices.at(0).use, DeviceUse::kPartlyHeld);
+    EXPECT_EQ(view.device_counts.at("GPU").free, 0);
+    EXPECT_EQ(view.device_counts.at("GPU").total, 1);
+  }
 }
 
 TEST(MapData, HasWhatNodesShareOnce) {

@@ -304,7 +304,7 @@ TEST_F(MapPage, DISABLED_Pictures) {
   for (const auto& [name, page] : StringMap{{"8", MapPageOf(EightNodes())}, {"5000", MapPageOfLargeFleet(5000)}}) {
     Must(ReplaceFile(fmt::format("{}/{}.html", directory, name), page));
     const std::map<std::string, Browser::Screen> screens = {
-        {"light", {1440, 1000, 1.25}}, {"dark", {1440, 1000, 1.25, true}}, {"narrow", {390, 1000, 1.25}}};
+        {"light", {1440, 1080, 1.5}}, {"dark", {1440, 1080, 1.5, true}}, {"narrow", {390, 1080, 1.5}}};
     for (const auto& [look, screen] : screens) {
       browser->SetScreen(screen);
       browser->Open(page);

@@ -20,6 +20,7 @@
  * @property {number} reservable
  * @property {number} free
  * @property {number} [promised]
+ * @property {number} [bestEffort]
  */
 
 /**
@@ -128,7 +129,23 @@ function concernsOf(node) {
 
 /** @param {FleetNode} node */
 function coresOf(node) {
-  return {free: sum(node.numa, (numa) => numa.free), total: sum(node.numa, (numa) => numa.reservable)};
+  return {
+    free: sum(node.numa, (numa) => numa.free),
+    bestEffort: sum(node.numa, (numa) => numa.bestEffort ?? 0),
+    total: sum(node.numa, (numa) => numa.reservable),
+  };
+}
+
+/**
+ * The share that is not free, from 0 to 1, of its cores or of a kind of device, whichever is the fullest. Nothing if
+ * the node offers neither, or takes no pods.
+ * @param {FleetNode} node
+ */
+function fullnessOf(node) {
+  const cores = coresOf(node);
+  const shares = (node.counts ?? []).map(([, free, total]) => 1 - free / total);
+  if (cores.total > 0) shares.push(1 - cores.free / cores.total);
+  return shares.length > 0 && !node.closed ? Math.max(...shares) : undefined;
 }
 
 /**

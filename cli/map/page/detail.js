@@ -2,6 +2,7 @@
 // One node, opened into its packages, NUMA nodes, caches, cores and devices.
 
 const MAX_PLUGIN_CELLS = 64;
+const CELLS_IN_BLOCK = 8;
 
 const CORE_USES = {shared: 'shared', held: 'held', 'best-effort': 'held at best effort', free: 'free'};
 const DEVICE_USES = {
@@ -20,6 +21,19 @@ function cell(use, holder) {
 }
 
 /**
+ * In blocks, which are easy to count.
+ * @param {HTMLElement[]} cells
+ * @param {string} label
+ */
+function cellGrid(cells, label) {
+  const grid = withAttributes(element('div', 'cells'), {role: 'img', 'aria-label': label});
+  for (let i = 0; i < cells.length; i += CELLS_IN_BLOCK) {
+    grid.append(element('span', '', ...cells.slice(i, i + CELLS_IN_BLOCK)));
+  }
+  return grid;
+}
+
+/**
  * @param {FleetNode} node
  * @param {CoreRun} run
  */
@@ -34,19 +48,17 @@ function describeRun(node, run) {
  * @param {CoreCache} cache
  */
 function cacheBox(node, cache) {
-  const label = cache.runs.map((run) => describeRun(node, run)).join(', ');
-  const cells = withAttributes(element('div', 'cells'), {role: 'img', 'aria-label': label});
-  for (const run of cache.runs) {
-    const core = cell(run.use, run.holder);
-    core.title = describeRun(node, run);
+  const cells = cache.runs.flatMap((run) => Array.from({length: run.cores}, () => {
+    const core = withAttributes(cell(run.use, run.holder), {title: describeRun(node, run)});
     core.classList.toggle('efficiency', run.efficiency === true);
     core.classList.toggle('isolated', run.isolated === true);
-    for (let i = 0; i < run.cores; i++) cells.append(core.cloneNode(true));
-  }
+    return core;
+  }));
+  const label = cache.runs.map((run) => describeRun(node, run)).join(', ');
   const heading = (cache.title || cache.cpus) &&
       withAttributes(element('p', '', element('b', '', cache.title), ' ', cache.cpus), {title: cache.cpus ?? ''});
-  const box = element('div', 'cache', heading, cells);
-  box.style.setProperty('--cores', String(cells.childElementCount));
+  const box = element('div', 'cache', heading, cellGrid(cells, label));
+  box.style.setProperty('--blocks', String(Math.ceil(cells.length / CELLS_IN_BLOCK)));
   return box;
 }
 
@@ -56,11 +68,9 @@ function cacheBox(node, cache) {
  */
 function describeDeviceUse(node, device) {
   const names = device.holders.map((holder) => node.holders?.[holder].name).join(', ');
-  if (device.parts > 1 && device.use !== 'unknown') {
-    return dotted([`${device.heldParts} of ${device.parts} held`, names]);
-  }
-  if (device.stranded) return 'free, stranded';
-  return names || (device.fault ? 'unhealthy' : DEVICE_USES[device.use]);
+  const share = device.parts > 1 && device.use !== 'unknown' && `${device.heldParts} of ${device.parts} held`;
+  const concern = (device.fault && 'unhealthy') || (device.stranded && 'free, stranded');
+  return dotted([concern, share, names]) || DEVICE_USES[device.use];
 }
 
 /**
@@ -77,9 +87,8 @@ function deviceCard(node, device) {
       withAttributes(badge, {'aria-hidden': 'true'}),
       element('p', '', element('b', '', device.kind), ' ', device.name),
       element('p', 'use', use), element('p', 'address', device.address),
-      device.fault && element('p', 'fault', device.fault),
       device.warning && element('p', 'warning', `Warning: ${device.warning}`));
-  card.title = dotted([device.name, device.address, device.details, use]);
+  card.title = dotted([device.name, device.address, device.details, use, device.fault]);
   if (device.holders.length > 0) card.dataset.holders = device.holders.join(' ');
   return card;
 }
@@ -89,7 +98,13 @@ function deviceCard(node, device) {
  * @param {Device[]} devices
  */
 function deviceList(node, devices) {
-  return devices.length > 0 && element('ul', 'devices', ...devices.map((device) => deviceCard(node, device)));
+  // Most adapters are the host's own, and need no more than a line.
+  const adapters = devices.filter((device) => device.kind === 'NIC' && device.parts === 0 && !device.warning);
+  const cards = devices.filter((device) => !adapters.includes(device)).map((device) => deviceCard(node, device));
+  const lines = adapters.map(({name, address, details}) => withAttributes(
+      element('li', 'adapter', element('b', '', 'NIC'), ' ', name, ' ', element('small', '', dotted([address, details]))),
+      {title: dotted([name, address, details])}));
+  return devices.length > 0 && element('ul', 'devices', ...cards, ...lines);
 }
 
 /**
@@ -128,7 +143,7 @@ function pluginBox(plugin) {
   return element(
       'section', 'numa plugin-pool',
       element('h3', '', plugin.name, element('small', '', 'the plugin does not say which devices'), element('span', '', vacancy)),
-      withAttributes(element('div', 'cells', ...cells), {role: 'img', 'aria-label': vacancy}));
+      cellGrid(cells, vacancy));
 }
 
 /**
@@ -162,7 +177,7 @@ function holderList(holders, words) {
     const related = holder.related && `${holder.claim ? 'for' : 'claim'} ${holder.related.join(', ')}`;
     const amounts = holder.amounts.map(([what, amount]) => countedKind(amount, what)).join(', ');
     const row = button('holder', choose, cell('held', index), element('b', '', (holder.claim ? 'claim ' : '') + holder.name),
-                       element('span', '', dotted([amounts, related])));
+                       element('span', '', dotted([amounts, holder.claim && related])));
     row.title = dotted([holder.name, amounts, related]);
     row.addEventListener('pointerenter', () => spotlight([index]));
     row.addEventListener('pointerleave', () => spotlight(chosen));
@@ -171,13 +186,19 @@ function holderList(holders, words) {
   return {list: element('section', 'holders', element('h3', '', 'Holders'), element('div', '', ...rows)), refresh};
 }
 
-/** @param {LargestRequest} largest */
-function largestRow({cores, numa, cache, withDevices}) {
+/**
+ * @param {LargestRequest} largest
+ * @param {number} bestEffort
+ */
+function largestRow({cores, numa, cache, withDevices}, bestEffort) {
   /** @type {(amount: string, place: string) => HTMLElement} */
   const item = (amount, place) => element('li', '', element('b', '', amount), ` ${place}`);
-  return element('section', 'fits', element('h3', '', 'Still fits'), element(
-      'ul', '', withDevices && item(describeDeviceRequest(withDevices), 'together'),
-      item(counted(numa, 'core'), 'on one NUMA node'), item(digits(cache), 'in one cache'), item(digits(cores), 'anywhere')));
+  return element(
+      'section', 'fits', element('h3', '', 'Still fits'),
+      element('ul', '', withDevices && item(describeDeviceRequest(withDevices), 'together'),
+              item(counted(numa, 'core'), 'on one NUMA node'), item(digits(cache), 'in one cache'),
+              item(digits(cores), 'anywhere')),
+      bestEffort > 0 && element('p', 'note', `counting ${counted(bestEffort, 'best-effort core')}`));
 }
 
 /** @param {FleetNode} node */
@@ -200,6 +221,18 @@ function foldedTable(title, rows) {
 }
 
 /**
+ * All that the cards have too little room for.
+ * @param {FleetNode} node
+ * @returns {[name: string, value: string][]}
+ */
+function deviceRows(node) {
+  return node.devices.map((index) => fleet.devices[index]).map((device) => [
+    dotted([device.kind, device.address, device.name]),
+    dotted([device.details, describeDeviceUse(node, device), device.fault, device.warning]),
+  ]);
+}
+
+/**
  * @param {FleetNode} node
  * @param {string[]} words
  * @param {() => void} close
@@ -219,11 +252,12 @@ function showDetail(node, words, close) {
               node.closed && element('span', 'tag', node.closed),
               withAttributes(button('close', close, '×'), {'aria-label': 'Close'}),
               element('p', '', dotted([describeHardware(variant), kernel && `Linux ${kernel}`]))),
-      findingList(node), node.largest && largestRow(node.largest),
+      findingList(node), node.largest && largestRow(node.largest, coresOf(node).bestEffort),
       element('div', 'machine', ...packageBoxes(node)), ...(node.plugins ?? []).map(pluginBox),
       elsewhere && element('section', 'numa', element('h3', '', 'Devices on no known NUMA node'), elsewhere),
       holders?.list, ...notes.map((note) => element('p', 'note', note)),
-      foldedTable('Facts', variant.facts), foldedTable('Labels', labelsOf(node))));
+      foldedTable('Devices', deviceRows(node)), foldedTable('Facts', variant.facts),
+      foldedTable('Labels', labelsOf(node))));
   spotlight([]);
   holders?.refresh();
 }

@@ -72,12 +72,20 @@ function counted(count, one, many = `${one}s`) {
 }
 
 /**
+ * Whether a kind of device takes a plural, which the name of a driver or resource does not.
+ * @param {string} kind
+ */
+function isNoun(kind) {
+  return /^(core|GPU|NPU|FPGA|NIC|[A-Z]+ part)$/.test(kind);
+}
+
+/**
  * "2 GPUs", but "2 × nvidia.com/gpu".
  * @param {number} count
  * @param {string} kind
  */
 function countedKind(count, kind) {
-  return /^(core|GPU|NPU|FPGA|NIC)$/.test(kind) ? counted(count, kind) : `${digits(count)} × ${kind}`;
+  return isNoun(kind) ? counted(count, kind) : `${digits(count)} × ${kind}`;
 }
 
 /** @param {(string | false | undefined)[]} parts */

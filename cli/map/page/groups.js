@@ -6,6 +6,8 @@ const MAX_TILES = 120;
 const GROUPS_AT_A_TIME = 60;
 const MAX_PIPS = 16;
 const MAX_BARS = 8;
+const MAX_LARGE_DOTS = 1000;
+const SHADES = 4;
 
 /** @type {WeakMap<Element, FleetNode>} */
 const nodeOfOption = new WeakMap();
@@ -87,14 +89,17 @@ function nodeTile(node) {
   const cores = coresOf(node);
   const columns = node.numa.filter((numa) => numa.caches.length > 0).slice(0, MAX_BARS)
       .map((numa) => element('span', '', coreBar(numa), devicePips(devicesOn(node, numa))));
-  const room = node.largest ? `fits ${digits(node.largest.numa)} aligned` : node.closed;
+  // Best-effort cores are why more can fit than is free.
+  const isTerse = cores.bestEffort > 0;
+  const vacancy = isTerse ? `${cores.free} free, ${cores.bestEffort} best effort` : `${counted(cores.free, 'core')} free`;
+  const room = node.largest ? `fits ${node.largest.numa}${isTerse ? '' : ' aligned'}` : node.closed;
   return element(
       'div', 'tile',
       element('span', 'tile-head', element('b', '', node.name), ...concernsOf(node).map(markOf)),
       columns.length > 0 && element('span', 'tile-numa', ...columns), devicePips(devicesOn(node)),
       ...(node.plugins ?? []).slice(0, 2).map(pluginPips),
       element('span', 'tile-foot',
-              element('span', '', cores.total > 0 ? `${counted(cores.free, 'core')} free` : 'no reservable cores'),
+              element('span', '', cores.total > 0 ? vacancy : 'no reservable cores'),
               element('span', '', room)));
 }
 
@@ -102,11 +107,8 @@ function nodeTile(node) {
 function nodeDot(node) {
   const concern = concernsOf(node).at(0);
   if (concern) return element('div', `dot mark ${concern.id}`, concern.mark);
-  const {free, total} = coresOf(node);
-  if (total === 0 || node.closed) return element('div', 'dot shared');
-  const dot = element('div', 'dot');
-  dot.style.setProperty('--held', `${Math.round(100 * (total - free) / total)}%`);
-  return dot;
+  const fullness = fullnessOf(node);
+  return element('div', fullness === undefined ? 'dot shared' : `dot shade-${Math.round(fullness * SHADES)}`);
 }
 
 /**
@@ -123,6 +125,34 @@ function nodeOption(node, asTile) {
 }
 
 /**
+ * @param {string} className
+ * @param {string} label
+ * @param {FleetNode[]} nodes
+ */
+function nodeList(className, label, nodes) {
+  const list = withAttributes(element('div', className),
+                              {role: 'listbox', 'aria-label': label, 'aria-orientation': 'horizontal'});
+  for (const node of nodes) list.append(nodeOption(node, className === 'tiles'));
+  list.firstElementChild?.setAttribute('tabindex', '0');
+  return nodes.length > 0 && list;
+}
+
+/**
+ * Those that need attention, the gravest first, and below them the rest, the fullest first.
+ * @param {string} title
+ * @param {FleetNode[]} nodes
+ */
+function dotLists(title, nodes) {
+  const troubled = CONCERNS.flatMap((concern) => nodes.filter((node) => concernsOf(node)[0] === concern));
+  const rest = nodes.filter((node) => concernsOf(node).length === 0)
+      .map((node) => ({node, fullness: fullnessOf(node) ?? -1}))
+      .sort((a, b) => b.fullness - a.fullness)
+      .map(({node}) => node);
+  return element('div', 'dot-card', nodeList('dots troubled', `${title}, needing attention`, troubled),
+                 nodeList('dots', title, rest));
+}
+
+/**
  * @param {FleetNode[]} nodes
  * @param {boolean} asTiles
  */
@@ -130,14 +160,10 @@ function groupSection(nodes, asTiles) {
   const usual = /** @type {Variant} */ (usualVariants.get(fleet.variants[nodes[0].variant].group));
   const names = [factOf(usual, 'pool'), labelOf(nodes[0], 'node.kubernetes.io/instance-type'), factOf(usual, 'machine')];
   const title = nodes[0].inventory ? 'No inventory' : dotted(names) || factOf(usual, 'cpu') || 'Unknown hardware';
-  const list = withAttributes(element('div', asTiles ? 'tiles' : 'dots'),
-                              {role: 'listbox', 'aria-label': title, 'aria-orientation': 'horizontal'});
-  for (const node of nodes) list.append(nodeOption(node, asTiles));
-  list.firstElementChild?.setAttribute('tabindex', '0');
   return element('section', 'group',
                  element('h2', '', element('span', '', title), element('small', '', counted(nodes.length, 'node'))),
                  element('p', '', nodes[0].inventory ? 'Drawn from what the cluster itself says' : describeHardware(usual)),
-                 list);
+                 asTiles ? nodeList('tiles', title, nodes) : dotLists(title, nodes));
 }
 
 /**
@@ -187,11 +213,12 @@ function showGroups(nodes, onMore) {
   const inSmallGroups = sum(groups, (group) => group.length <= MAX_TILES_OF_GROUP ? group.length : 0);
   optionOfNode.clear();
   byId('groups').replaceChildren();
+  byId('groups').classList.toggle('dense', nodes.length > MAX_LARGE_DOTS);
   appendGroups(groups, inSmallGroups <= MAX_TILES, onMore);
 }
 
 /**
- * Each group is one stop for the Tab key.
+ * Each list is one stop for the Tab key.
  * @param {HTMLElement} option
  */
 function makeTabStop(option) {
@@ -200,7 +227,7 @@ function makeTabStop(option) {
 }
 
 /**
- * Where a key leads from a tile or dot. Beyond the edge of a group, that is the next group.
+ * Where a key leads from a tile or dot. Beyond the edge of a list, that is the next list.
  * @param {HTMLElement} option
  * @param {string} key
  * @returns {HTMLElement | undefined}

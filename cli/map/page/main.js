@@ -178,15 +178,15 @@ function onEscape() {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const inSearchBox = event.target === searchBox;
-  const first = state.shown.find(({name}) => name === searchBox.value.trim()) ?? state.opened ?? firstNode();
   if (event.key === 'Escape') {
     onEscape();
   } else if (event.key === '/' && !inSearchBox && !event.metaKey) {
     if (state.opened && !wideScreen.matches) closeNode();
     searchBox.focus();
     searchBox.select();
-  } else if (event.key === 'Enter' && inSearchBox && first && !state.query.error) {
-    enterNode(first);
+  } else if (event.key === 'Enter' && inSearchBox && !state.query.error) {
+    const node = state.shown.find(({name}) => name === searchBox.value.trim()) ?? state.opened ?? firstNode();
+    if (node) enterNode(node);
   } else {
     return;
   }

@@ -37,7 +37,7 @@ function deviceFigures(nodes) {
   return [...counts]
       .sort(([kindA, a], [kindB, b]) => isGpu(kindB) - isGpu(kindA) || b.total - a.total)
       .slice(0, MAX_DEVICE_FIGURES)
-      .map(([kind, count]) => freeFigure(/^[A-Z]+$/.test(kind) ? `${kind} devices` : kind, count));
+      .map(([kind, count]) => freeFigure(isNoun(kind) ? `${kind}s` : kind, count));
 }
 
 /**
