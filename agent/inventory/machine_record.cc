@@ -62,6 +62,10 @@ void MachineRecord::MarkUnknown(ProbeId probe, std::string_view reason) {
 }
 
 bool IsSectionNeeded(std::string_view section, RecordDetail detail) {
+  if (detail == RecordDetail::kTopology) {
+    return section == kTopologyProbe.name || section == kLayoutSection || section == kAcceleratorsProbe.name ||
+           section == kNetworkSection;
+  }
   if (detail != RecordDetail::kHardware) return detail == RecordDetail::kEverything;
   constexpr auto kForRules =
       std::to_array<std::string_view>({"pci", "cmdline", kOfferSection, kFeatureFilesSection, kRuleFilesSection});

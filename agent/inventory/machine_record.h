@@ -48,7 +48,9 @@ struct OfferEvidence {
 enum class RecordDetail : uint8_t {
   // No section.
   kFacts,
-  // The configuration, the network adapters, and the typed probes but for the PCI bus and the command line.
+  // The topology, the accelerators and the network adapters.
+  kTopology,
+  // The configuration, and the typed probes but for the PCI bus and the command line.
   kHardware,
   kEverything,
 };

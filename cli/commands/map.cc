@@ -48,7 +48,7 @@ Result<std::string> DrawMapPage(kube::Client& client, const FleetQuery& query) {
 Result<std::string> RunMap(const Invocation& invocation) {
   ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
   const FleetQuery query{.nodes = selection.value_or(NodeSelection()),
-                         .detail = RecordDetail::kHardware,
+                         .detail = RecordDetail::kTopology,
                          .inventories_optional = true,
                          .holders = true,
                          .pod_names = true};

@@ -248,8 +248,9 @@ TEST_F(MapPage, ShowsARealClusterWithAnotherDriversClaimAndBadInventories) {
   const RecordInputs inputs = RecordInputsOf(host, "map-good");
   const NodeInventory inventory = RecordMachine(host, inputs, {}, WallClock::now()).inventory;
   nodes.Add("map-missing");
-  for (const auto& [name, damage] : StringMap{
-           {"map-good", "{}"}, {"map-corrupt", "spec: {sections: {cpu: AAAA}}"}, {"map-newer", "spec: {version: 2}"}}) {
+  for (const auto& [name, damage] : StringMap{{"map-good", "{}"},
+                                              {"map-corrupt", "spec: {sections: {topology: AAAA}}"},
+                                              {"map-newer", "spec: {version: 2}"}}) {
     nodes.Add(name);
     nodes.Create(kInventoriesPath, ToValue({.name = name}, inventory));
     cluster.MergePatch(fmt::format("{}/{}", kInventoriesPath, name), Yaml(damage));
@@ -297,7 +298,7 @@ TEST_F(MapPage, ShowsARealClusterWithAnotherDriversClaimAndBadInventories) {
   EXPECT_THAT(directory.Read("assay-map.html"), HasSubstr("map/trainer"));
 }
 
-// For people to look at. docs/map.png is 8-light.png.
+// For people to look at. docs/reference/map.md says how to run it.
 TEST_F(MapPage, DISABLED_Pictures) {
   const std::string directory = BuildPath("map-pictures");
   Must(MakeDirectories(directory));
