@@ -1,6 +1,7 @@
 #include "cli/compat/machine_check.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "cli/probing.h"
 #include "labels/own_labels.h"
@@ -27,15 +28,15 @@ Features FeaturesForImages(const PlanInputs& inputs, const LabelSettings& settin
   return features;
 }
 
-MachineCheck CheckPlatform(const Inventory& inventory, const std::vector<oci::Platform>& builds) {
+MachineCheck FindBuildThatRuns(const Inventory& inventory, const std::vector<oci::Platform>& builds) {
   const StringMap labels = ValuesOf(OwnLabels(inventory).labels);
   const oci::NodePlatform machine{"linux", std::string(ValueAt(labels, "assay.node/cpu.arch")),
                                   std::string(ValueAt(labels, kCpuVariantLabel))};
   if (machine.architecture.empty()) return {.platform_problem = "the machine's architecture is unknown"};
   // They are sorted, so the last that runs is the highest variant, which a runtime prefers.
-  const auto runs = [&machine](const oci::Platform& build) { return oci::Runs(machine, build); };
-  const auto best = std::find_if(builds.rbegin(), builds.rend(), runs);
-  if (best != builds.rend()) return {.result = Compatibility::kCompatible, .build = *best};
+  for (const oci::Platform& build : std::views::reverse(builds)) {
+    if (oci::Runs(machine, build)) return {.result = Compatibility::kCompatible, .build = build};
+  }
   const oci::Platform own{machine.os, machine.architecture, machine.variant};
   return {.result = Compatibility::kIncompatible,
           .platform_problem = fmt::format("the machine is {}, where a runtime would pick none of the builds {}",
@@ -52,7 +53,7 @@ bool HasUndecidedRule(const SetCheck& check) {
 Result<MachineCheck> CheckMachine(const Invocation& invocation, const std::vector<oci::Platform>& builds,
                                   RequirementsFinder& finder) {
   ASSAY_ASSIGN(const PlanInputs inputs, DiscoverWithWarnings(invocation, NfdNeeds::Everything()));
-  MachineCheck check = CheckPlatform(*inputs.inventory, builds);
+  MachineCheck check = FindBuildThatRuns(*inputs.inventory, builds);
   // Where there is no choice of builds, its terms are worth showing even to a machine that cannot run it.
   ASSAY_ASSIGN(check.requirements, finder.For(builds.size() == 1 ? std::optional(builds.front()) : check.build));
   if (check.requirements == nullptr) {
