@@ -49,7 +49,7 @@ DeviceView ViewOfCard(const Accelerator& card) {
 
 DeviceView ViewOfCard(const NetworkAdapter& card) {
   const size_t functions = card.virtual_functions.size();
-  return {.kind = "NIC",
+  return {.kind = kAdapterKind,
           .name = PageText(card.interfaces.empty() ? card.ids : Join(card.interfaces, ", ")),
           .address = PageText(card.pci_address),
           .details = JoinDetails({card.ids, DriverDetail(card.driver, card.driver_version),

@@ -7,6 +7,8 @@
 
 namespace assay::cli::fleet_map {
 
+constexpr const char* kAdapterKind = "NIC";
+
 // The cards of the inventory, and after them what slices, claims and the health annotation name on no known card.
 std::vector<DeviceView> ViewDevices(const FleetNode& node, const HealthSummary& health, HolderTable& holders);
 

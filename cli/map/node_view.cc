@@ -84,6 +84,9 @@ NodeView ViewOf(const FleetNode& node) {
   if (!node.holders_known) view.notes.emplace_back("Which devices are free is unknown; assay map has warned why.");
   if (holders.over_limit()) view.notes.push_back(fmt::format("Only the first {} holders are named.", kMaxHolders));
   KeepFirst(kMaxDrawnNumaNodes, "NUMA nodes", view.numa_nodes, view.notes);
+  // Hundreds of the host's adapters must not crowd out what pods can have.
+  std::ranges::stable_partition(
+      view.devices, [](const DeviceView& device) { return device.parts > 0 || device.kind != kAdapterKind; });
   KeepFirst(kMaxDrawnDevices, "devices", view.devices, view.notes);
   view.holders = holders.Take();
   return view;

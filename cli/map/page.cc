@@ -13,7 +13,7 @@ namespace {
 
 std::string PageFiles(std::initializer_list<std::string_view> names) {
   const std::map<std::string_view, std::string_view> files = {
-#include <cli/map/page.inc>
+#include "cli/map/page.inc"
   };
   std::string text;
   for (const std::string_view name : names) text += files.at(name);

@@ -178,8 +178,9 @@ TEST(MapDevices, OfAnyDriverAreDrawnOnTheirCardOrElseByThemselves) {
     return testing::AllOf(testing::Field(&DeviceView::kind, kind), testing::Field(&DeviceView::use, use),
                           testing::Field(&DeviceView::parts, parts));
   };
-  EXPECT_THAT(view.devices, ElementsAre(is("NIC", DeviceUse::kPartlyHeld, 2), is("NIC", DeviceUse::kNotOffered, 0),
-                                        is("GPU", DeviceUse::kFree, 1), is("cpu.example.com", DeviceUse::kFree, 100)));
+  EXPECT_THAT(view.devices,
+              ElementsAre(is("NIC", DeviceUse::kPartlyHeld, 2), is("GPU", DeviceUse::kFree, 1),
+                          is("cpu.example.com", DeviceUse::kFree, 100), is("NIC", DeviceUse::kNotOffered, 0)));
   EXPECT_EQ(view.device_counts.at("cpu.example.com").free, 100);
   EXPECT_TRUE(view.holders.at(0).is_claim);
   EXPECT_THAT(view.holders[0].amounts, ElementsAre(testing::Pair("NIC part", 1)));

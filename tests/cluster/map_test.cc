@@ -137,6 +137,7 @@ TEST_F(MapPage, DrawsManyNodesAsDotsAndManyGroupsByThePage) {
   EXPECT_THAT(browser->Text("#detail"), HasSubstr("team/job-299-0"));
 
   std::vector<SketchedNode> unlike;
+  unlike.reserve(70);
   for (int i = 0; i < 70; ++i) unlike.emplace_back(fmt::format("n-{}", i), ServerModel{.pool = std::to_string(i)});
   browser->Open(MapPageOf(unlike));
   EXPECT_EQ(ShownNodes().size(), 60U);
@@ -149,7 +150,8 @@ TEST_F(MapPage, DrawsManyNodesAsDotsAndManyGroupsByThePage) {
 
 TEST_F(MapPage, ShowsAnyTextAsTextAndMayLoadNothing) {
   const std::string markup = "</script><!--<script><img src=x onerror=alert(1)>{data}\"'&amp;";
-  const std::string hostile = markup + "\xe2\x80\xae\xff" + std::string(1, '\0') + std::string(5000, 'W');
+  const std::string right_to_left = {'\xe2', '\x80', '\xae'};
+  const std::string hostile = markup + right_to_left + "\xff" + std::string(1, '\0') + std::string(5000, 'W');
   SketchedNode node("n", {.pool = hostile, .cpu = hostile, .gpus_per_node = 1, .gpu = hostile});
   node.node.name += markup;
   node.node.labels = {{"__proto__", markup}, {markup, "x"}};
@@ -163,7 +165,7 @@ TEST_F(MapPage, ShowsAnyTextAsTextAndMayLoadNothing) {
   for (const char* css : {".group h2", ".tile", "#attention", "#detail-name", ".device", ".holder", ".plugin-pool"}) {
     EXPECT_THAT(browser->Text(css), HasSubstr(markup)) << css;
   }
-  EXPECT_THAT(browser->Text("body"), AllOf(HasSubstr("\\u202e"), Not(HasSubstr("\xe2\x80\xae"))));
+  EXPECT_THAT(browser->Text("body"), AllOf(HasSubstr("\\u202e"), Not(HasSubstr(right_to_left))));
   EXPECT_EQ(browser->Count("img"), 0);
   EXPECT_EQ(browser->Count("script"), 2);
   EXPECT_TRUE(Holds("document.documentElement.scrollWidth <= innerWidth"));
@@ -263,11 +265,16 @@ TEST_F(MapPage, ShowsARealClusterWithAnotherDriversClaimAndBadInventories) {
   const std::string claims = "/apis/resource.k8s.io/v1/namespaces/map/resourceclaims";
   nodes.Create(claims,
                Yaml("{metadata: {name: c}, spec: {devices: {requests: [{name: r, exactly: {deviceClassName: c}}]}}}"));
-  cluster.MergePatch(claims + "/c/status", Yaml(R"(status: {reservedFor: [{resource: pods, name: trainer, uid: u}],
-      allocation: {devices: {results: [{request: r, driver: gpu.example.com, pool: map-good, device: gpu-0}]}}})"));
   const Value pod = nodes.Create(
       "/api/v1/namespaces/map/pods",
       Yaml("{metadata: {name: trainer}, spec: {nodeName: map-good, containers: [{name: c, image: none}]}}"));
+  Value status = Yaml(
+      "status: {allocation: {devices: {results: [{request: r, driver: gpu.example.com, pool: map-good, device: "
+      "gpu-0}]}}}");
+  status.At("status")
+      .At("reservedFor")
+      .Append(Value::Map({{"resource", "pods"}, {"name", "trainer"}, {"uid", kube::UidOf(pod)}}));
+  cluster.MergePatch(claims + "/c/status", status);
   const CoreMap map = CoreLayout(ToCpuTopology(*inputs.plan.inventory->topology.value), {}).map();
   Value patch;
   patch.At("metadata").At("annotations").At(kCoresAnnotation) =

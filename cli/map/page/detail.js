@@ -2,11 +2,12 @@
 // One node, opened into its packages, NUMA nodes, caches, cores and devices.
 
 const MAX_PLUGIN_CELLS = 64;
+const MAX_ADAPTER_LINES = 4;
 const CELLS_IN_BLOCK = 8;
 
 const CORE_USES = {shared: 'shared', held: 'held', 'best-effort': 'held at best effort', free: 'free'};
 const DEVICE_USES = {
-  free: 'free', 'partly-held': 'partly held', held: 'held', plugin: 'offered by its vendor’s plugin',
+  free: 'free', 'partly-held': 'partly held', held: 'held', plugin: 'via device plugin',
   'not-offered': 'not offered', unknown: 'use unknown',
 };
 
@@ -101,10 +102,12 @@ function deviceList(node, devices) {
   // Most adapters are the host's own, and need no more than a line.
   const adapters = devices.filter((device) => device.kind === 'NIC' && device.parts === 0 && !device.warning);
   const cards = devices.filter((device) => !adapters.includes(device)).map((device) => deviceCard(node, device));
-  const lines = adapters.map(({name, address, details}) => withAttributes(
+  const lines = adapters.slice(0, MAX_ADAPTER_LINES).map(({name, address, details}) => withAttributes(
       element('li', 'adapter', element('b', '', 'NIC'), ' ', name, ' ', element('small', '', dotted([address, details]))),
       {title: dotted([name, address, details])}));
-  return devices.length > 0 && element('ul', 'devices', ...cards, ...lines);
+  const more = adapters.length > lines.length &&
+      element('li', 'adapter quiet', `and ${counted(adapters.length - lines.length, 'more NIC')}, under Devices below`);
+  return devices.length > 0 && element('ul', 'devices', ...cards, ...lines, more);
 }
 
 /**
@@ -133,7 +136,7 @@ function packageBoxes(node) {
     packages.set(title, [...packages.get(title) ?? [], numaBox(node, numa)]);
   }
   return [...packages].map(([title, boxes]) =>
-    element('section', 'package', element('h3', '', title), element('div', '', ...boxes)));
+    element('section', title === 'Memory' ? 'package memory' : 'package', element('h3', '', title), element('div', '', ...boxes)));
 }
 
 /** @param {DevicePlugin} plugin */
