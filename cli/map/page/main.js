@@ -92,10 +92,13 @@ function showSearchStatus() {
 
 function showFleet() {
   const found = fleet.nodes.filter(state.query.matches);
-  state.shown = found.filter((node) => !state.concern || state.concern.of(node));
+  const shown = found.filter((node) => !state.concern || state.concern.of(node));
+  // Most keys that are typed change no result, and thousands of dots take a moment to draw.
+  const isSame = shown.length > 0 && shown.length === state.shown.length && shown.every((node, i) => node === state.shown[i]);
+  state.shown = shown;
   showFigures(state.shown, enterNode);
   showAttention(found, state.concern, toggleConcern);
-  showGroups(state.shown, showSelection);
+  if (!isSame) showGroups(state.shown, showSelection);
   showSearchStatus();
   if (!state.opened || !state.shown.includes(state.opened)) state.opened = wideScreen.matches ? firstNode() : undefined;
   showOpened();
