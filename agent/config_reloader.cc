@@ -17,6 +17,11 @@ Result<std::vector<std::string>> ConfigReloader::Parse(const std::vector<FileCon
     return Invalid("{}: instance: cannot change while the daemon runs; prune and restart it",
                    paths_.config.value_or(""));
   }
+  // The chart changes the pod along with this key, so the file is for the daemon that comes next.
+  if (parsed.common.labels_only() != file_->common.labels_only()) {
+    LogWarning("labelsOnly has changed, which takes a restart; until then the earlier configuration stays in use");
+    return {};
+  }
   RuleSet& rules = parsed.common.labels.worker_rules;
   rules = KeepLastGood(file_->common.labels.worker_rules, std::move(rules));
   file_ = std::make_shared<const ConfigFile>(std::move(parsed));

@@ -46,11 +46,13 @@ Daemon::Daemon(Setup setup, const Signals& signals)
       scanner_(host_, registry_, changed_),
       reconciler_(client_, options_.node_name, registry_, events_, changed_) {
   registry_.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
-  if (options_.dry_run || !config_reloader_.file()->common.owns_node_resources()) return;
+  const Config& config = config_reloader_.file()->common;
+  if (options_.dry_run || !config.instance.empty()) return;
   const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
+  inventory_publisher_.emplace(context, options_.paths);
+  if (config.labels_only()) return;
   core_service_.emplace(context, options_.isolate_cores);
   device_service_.emplace(context, *core_service_);
-  inventory_publisher_.emplace(context, options_.paths);
   if (options_.image_config) image_service_.emplace(context, *options_.image_config);
 }
 
@@ -63,6 +65,7 @@ Status Daemon::Run() {
   }
   LogInfo("assayd {} for Node {}{}", Version(), options_.node_name,
           server ? fmt::format(", serving metrics on port {}", server->port()) : "");
+  if (config_reloader_.file()->common.labels_only()) LogInfo("{}", kLabelsOnlyNote);
   while (!signals_.stop.raised()) {
     liveness_.BeginWork();
     Pass();
@@ -164,6 +167,8 @@ void Daemon::ReadHistory(const kube::Node& node) {
 }
 
 void Daemon::UpdateServices(const NodeView& view, const HealthReport& health, DesiredState& state) {
+  // What an earlier daemon offered can no longer be delivered, and goes.
+  if (view.config.labels_only()) return;
   if (!core_service_ || !device_service_) {
     state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
     if (view.config.cores.offer_as == CoresOfferedAs::kClaims) state.devices.reset();

@@ -93,7 +93,7 @@ class Daemon {
   TaintSupport taint_support_;
   InventoryScanner scanner_;
   NodeReconciler reconciler_;
-  // None in a dry run or a named instance.
+  // None in a dry run or a named instance. With labelsOnly, only the publisher of the inventory.
   std::optional<CoreService> core_service_;
   std::optional<DeviceService> device_service_;
   std::optional<ImageService> image_service_;

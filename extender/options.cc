@@ -17,6 +17,10 @@ std::vector<Flag> ExtenderFlags() {
           {"client-ca", "FILE", "callers with a certificate from this CA may bind"},
           {"client-name", "PATTERN", "only those with such a common name or DNS name may; repeatable"},
           {"require-client-cert", "", "refuse every call without such a certificate"},
+          {"tls-secret", "NAME", "in place of those files, keep a certificate in this Secret, and require a client's"},
+          {"client-secret", "NAME", "keep the scheduler's certificate in this one"},
+          {"tls-name", "HOST", "the name by which the scheduler calls"},
+          {"tls-directory", "DIR", "where the files of --tls-secret are written"},
           {"lease", "[NAMESPACE/]NAME", "the Lease that replicas compete for; assay-extender by default"},
           {"follow-lease", "[NAMESPACE/]NAME", "do not compete: serve while this host's scheduler holds that Lease"},
           {"scheduler-name", "NAME", "the scheduler that is to call; default-scheduler by default"},
@@ -35,7 +39,27 @@ Result<LeaseName> ParseLeaseName(std::string_view flag, const std::string& text)
   return lease;
 }
 
+Status ReadKeptCertificates(const Arguments& arguments, ServiceOptions& service) {
+  const KeptCertificates kept{arguments.Get("tls-secret").value_or(""), arguments.Get("client-secret").value_or(""),
+                              arguments.Get("tls-name").value_or(""), arguments.Get("tls-directory").value_or("")};
+  if (!IsDnsSubdomain(kept.server_secret) || !IsDnsSubdomain(kept.client_secret) || !IsDnsSubdomain(kept.host) ||
+      kept.server_secret == kept.client_secret || kept.directory.empty()) {
+    return Fail(Error::Kind::kUsage,
+                "--tls-secret and --client-secret must name two Secrets, and need --tls-name HOST and --tls-directory");
+  }
+  for (const std::string_view flag : {"tls-cert", "tls-key", "client-ca"}) {
+    if (arguments.Has(flag)) return Fail(Error::Kind::kUsage, "give --{} or --tls-secret, not both", flag);
+  }
+  service.kept_certificates = kept;
+  service.tls = {kept.directory + "/tls.crt", kept.directory + "/tls.key", kept.directory + "/ca.crt", true};
+  return {};
+}
+
 Status ReadTls(const Arguments& arguments, ServiceOptions& service) {
+  service.client_names = arguments.GetAll("client-name");
+  for (const std::string_view flag : {"tls-secret", "client-secret", "tls-name", "tls-directory"}) {
+    if (arguments.Has(flag)) return ReadKeptCertificates(arguments, service);
+  }
   constexpr auto kNeeds = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"tls-cert", "tls-key"},
       {"tls-key", "tls-cert"},
@@ -51,7 +75,6 @@ Status ReadTls(const Arguments& arguments, ServiceOptions& service) {
   if (!arguments.Has("tls-cert")) return {};
   service.tls = {*arguments.Get("tls-cert"), *arguments.Get("tls-key"), arguments.Get("client-ca").value_or(""),
                  arguments.Has("require-client-cert")};
-  service.client_names = arguments.GetAll("client-name");
   return {};
 }
 

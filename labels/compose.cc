@@ -156,6 +156,10 @@ Features AllFeatures(const Inventory& inventory, const Entries& own_labels, cons
   for (const NfdSource& source : NfdSources()) {
     if (StatusOf(inventory, source.probe).pending()) features.unknown.merge(source.FeatureNames());
   }
+  if (settings.labels_only) {
+    features.unknown.emplace("assay.handler");
+    features.attributes["assay.cpuset"].erase("kubelet_reserved");
+  }
   features.Merge(LocalFeatures(local, settings.worker));
   return features;
 }

@@ -17,6 +17,8 @@ struct LabelSettings {
   RuleSet worker_rules = {.kind = RuleSet::Kind::kCustom};
   std::optional<Pattern> worker_white_list;
   PublishPolicy policy;
+  // The daemon is kept from the kubelet and the container runtime, so what only those can tell is unknown.
+  bool labels_only = false;
 
   bool operator==(const LabelSettings&) const = default;
 };

@@ -20,6 +20,8 @@ struct ProbeSettings {
   std::vector<Declaration> declared;
   // Empty for the usual places.
   std::string kubelet_directory;
+  // Whether drivers are expected to show what they keep from an unprivileged container.
+  bool expects_privilege = true;
 
   bool operator==(const ProbeSettings&) const = default;
 };

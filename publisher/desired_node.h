@@ -21,6 +21,7 @@ struct Readiness {
 
   State state = State::kReady;
   std::string message;
+  bool labels_only = false;
 
   bool operator==(const Readiness&) const = default;
 };

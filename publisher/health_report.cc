@@ -24,7 +24,8 @@ kube::Condition ConditionFor(const Readiness& readiness, const std::vector<Probl
   if (readiness.state != Readiness::State::kReady) {
     return {.status = "False", .reason = kWaitingReason, .message = readiness.message};
   }
-  return {.status = "True", .reason = "DiscoveryComplete", .message = readiness.message};
+  const std::string_view reason = readiness.labels_only ? kLabelsOnlyReason : "DiscoveryComplete";
+  return {.status = "True", .reason = std::string(reason), .message = readiness.message};
 }
 
 constexpr int kProblemRecordVersion = 1;
@@ -53,6 +54,11 @@ void PlanReadyCondition(const DesiredNode& desired_node, const std::vector<Probl
   // Printable, since the server would respell bytes that are not UTF-8 and so make every pass write.
   std::ranges::replace_if(wanted.message, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   *condition = std::move(wanted);
+}
+
+bool IsLabelsOnly(const kube::Node& node, const std::string& instance) {
+  const kube::Condition* ready = kube::FindCondition(node.status.conditions, ConditionType(instance));
+  return ready != nullptr && ready->reason == kLabelsOnlyReason;
 }
 
 std::string FormatProblemRecord(const std::vector<Problem>& problems, size_t max_bytes) {

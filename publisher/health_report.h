@@ -15,12 +15,18 @@ namespace assay {
 // The reason of an AssayReady that is False because something cannot be written.
 constexpr std::string_view kWriteRefused = "WriteRefused";
 
+// The reason of an AssayReady that is True, on a node whose daemon offers no cores or devices and sees no runtime.
+constexpr std::string_view kLabelsOnlyReason = "LabelsOnly";
+
 // The reason of the event for a Node that takes no write at all, and so cannot show that itself.
 constexpr std::string_view kNodeRefusedEvent = "AssayWriteRefused";
 
 // Sets or removes the instance's condition.
 void PlanReadyCondition(const DesiredNode& desired_node, const std::vector<Problem>& refused, WallClock::time_point now,
                         std::vector<kube::Condition>& conditions);
+
+// By the reason of the instance's condition.
+bool IsLabelsOnly(const kube::Node& node, const std::string& instance);
 
 constexpr size_t kMaxProblemRecordBytes = 6 * kKiB;
 

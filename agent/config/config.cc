@@ -67,11 +67,27 @@ Status ReadRescanInterval(const Field& field, std::optional<Milliseconds>& inter
   return {};
 }
 
+// Whatever else the configuration says.
+void TurnOffAllButLabels(Config& config) {
+  config.publish_slices = false;
+  config.offer.clear();
+  config.share.clear();
+  config.declared.clear();
+  config.invalid_declared.clear();
+  config.health.enabled = false;
+  config.nvml.enabled = false;
+  config.runtimes.enabled = false;
+  config.cores.enabled = false;
+  config.cores.offer_as = CoresOfferedAs::kResource;
+  config.nfd.resource_topology = false;
+}
+
 }  // namespace
 
 Status ReadConfig(const Field& document, Config& config) {
-  ASSAY_TRY(document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "vendorLabels", "slices",
-                                "devices", "nvml", "runtimes", "nfd", "cores", "nri", "kubeletDir", "pools"}));
+  ASSAY_TRY(
+      document.AllowKeys({"instance", "rescanInterval", "startupTaint", "labels", "vendorLabels", "slices", "devices",
+                          "nvml", "runtimes", "nfd", "cores", "nri", "kubeletDir", "pools", "labelsOnly"}));
   ASSAY_TRY(document["instance"].Read(config.instance));
   if (!config.instance.empty() && (!IsDnsLabel(config.instance) || config.instance.size() > kMaxInstanceName)) {
     return document["instance"].Reject(
@@ -100,6 +116,8 @@ Status ReadConfig(const Field& document, Config& config) {
   ASSAY_TRY(ReadNriSettings(document["nri"], config.nri));
   ASSAY_TRY(ReadHostPath(document["kubeletDir"], config.kubelet_directory));
   ASSAY_TRY(ReadNfd(document["nfd"], config));
+  ASSAY_TRY(document["labelsOnly"].Read(config.labels.labels_only));
+  if (config.labels_only()) TurnOffAllButLabels(config);
   return ReadLabelFilter(document["labels"], config.labels.policy, config.labels.filter);
 }
 

@@ -62,8 +62,10 @@ struct Config {
     TopologyUpdaterSettings topology_updater;
   } nfd;
 
+  // The daemon publishes what the kernel shows to anyone, and serves nothing on the node.
+  bool labels_only() const { return labels.labels_only; }
   // A node has one ledger and one pool of slices, which are the unnamed instance's.
-  bool owns_node_resources() const { return instance.empty(); }
+  bool owns_node_resources() const { return instance.empty() && !labels_only(); }
   // Zero for none.
   Milliseconds RescanInterval() const { return rescan_interval.value_or(labels.worker.sleep_interval); }
   // With its default labels off, NFD is taken to be still running.
@@ -71,7 +73,7 @@ struct Config {
   // The instance of NFD to adopt from.
   const std::string& NfdInstance() const { return nfd.instance ? *nfd.instance : instance; }
   ProbeSettings ForProbes(const std::string& node_name, NfdNeeds needs) const {
-    return {nvml, runtimes, {labels.worker, node_name, std::move(needs)}, declared, kubelet_directory};
+    return {nvml, runtimes, {labels.worker, node_name, std::move(needs)}, declared, kubelet_directory, !labels_only()};
   }
 };
 

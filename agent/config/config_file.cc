@@ -42,7 +42,7 @@ Status AddPool(const Field& field, ConfigFile& file) {
   for (const auto& [key, value] : pool.node_selector) {
     if (!IsQualifiedName(key) || !IsLabelValue(value)) return field["nodeSelector"][key].Reject("is not a valid label");
   }
-  for (const std::string_view key : {"pools", "instance"}) {
+  for (const std::string_view key : {"pools", "instance", "labelsOnly"}) {
     if (field["config"][key].present())
       return field["config"][key].Reject("cannot be set for a pool; move it to the top");
   }

@@ -26,6 +26,7 @@ void Find(const HostFs& from, const std::string& path, int levels, Found& found)
     found.files.push_back(path);
     return;
   }
+  if (from.LinksOutOfSight(path)) found.faults.push_back(path + ": its target is not mounted; add it to extraVolumes");
   if (levels == 0) return;
   found.folders.push_back(path);
   const auto names = from.List(path);
@@ -53,14 +54,23 @@ std::vector<std::string> PathsOf(Found found) {
 }
 
 // A folder that is not there is an empty one, but not while the usual folder has files: its name is then more likely
-// wrong.
+// wrong. In a partial root, a mount makes whatever folder it names.
+std::optional<std::string> WhyFolderIsInDoubt(const HostFs& host, const std::string& path, const std::string& usual) {
+  if (path.empty() || path == usual) return std::nullopt;
+  if (host.partial() && !host.Exists(path)) return fmt::format("{} is not mounted", Printable(path));
+  const bool has_it = host.partial() ? !FindAll(host, {path}).files.empty() : host.Exists(path);
+  if (has_it || FindAll(host, {usual}).files.empty()) return std::nullopt;
+  return fmt::format("there is {} {}, while {} has files", host.partial() ? "nothing in" : "no", Printable(path),
+                     usual);
+}
+
 void CheckFolder(const HostFs& host, std::string_view setting, const std::string& path, const std::string& usual,
                  Desired& faults) {
-  if (path.empty() || path == usual || host.Exists(path) || FindAll(host, {usual}).files.empty()) return;
+  const std::optional<std::string> doubt = WhyFolderIsInDoubt(host, path, usual);
+  if (!doubt) return;
   faults.problems.push_back(
-      {"config", fmt::format("{}: there is no {}, while {} has files; until it is corrected or made, no "
-                             "key of a file or rule is removed",
-                             setting, Printable(path), usual)});
+      {"config",
+       fmt::format("{}: {}; until it is corrected or made, no key of a file or rule is removed", setting, *doubt)});
   using enum OriginKind;
   for (const OriginKind kind : {kFile, kCustomRule, kRule, kRuleFile}) faults.incomplete_sources.AddAll(kind);
 }

@@ -14,7 +14,7 @@ namespace {
 Desired CoresLabel(const Config& config, const Inventory& inventory) {
   const LabelSpec& spec = *std::ranges::find(LabelTable(), "assay.node/cores.reservable", &LabelSpec::key);
   Desired desired;
-  if (!config.owns_node_resources() || !config.labels.filter.Allows(spec.key)) return desired;
+  if (!config.instance.empty() || !config.labels.filter.Allows(spec.key)) return desired;
   const std::optional<Topology>& topology = inventory.topology.value;
   // Such a node can never offer a core, and an autoscaler that is told otherwise adds it in vain.
   if (!config.cores.enabled || (topology && topology->kubelet.static_cpu_policy)) {
@@ -29,7 +29,7 @@ Desired CoresLabel(const Config& config, const Inventory& inventory) {
   return desired;
 }
 
-Readiness ReadinessOf(const Inventory& inventory, const ClusterInputs& cluster) {
+Readiness ReadinessOf(const Config& config, const Inventory& inventory, const ClusterInputs& cluster) {
   for (const ProbeId probe : AllProbes()) {
     if (!StatusOf(inventory, probe).pending()) continue;
     return {Readiness::State::kProbing, fmt::format("probe {} has not answered yet", ToString(probe))};
@@ -41,6 +41,9 @@ Readiness ReadinessOf(const Inventory& inventory, const ClusterInputs& cluster) 
   if (!failures.empty()) return {Readiness::State::kFailing, std::string(Truncate(Join(failures, "; "), kKiB))};
   if (cluster.pending()) {
     return {Readiness::State::kWaiting, "NodeFeatureRule or NodeFeature objects cannot be listed yet"};
+  }
+  if (config.labels_only()) {
+    return {Readiness::State::kReady, fmt::format("discovery is complete; {}", kLabelsOnlyNote), true};
   }
   return {Readiness::State::kReady, "discovery is complete"};
 }
@@ -95,7 +98,7 @@ DesiredState PlanDesiredState(const PlanInputs& inputs) {
   settings.worker_rules = {};
   return {.node = {.instance = config.instance,
                    .desired = std::move(desired),
-                   .readiness = ReadinessOf(inventory, *inputs.cluster),
+                   .readiness = ReadinessOf(config, inventory, *inputs.cluster),
                    .startup_taint = config.startup_taint,
                    .adopt_from_nfd = config.AdoptsFromNfd() ? std::optional(config.NfdInstance()) : std::nullopt,
                    .settings = std::move(settings)},

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "agent/config/config.h"
@@ -9,6 +10,9 @@
 #include "publisher/desired_node.h"
 
 namespace assay {
+
+constexpr std::string_view kLabelsOnlyNote =
+    "with labelsOnly there are no reserved cores, devices, runtime labels or GPU facts that need the driver";
 
 // A machine, its settings, and what the cluster adds. The daemon keeps these current with its watchers, and every other
 // run gets them from Discover. A part that changes is a new object, so comparing the pointers is enough.

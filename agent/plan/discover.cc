@@ -53,7 +53,7 @@ DesiredState PlanWithoutServices(const PlanInputs& inputs, std::vector<kube::Res
     return std::ranges::any_of(slice.devices, [](const kube::Device& device) { return !device.taints.empty(); });
   });
   if (state.devices) FitSickDevices(slices, keeps_taints, *state.devices);
-  state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
+  if (!inputs.config->labels_only()) state.node.desired.incomplete_sources.AddAll(OriginKind::kService);
   return state;
 }
 

@@ -1,8 +1,11 @@
+#include <algorithm>
+
 #include "agent/inventory/node_inventory.h"
 #include "cli/cluster.h"
 #include "cli/doctor/check.h"
 #include "lib/kube/api/pod.h"
 #include "lib/kube/api/small_kinds.h"
+#include "publisher/health_report.h"
 #include "publisher/ownership.h"
 
 namespace assay::cli::doctor {
@@ -92,6 +95,8 @@ Result<Findings> CheckInventories(const Cluster& cluster) {
 }
 
 Result<Findings> CheckSlices(const Cluster& cluster) {
+  const auto labels_only = [&cluster](const kube::Node& node) { return IsLabelsOnly(node, cluster.instance); };
+  if (std::ranges::any_of(cluster.nodes, labels_only)) return Findings();
   const auto listed =
       cluster.client.Call({.verb = kube::Verb::kList, .collection = kube::ResourceSlices(), .query = {{"limit", "1"}}});
   if (listed) return Findings();

@@ -106,7 +106,8 @@ Result<Findings> CheckRuntimeClasses(const Cluster& cluster) {
     for (const kube::Node& node : cluster.nodes) {
       if (!std::ranges::includes(node.labels, runtime_class.node_selector)) continue;
       const bool ready = node.labels.contains(std::string(kHandlerLabelPrefix) + handler);
-      anywhere |= ready;
+      // Such a daemon cannot tell.
+      anywhere |= ready || IsLabelsOnly(node, cluster.instance);
       if (!ready && node.labels.contains("assay.node/runtime.name")) lacking.push_back(node.name);
     }
     if (!anywhere) {

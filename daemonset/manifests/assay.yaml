@@ -194,7 +194,7 @@ rules:
   verbs: [get, update]
 - apiGroups: [""]
   resources: [secrets]
-  resourceNames: [assay-gate]
+  resourceNames: ["assay-gate"]
   verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -19,6 +19,7 @@ Program GateProgram() {
       {"mark", "", "mark the pods that the extender must check"},
       {"scheduler-name", "NAME", "give the default scheduler's pods to this scheduler"},
       {"image-config", "FILE", "keep pods to the platforms of their images, with these settings"},
+      {"node-tls-secrets", "NAME", "keep the certificates for lookups by the daemons in NAME-server and NAME-client"},
       {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
       {"namespace", "NAME", "of the Lease and the Secret; that of the credentials by default"},
       {"name", "NAME", "of the Lease, the Secret and the MutatingWebhookConfiguration; assay-gate by default"},
@@ -74,6 +75,10 @@ Result<ServerOptions> ParseServerOptions(const std::vector<std::string>& words) 
   options.name = flags.Get("name").value_or(options.name);
   if (!IsDnsSubdomain(options.name)) {
     return Fail(Error::Kind::kUsage, "--name {} is not a valid object name", Quoted(options.name));
+  }
+  options.node_tls_secrets = flags.Get("node-tls-secrets");
+  if (options.node_tls_secrets && (!options.image_config || !IsDnsSubdomain(*options.node_tls_secrets + "-server"))) {
+    return Fail(Error::Kind::kUsage, "--node-tls-secrets needs --image-config, and the start of two Secrets' names");
   }
   options.listen = flags.Get("listen").value_or(options.listen);
   options.metrics_listen = flags.Get("metrics-listen").value_or(options.metrics_listen);

@@ -19,6 +19,8 @@ struct ServerOptions {
   bool external_certificate = false;
   std::chrono::seconds lease_duration{15};
   std::optional<std::string> image_config;
+  // NAME-server and NAME-client hold the certificates for lookups by the daemons. Only with `image_config`.
+  std::optional<std::string> node_tls_secrets;
   std::string daemon_selector = "app.kubernetes.io/name=assay,app.kubernetes.io/component=daemon";
   // The namespace is empty where it is to be the connection's.
   MutationSettings mutations;

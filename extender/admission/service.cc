@@ -1,15 +1,13 @@
 #include "extender/admission/service.h"
 
-#include <poll.h>
 #include <unistd.h>
 
-#include <array>
-
-#include "extender/admission/cert_rotator.h"
 #include "extender/admission/controllers.h"
 #include "extender/admission/gate_metrics.h"
 #include "extender/admission/server_options.h"
 #include "extender/admission/webhook.h"
+#include "extender/certificates/cert_rotator.h"
+#include "extender/view/image_lookup/image_metrics.h"
 #include "lib/base/log.h"
 #include "lib/base/version.h"
 #include "lib/http/server/server.h"
@@ -41,6 +39,16 @@ std::vector<http::Route> WebhookRoutes(Webhook& webhook, const MutationSettings&
   return routes;
 }
 
+// For lookups by the daemons, which mount the server's Secret.
+certificates::CertRotatorOptions NodeLookupCertificates(const ServerOptions& options, std::string directory) {
+  const std::string& stem = *options.node_tls_secrets;
+  const certificates::MutualTlsSettings settings{std::string(oci::kNodeLookupServer),
+                                                 std::string(oci::kNodeLookupClient), std::chrono::days(60)};
+  return {options.mutations.own_namespace, stem + "-client",
+          certificates::MutualTlsPeer{stem + "-server", certificates::MutualTlsPeer::Role::kServer, settings},
+          std::move(directory), images::kNodeCertificateExpiry};
+}
+
 }  // namespace
 
 Status Run(const std::vector<std::string>& words, const Wakeup& stop) {
@@ -54,23 +62,33 @@ Status Run(const std::vector<std::string>& words, const Wakeup& stop) {
 
   metrics::Registry metrics;
   kube::Client client(std::move(connection), {.cancel = &stop});
+  // Pods that require cores must not wait for these certificates, so nothing does.
+  std::optional<certificates::CertRotator> node_rotator;
+  if (options.node_tls_secrets) {
+    const std::string& directory = controller_options.image_settings->nodes.tls_directory;
+    node_rotator.emplace(client, metrics, NodeLookupCertificates(options, directory));
+  }
   Controllers controllers(client, metrics, std::move(controller_options));
   const Wakeup serving;
   const auto ready = [&]() -> Status {
     if (!serving.raised()) return Unavailable("the webhook has no certificate yet");
     return controllers.CheckReady();
   };
-  ASSAY_ASSIGN(
-      const auto monitor,
-      assay::metrics::Serve(options.metrics_listen, [&] { return metrics.Scrape(); }, [] { return Status(); }, ready));
+  const auto scrape = [&] {
+    metrics.Set(kGateReady, {}, ready() ? 1 : 0);
+    return metrics.Scrape();
+  };
+  ASSAY_ASSIGN(const auto monitor,
+               assay::metrics::Serve(options.metrics_listen, scrape, [] { return Status(); }, ready));
 
   const std::string& tls_directory = options.tls_directory;
-  std::optional<CertRotator> rotator;
+  std::optional<certificates::CertRotator> rotator;
   if (!options.external_certificate) {
-    rotator.emplace(client, metrics, CertRotatorOptions{own_namespace, options.name, tls_directory});
-    std::array<pollfd, 2> sources = {{{stop.fd(), POLLIN, 0}, {rotator->ready().fd(), POLLIN, 0}}};
-    while (!stop.raised() && !rotator->ready().raised()) poll(sources.data(), sources.size(), -1);
-    if (stop.raised()) return {};
+    rotator.emplace(
+        client, metrics,
+        certificates::CertRotatorOptions{own_namespace, options.name, certificates::WebhookPeer{options.name},
+                                         tls_directory, kGateCertificateExpiry});
+    if (!rotator->AwaitFiles(stop)) return {};
   }
   Webhook webhook(metrics, {options.mutations, controllers.nodes(), controllers.images()});
   ASSAY_ASSIGN(

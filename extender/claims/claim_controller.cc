@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "extender/claims/claim_metrics.h"
 #include "lib/base/log.h"
 #include "lib/kube/leader_elector.h"
 #include "names/immediate_claims.h"
@@ -32,11 +33,14 @@ std::optional<kube::Pod> ParseClaimPod(const Value& object) {
 
 }  // namespace
 
-ClaimController::ClaimController(kube::Client& client, ClaimPodOptions options, Milliseconds node_check_interval)
+ClaimController::ClaimController(kube::Client& client, metrics::Registry& metrics, ClaimPodOptions options,
+                                 Milliseconds node_check_interval)
     : client_(client),
+      metrics_(metrics),
       options_(std::move(options)),
       node_check_interval_(node_check_interval),
       events_(client, kube::HostName()) {
+  for (const char* result : {"ok", "refused", "error"}) metrics_.Add(kImmediateClaimWrites, {{"result", result}}, 0);
   claims_.emplace(
       client, kube::ResourceClaims(),
       kube::InformerOptions<kube::ResourceClaim>{
@@ -55,6 +59,20 @@ ClaimController::~ClaimController() { queue_.ShutDown(); }
 bool ClaimController::synced() const {
   return started_.raised() && claims_->state() == kube::SyncState::kSynced &&
          pods_->state() == kube::SyncState::kSynced;
+}
+
+void ClaimController::CountClaims() {
+  // With half of the objects, held claims would seem to be pending.
+  if (!synced()) return;
+  metrics::Samples counts;
+  for (const char* state : {"held", "pending", "ignored"}) counts[{{"state", state}}] = 0;
+  const MutexLock lock(mutex_);
+  for (const auto& [key, entry] : entries_) {
+    if (!entry.claim || entry.claim->terminating) continue;
+    const char* state = IsReservedFor(*entry.claim, entry.holder.get()) ? "held" : "pending";
+    ++counts[{{"state", WhyIgnored(*entry.claim) ? "ignored" : state}}];
+  }
+  metrics_.SetAll(kImmediateClaims, counts);
 }
 
 void ClaimController::SetClaim(const std::string& key, std::shared_ptr<const kube::ResourceClaim> claim) {
@@ -93,10 +111,15 @@ WorkQueue::Outcome ClaimController::Reconcile(const std::string& key) {
   }
   const ClaimStep step = NextStep(state);
   const Status taken = Take(step, state);
-  if (taken) return WorkQueue::Outcome::kDone;
+  if (taken) {
+    if (step != ClaimStep::kNone) metrics_.Add(kImmediateClaimWrites, {{"result", "ok"}});
+    return WorkQueue::Outcome::kDone;
+  }
   if (taken.error().kind == Error::Kind::kInvalid && state.claim != nullptr) {
+    metrics_.Add(kImmediateClaimWrites, {{"result", "refused"}});
     EmitEvent(*state.claim, kube::EventType::kWarning, "AllocationRefused", taken.error().message);
   } else if (taken.error().kind != Error::Kind::kConflict) {
+    metrics_.Add(kImmediateClaimWrites, {{"result", "error"}});
     LogWarning("{}; trying again", taken.error().message);
   }
   return WorkQueue::Outcome::kRetry;

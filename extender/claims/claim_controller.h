@@ -9,6 +9,7 @@
 #include "extender/claims/claim_pods.h"
 #include "lib/kube/event_recorder.h"
 #include "lib/kube/informer.h"
+#include "metrics/registry.h"
 
 namespace assay::claims {
 
@@ -17,10 +18,13 @@ namespace assay::claims {
 class ClaimController {
  public:
   // A claim's Node is looked for after each `node_check_interval`, and is lost when it is missing twice running.
-  ClaimController(kube::Client& client, ClaimPodOptions options, Milliseconds node_check_interval);
+  ClaimController(kube::Client& client, metrics::Registry& metrics, ClaimPodOptions options,
+                  Milliseconds node_check_interval);
   ~ClaimController();
 
   bool synced() const;
+  // Sets the gauge of claims by their state.
+  void CountClaims() ASSAY_EXCLUDES(mutex_);
 
  private:
   // One claim and its pods.
@@ -48,6 +52,7 @@ class ClaimController {
   void EmitEvent(const kube::ResourceClaim& claim, kube::EventType type, std::string reason, std::string note);
 
   kube::Client& client_;
+  metrics::Registry& metrics_;
   const ClaimPodOptions options_;
   const Milliseconds node_check_interval_;
   kube::EventRecorder events_;

@@ -7,13 +7,13 @@
 namespace assay::claims {
 namespace {
 
-bool IsReservedFor(const kube::ResourceClaim& claim, const kube::Pod* pod) {
-  return pod != nullptr && std::ranges::count(claim.reserved_for, pod->uid, &kube::ResourceClaimConsumer::uid) > 0;
-}
-
 bool HasEnded(const kube::Pod* pod) { return pod != nullptr && (pod->finished() || pod->terminating); }
 
 }  // namespace
+
+bool IsReservedFor(const kube::ResourceClaim& claim, const kube::Pod* pod) {
+  return pod != nullptr && std::ranges::count(claim.reserved_for, pod->uid, &kube::ResourceClaimConsumer::uid) > 0;
+}
 
 std::optional<std::string> WhyIgnored(const kube::ResourceClaim& claim) {
   if (const std::string& value = kube::ValueOf(claim.annotations, kAllocateAnnotation); value != kAllocateImmediately) {

@@ -30,6 +30,9 @@ enum class ClaimStep : uint8_t {
   kDeleteHolder,
 };
 
+// False for no pod.
+bool IsReservedFor(const kube::ResourceClaim& claim, const kube::Pod* pod);
+
 // Why a claim with the annotation is treated as any other, if it is.
 std::optional<std::string> WhyIgnored(const kube::ResourceClaim& claim);
 

@@ -9,15 +9,15 @@ namespace {
 
 // It meets the Pod Security Standard "restricted", and does not use the claim. It is not meant to run: if it does, it
 // ends at once and is started again, so that the pod keeps the claim until the holder has it.
-Value IdleContainer(const std::string& image, const kube::ResourceList& resources) {
-  const Value security = Value::Map({{"runAsNonRoot", true},
-                                     {"runAsUser", 65532},
-                                     {"allowPrivilegeEscalation", false},
-                                     {"readOnlyRootFilesystem", true},
-                                     {"capabilities", Value::Map({{"drop", Value::List({"ALL"})}})},
-                                     {"seccompProfile", Value::Map({{"type", "RuntimeDefault"}})}});
+Value IdleContainer(const ClaimPodOptions& options, const kube::ResourceList& resources) {
+  Value security = Value::Map({{"runAsNonRoot", true},
+                               {"allowPrivilegeEscalation", false},
+                               {"readOnlyRootFilesystem", true},
+                               {"capabilities", Value::Map({{"drop", Value::List({"ALL"})}})},
+                               {"seccompProfile", Value::Map({{"type", "RuntimeDefault"}})}});
+  if (!options.any_user) security.At("runAsUser") = 65532;
   return Value::Map({{"name", "idle"},
-                     {"image", image},
+                     {"image", options.image},
                      {"imagePullPolicy", "Never"},
                      {"command", std::vector<std::string>{"/usr/bin/assay-extender", "--version"}},
                      {"resources", Value::Map({{"requests", resources}, {"limits", resources}})},
@@ -62,7 +62,7 @@ Value MakeClaimPod(const kube::ResourceClaim& claim, ClaimPodRole role, const ku
   // The holder names the claim too: only then does Kubernetes look at the claim when the holder goes.
   Value spec =
       Value::Map({{"resourceClaims", std::vector{Value::Map({{"name", "claim"}, {"resourceClaimName", claim.name}})}},
-                  {"containers", std::vector{IdleContainer(options.image, resources)}},
+                  {"containers", std::vector{IdleContainer(options, resources)}},
                   {"priorityClassName", options.owner},
                   {"automountServiceAccountToken", false},
                   {"enableServiceLinks", false},

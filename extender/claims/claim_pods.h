@@ -22,6 +22,8 @@ struct ClaimPodOptions {
   std::string scheduler_name;
   // The keys of the node taints that a placeholder tolerates.
   std::vector<std::string> tolerated_taints;
+  // The pods name no user, for a cluster that assigns one and refuses others, as OpenShift does.
+  bool any_user = false;
 };
 
 enum class ClaimPodRole : uint8_t { kHolder, kPlaceholder };

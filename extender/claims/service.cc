@@ -19,16 +19,17 @@ Program ClaimsProgram() {
       {"image", "IMAGE", "for those pods, which never pull it; required"},
       {"scheduler-name", "NAME", "of the scheduler that allocates; the default one by default"},
       {"tolerate", "KEY", "allocate also on nodes with this taint; may be repeated"},
+      {"any-user", "", "leave the user of those pods to the cluster, as OpenShift needs"},
       {"node-check-interval", "DURATION", "how often to look whether a claim's Node is still there; 1m by default"},
       {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
-      {"metrics-listen", "ADDRESS", "for /healthz and /readyz; :8081 by default"}};
+      {"metrics-listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8081 by default"}};
   return {"assay-extender", "--immediate-allocation --owner NAME --image IMAGE [FLAGS]",
           "Has ResourceClaims that ask for it allocated when they are made, and keeps them so.", flags};
 }
 
 Result<ClaimPodOptions> ReadClaimPodOptions(const Arguments& flags) {
   ClaimPodOptions options{flags.Get("owner").value_or(""), flags.Get("image").value_or(""),
-                          flags.Get("scheduler-name").value_or(""), flags.GetAll("tolerate")};
+                          flags.Get("scheduler-name").value_or(""), flags.GetAll("tolerate"), flags.Has("any-user")};
   if (options.owner.empty() || options.image.empty()) {
     return Fail(Error::Kind::kUsage, "--immediate-allocation needs --owner NAME and --image IMAGE");
   }
@@ -59,13 +60,17 @@ Status Run(const std::vector<std::string>& words, const Wakeup& stop) {
   EnableLogTimestamps();
 
   kube::Client client(std::move(connection), {.cancel = &stop});
-  const ClaimController controller(client, std::move(options), interval);
+  metrics::Registry registry;
+  ClaimController controller(client, registry, std::move(options), interval);
   const auto ready = [&controller]() -> Status {
     return controller.synced() ? Status() : Unavailable("the claims and pods are not listed yet");
   };
-  ASSAY_ASSIGN(const auto monitor, metrics::Serve(
-                                       flags.Get("metrics-listen").value_or(":8081"), [] { return std::string(); },
-                                       [] { return Status(); }, ready));
+  const auto scrape = [&] {
+    controller.CountClaims();
+    return registry.Scrape();
+  };
+  ASSAY_ASSIGN(const auto monitor,
+               metrics::Serve(flags.Get("metrics-listen").value_or(":8081"), scrape, [] { return Status(); }, ready));
   LogInfo("assay-extender {} for immediate allocation", Version());
   while (!stop.Wait()) {
   }

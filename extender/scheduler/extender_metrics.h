@@ -27,9 +27,12 @@ constexpr metrics::Metric kServing = {"assay_extender_serving", metrics::Type::k
                                       "1 in the replica that may hand out cores."};
 constexpr metrics::Metric kKnownObjects = {"assay_extender_objects", metrics::Type::kGauge, "kind",
                                            "What is kept in memory: nodes, pods_with_cores and waiting_pods."};
+constexpr metrics::Metric kExtenderCertificateExpiry = {
+    "assay_extender_certificate_expiry_timestamp_seconds", metrics::Type::kGauge, "",
+    "When its certificate expires, in Unix time, if it keeps that itself."};
 
-inline constexpr std::array kExtenderMetrics = {kCalls,           kCallDuration, kRejections,
-                                                kRefusedRequests, kRequeues,     kNominationWrites,
-                                                kMissedPods,      kServing,      kKnownObjects};
+inline constexpr std::array kExtenderMetrics = {
+    kCalls,      kCallDuration, kRejections,   kRefusedRequests,          kRequeues, kNominationWrites,
+    kMissedPods, kServing,      kKnownObjects, kExtenderCertificateExpiry};
 
 }  // namespace assay::extender

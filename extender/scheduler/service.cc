@@ -56,7 +56,15 @@ std::string Service::Scrape() {
   return metrics_.Scrape();
 }
 
-Status Service::StartServers() {
+void Service::StartCertRotator(const KeptCertificates& kept) {
+  const certificates::MutualTlsPeer scheduler{
+      kept.client_secret, certificates::MutualTlsPeer::Role::kClient, {kept.host, "kube-scheduler"}};
+  rotator_.emplace(client_, metrics_,
+                   certificates::CertRotatorOptions{options_.lease.in_namespace, kept.server_secret, scheduler,
+                                                    kept.directory, kExtenderCertificateExpiry});
+}
+
+Status Service::StartServer() {
   const auto count_refusal = [this](int status) { metrics_.Add(kRefusedRequests, {{"code", std::to_string(status)}}); };
   // A scheduler opens a connection for each bind under way.
   const http::Limits limits{.body_bytes = kCallLimits.bytes,
@@ -68,6 +76,10 @@ Status Service::StartServers() {
   if (!loopback_ && (!options_.tls || options_.tls->client_authority.empty())) {
     LogWarning("{} is not loopback and there is no --client-ca, so bind is refused", options_.listen);
   }
+  return {};
+}
+
+Status Service::StartHealthServer() {
   if (options_.metrics_listen.empty()) return {};
   // It takes the view's lock, and so hangs if the view does.
   const auto healthy = [this] {
@@ -103,7 +115,12 @@ bool Service::SyncTerm() {
 }
 
 Status Service::Run(const Wakeup& stop) {
-  ASSAY_TRY(StartServers());
+  ASSAY_TRY(StartHealthServer());
+  if (options_.kept_certificates) {
+    StartCertRotator(*options_.kept_certificates);
+    if (!rotator_->AwaitFiles(stop)) return {};
+  }
+  ASSAY_TRY(StartServer());
   informers_.emplace(client_, view_);
   if (options_.followed_lease) {
     leadership_.Follow(client_, *options_.followed_lease, kube::HostName());

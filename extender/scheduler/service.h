@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "extender/certificates/cert_rotator.h"
 #include "extender/scheduler/call_recorder.h"
 #include "extender/scheduler/pod_watch.h"
 #include "extender/scheduler/requeuer.h"
@@ -10,11 +11,22 @@
 
 namespace assay::extender {
 
+// The Secrets, beside the Lease, in which the extender keeps its own certificate and the scheduler's.
+struct KeptCertificates {
+  std::string server_secret;
+  std::string client_secret;
+  // The name by which the scheduler calls.
+  std::string host;
+  // For the files that `ServiceOptions::tls` names.
+  std::string directory;
+};
+
 struct ServiceOptions {
   std::string listen = "127.0.0.1:8888";
   // Empty for no metrics and health checks.
   std::string metrics_listen = ":8081";
   std::optional<http::TlsFiles> tls;
+  std::optional<KeptCertificates> kept_certificates;
   // Patterns for the certificates that may bind. Empty for any that the client authority signed.
   std::vector<std::string> client_names;
   // The replicas compete for it, unless there is a `followed_lease`. The record of calls is NAME-calls, beside it.
@@ -34,7 +46,9 @@ class Service {
   Status Run(const Wakeup& stop);
 
  private:
-  Status StartServers();
+  Status StartHealthServer();
+  void StartCertRotator(const KeptCertificates& kept);
+  Status StartServer();
   Status CheckServing() const;
   Status CheckReady() const;
   Status AuthorizeBind(const http::Peer& peer) const;
@@ -45,6 +59,7 @@ class Service {
   kube::Client& client_;
   const ServiceOptions options_;
   metrics::Registry metrics_;
+  std::optional<certificates::CertRotator> rotator_;
   Requeuer requeuer_;
   ClusterView view_;
   Leadership leadership_;

@@ -52,8 +52,19 @@ Result<HostFs> HostFs::Open(const std::string& root) {
   const auto sys = host.OpenInside("/sys", O_PATH);
   struct statfs mount{};
   host.live_ = host.root_ == "/" || (sys && fstatfs(sys->get(), &mount) == 0 && mount.f_type == SYSFS_MAGIC);
+  if (host.live_ && !host.Exists("/proc")) {
+    host.own_root_ = std::make_shared<const Descriptor>(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
   return host;
 }
+
+bool HostFs::IsBorrowed(std::string_view path) const {
+  return partial() && (path == "/proc" || path.starts_with("/proc/"));
+}
+
+int HostFs::DirectoryOf(std::string_view path) const { return IsBorrowed(path) ? own_root_->get() : directory_->get(); }
+
+bool HostFs::LinksOutOfSight(std::string_view path) const { return partial() && !Exists(path) && ReadLink(path); }
 
 HostFs HostFs::ObservedBy(Observer& observer) const {
   HostFs observed = *this;
@@ -63,12 +74,12 @@ HostFs HostFs::ObservedBy(Observer& observer) const {
 
 Result<Descriptor> HostFs::OpenInside(std::string_view path, int flags) const {
   if (observer_ != nullptr) observer_->Visit(path);
-  Descriptor file = OpenAt2(directory_->get(), std::string(path), flags, RESOLVE_IN_ROOT);
+  Descriptor file = OpenAt2(DirectoryOf(path), std::string(path), flags, RESOLVE_IN_ROOT);
   if (file) return file;
   // Kernels before 5.6 and some seccomp profiles have no openat2; it also gives up when a rename races with it.
   if (errno != ENOSYS && errno != EPERM && errno != EAGAIN) return SystemFailure(path, errno);
   ASSAY_ASSIGN(const std::string resolved, Resolve(path));
-  file = Descriptor(openat(directory_->get(), ("." + resolved).c_str(), flags | O_CLOEXEC | O_NOFOLLOW));
+  file = Descriptor(openat(DirectoryOf(resolved), ("." + resolved).c_str(), flags | O_CLOEXEC | O_NOFOLLOW));
   if (!file) return SystemFailure(path, errno);
   return file;
 }
@@ -147,7 +158,7 @@ Result<std::string> HostFs::Resolve(std::string_view path,
     }
     std::string step = fmt::format("{}/{}", resolved, name);
     if (before_step) before_step(step);
-    const auto target = LinkText(directory_->get(), "." + step);
+    const auto target = LinkText(DirectoryOf(step), "." + step);
     if (!target) {
       if (errno != EINVAL) return SystemFailure(path, errno);
       resolved = std::move(step);
@@ -162,7 +173,7 @@ Result<std::string> HostFs::Resolve(std::string_view path,
 
 Result<std::string> HostFs::LocalPath(std::string_view path) const {
   ASSAY_ASSIGN(const std::string resolved, Resolve(path));
-  return root_ == "/" ? resolved : root_ + resolved;
+  return root_ == "/" || IsBorrowed(resolved) ? resolved : root_ + resolved;
 }
 
 bool HostFs::SafeForLibraries(std::string_view path) const {

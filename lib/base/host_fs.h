@@ -36,6 +36,12 @@ class HostFs {
   const std::string& root() const { return root_; }
   // Whether this is the machine that we run on. Only then may CPUID, uname, sockets or host libraries be used.
   bool live() const { return live_; }
+  // Whether it is a live machine of which only some folders are mounted, so that a missing file may well exist. It has
+  // no /proc, which would lead into other processes' files. This process's own /proc stands in, with the kernel's
+  // facts.
+  bool partial() const { return own_root_ != nullptr; }
+  // Whether `path` is a link to something that a partial root does not show.
+  bool LinksOutOfSight(std::string_view path) const;
 
   // Regular files only, so a pipe or device in a file's place cannot block the caller.
   Result<std::string> Read(std::string_view path, size_t max_bytes = kMiB) const;
@@ -62,11 +68,15 @@ class HostFs {
 
  private:
   HostFs() = default;
+  bool IsBorrowed(std::string_view path) const;
+  int DirectoryOf(std::string_view path) const;
   Result<Descriptor> OpenInside(std::string_view path, int flags) const;
   Result<Descriptor> OpenRegular(std::string_view path, struct stat& status) const;
 
   std::string root_;
   std::shared_ptr<const Descriptor> directory_;
+  // For the /proc of a partial root.
+  std::shared_ptr<const Descriptor> own_root_;
   bool live_ = false;
   Observer* observer_ = nullptr;
 };

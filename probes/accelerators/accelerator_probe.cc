@@ -48,8 +48,8 @@ StringSet AccelFunctions(const SysfsReader& facts) {
 // Turns the functions of a bus into devices.
 class DeviceFinder {
  public:
-  DeviceFinder(const SysfsReader& facts, const PciBus& bus)
-      : scan_{facts, bus, ReadKfdTopology(facts, bus), AccelFunctions(facts)},
+  DeviceFinder(const SysfsReader& facts, const PciBus& bus, bool expects_privilege)
+      : scan_{facts, bus, ReadKfdTopology(facts, bus), AccelFunctions(facts), expects_privilege},
         listing_drivers_(AddGpusKnownToDrivers(scan_)) {}
 
   Accelerators Find() {
@@ -148,7 +148,7 @@ Result<Accelerators> ProbeAccelerators(const ProbeInput& input, ReadErrors& read
   const Accelerators previous = input.inventory.accelerators.value.value_or(Accelerators());
   const SysfsReader facts(input.host, read_errors);
   const PciBus bus = pci.value.value_or(PciBus());
-  Accelerators devices = DeviceFinder(facts, bus).Find();
+  Accelerators devices = DeviceFinder(facts, bus, input.settings.expects_privilege).Find();
   for (const PciFunction& function : bus.functions) {
     if (pci.read_errors.empty() || (function.class_id && function.vendor_id && function.device_id)) continue;
     facts.AddError(function.Path() + ": cannot tell what this device is");

@@ -65,7 +65,8 @@ void DescribeAmdGpu(const DeviceScan& scan, const PciFunction& function, Acceler
   const bool mode_is_hidden = mode.empty() && scan.kfd.hidden && HasComputePartitions(device.device_id);
   const bool partitioned =
       nodes.size() > 1 || (!nodes.empty() && nodes[0].partition > 0) || (!mode.empty() && mode != "spx");
-  if (scan.kfd.hidden && device.driver == "amdgpu" && (nodes.empty() || partitioned || mode_is_hidden)) {
+  const bool lacks_facts = nodes.empty() || partitioned || mode_is_hidden;
+  if (scan.expects_privilege && scan.kfd.hidden && device.driver == "amdgpu" && lacks_facts) {
     facts.AddError(
         fmt::format("the kernel hides AMD GPUs in /sys/class/kfd, so their partitions are not offered and "
                     "their architecture is unknown; {}",

@@ -22,6 +22,8 @@ struct DeviceScan {
   KfdTopology kfd;
   // The addresses of functions that have an entry in /sys/class/accel.
   StringSet accel_functions;
+  // See ProbeSettings.
+  bool expects_privilege = true;
 };
 
 // Devices that are recognised and described the same way.

@@ -96,6 +96,9 @@ void ScanConfig(FeatureScan& scan) {
     if (try_file(fmt::format(fmt::runtime(pattern), release.value_or("")), true)) return;
   }
   for (const Error& error : errors) scan.Report(error);
+  if (scan.host().partial() && !scan.Exists("/usr/src")) {
+    scan.AddError("the kernel's configuration is in no mounted folder; mount /usr/src, or the folder that has it");
+  }
 }
 
 Result<StringSet> ReadLoadedModules(const HostFs& host) {

@@ -85,6 +85,7 @@ class LocalParser {
 
 // kNotFound for what does not count as a file, such as a directory or a link that dangles.
 Result<std::string> ReadLocalFile(const HostFs& host, const std::string& path) {
+  if (host.LinksOutOfSight(path)) return Unavailable("{}: its target is not mounted; add it to extraVolumes", path);
   ASSAY_ASSIGN(const struct stat status, host.Stat(path));
   if (!S_ISREG(status.st_mode)) return Fail(Error::Kind::kNotFound, "{}: not a regular file", path);
   return host.Read(path, kMaxLocalFileBytes);

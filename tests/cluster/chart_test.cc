@@ -1,10 +1,8 @@
 #include <gmock/gmock.h>
 
-#include <algorithm>
-
 #include "lib/base/json.h"
 #include "lib/base/version.h"
-#include "lib/base/yaml.h"
+#include "tests/cluster/rendered_chart.h"
 #include "tests/lab/control_plane.h"
 #include "tests/support/paths.h"
 #include "tests/support/run.h"
@@ -20,41 +18,6 @@ using testing::IsEmpty;
 const std::string kCrds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/";
 const std::string kRulesCrd = kCrds + "nodefeaturerules.nfd.k8s-sigs.io";
 const std::string kFeaturesCrd = kCrds + "nodefeatures.nfd.k8s-sigs.io";
-
-std::string Chart() { return SourcePath("daemonset/chart"); }
-
-ProcessResult Template(const std::string& values, const std::string& kubernetes = "1.34.0") {
-  return Must(RunProcess({.arguments = {"helm", "template", "assay", Chart(), "--namespace=assay", "--values=-",
-                                        "--kube-version=" + kubernetes},
-                          .input = values,
-                          .deadline = std::chrono::minutes(2)}));
-}
-
-class Rendered {
- public:
-  explicit Rendered(const std::string& values, const std::string& kubernetes = "1.34.0") {
-    const ProcessResult result = Template(values, kubernetes);
-    if (result.exit_code != 0) throw std::runtime_error(result.errors);
-    objects_ = Must(ParseYaml(result.output, "the chart"));
-  }
-
-  // Null if there is none.
-  Value Object(std::string_view kind, std::string_view name = "assay") const {
-    const auto found = std::ranges::find_if(objects_, [&](const Value& object) {
-      return object["kind"].text() == kind && object["metadata"]["name"].text() == name;
-    });
-    return found == objects_.end() ? Value() : *found;
-  }
-  Value Container() const { return Object("DaemonSet")["spec"]["template"]["spec"]["containers"].items().at(0); }
-
- private:
-  std::vector<Value> objects_;
-};
-
-class ChartTest : public testing::Test {
- protected:
-  void SetUp() override { REQUIRE_CLUSTER(); }
-};
 
 TEST_F(ChartTest, PlainManifestsAreCurrent) {
   ExpectGenerated("daemonset/manifests/assay.yaml", MustRun({SourcePath("tools/manifests"), "--print"}));
@@ -189,9 +152,12 @@ TEST_F(ChartTest, GkeAloneGetsAQuotaForThePriorityClass) {
 
 TEST_F(ChartTest, MonitoringObjectsCarryTheShippedFilesAndFindTheDaemon) {
   const Rendered chart(R"(
-monitoring: {podMonitor: {enabled: true, labels: {release: a}}, alerts: {enabled: true}, dashboard: {enabled: true}})");
+monitoring:
+  podMonitor: {enabled: true, labels: {release: a}}
+  alerts: {enabled: true, disabled: [AssayComponentAbsent]}
+  dashboard: {enabled: true})");
   const auto file = [](const std::string& name) { return Yaml(Must(ReadFile(Chart() + "/files/" + name, kMiB))); };
-  EXPECT_EQ(chart.Object("PrometheusRule")["spec"], file("alerts.yaml"));
+  EXPECT_TRUE(Includes(chart.Object("PrometheusRule")["spec"], file("alerts.yaml")));
   EXPECT_EQ(Yaml(chart.Object("ConfigMap", "assay-dashboard")["data"]["assay.json"].text()), file("dashboard.json"));
   const Value monitor = chart.Object("PodMonitor");
   EXPECT_EQ(monitor["metadata"]["labels"]["release"].text(), "a");

@@ -56,6 +56,8 @@ TEST_F(ClaimLifecycleTest, AnImmediateClaimIsHeldWithOrWithoutPodsUntilItIsDelet
 
   CreateClaim("rival", kImmediate);
   EXPECT_THAT(AwaitEvents("rival", "AllocationPending"), HasSubstr("cannot allocate"));
+  EXPECT_THAT(controller->Metrics(), testing::AllOf(HasSubstr("assay_immediate_claims{state=\"held\"} 1\n"),
+                                                    HasSubstr("assay_immediate_claims{state=\"pending\"} 1\n")));
   controller.reset();
   const Value allocation = cluster_->Get(ClaimPath("team"))["status"]["allocation"];
   for (const char* pod : {"first", "second"}) {

@@ -1,5 +1,5 @@
 #include "allocator/cores/placement_hint.h"
-#include "extender/admission/certificate_plan.h"
+#include "extender/certificates/certificate_plan.h"
 #include "lib/base/file.h"
 #include "tests/cluster/stored_state.h"
 #include "tests/support/paths.h"
@@ -74,10 +74,10 @@ TEST_F(RecordRelease, WhatTheExtenderAndTheChartStore) {
   Save("cores-placement.json",
        FormatPlacementHint({{"app", {{CoreGroup{.numa_node = 1, .cache = 2, .threads = 2}, 3}}}}));
   const auto now = WallClock::now();
-  const admission::WebhookCertificates certificates = Must(admission::Renew({}, {"assay-gate.assay.svc"}, now));
+  const certificates::WebhookCertificates certificates = Must(certificates::Renew({}, {"assay-gate.assay.svc"}, now));
   ASSERT_FALSE(certificates.server.key.empty());
   Save("gate-secret.json",
-       ToPrettyJson(Value::Map({{"made", FormatTimestamp(now)}, {"data", admission::ToSecretData(certificates)}})));
+       ToPrettyJson(Value::Map({{"made", FormatTimestamp(now)}, {"data", certificates::ToSecretData(certificates)}})));
   Save("chart-values.yaml", Must(ReadFile(SourcePath("daemonset/chart/values.yaml"), kMiB)));
 }
 

@@ -3,7 +3,7 @@
 #include "allocator/cores/core_report.h"
 #include "allocator/cores/placement_hint.h"
 #include "allocator/state/ledger.h"
-#include "extender/admission/certificate_plan.h"
+#include "extender/certificates/certificate_plan.h"
 #include "labels/devices/offer.h"
 #include "lib/base/file.h"
 #include "publisher/ownership.h"
@@ -161,10 +161,10 @@ TEST(ReleasedAt4da9c69, APodsPlacementAndTheGatesCertificatesAreUsedAsTheyAre) {
   EXPECT_EQ(Must(ParsePlacementHint(text("cores-placement.json"))),
             (PlacementHint{{"app", {{CoreGroup{.numa_node = 1, .cache = 2, .threads = 2}, 3}}}}));
   const Value secret = Yaml(text("gate-secret.json"));
-  const admission::WebhookCertificates stored = Must(admission::FromSecretData(secret["data"].ToStringMap()));
-  EXPECT_EQ(admission::ToSecretData(stored), secret["data"].ToStringMap());
-  for (const admission::KeyPair& pair : {stored.authority, stored.server}) {
-    EXPECT_TRUE(admission::ExpiryOf(pair) > ParseTimestamp(secret["made"].text()));
+  const certificates::WebhookCertificates stored = Must(certificates::FromSecretData(secret["data"].ToStringMap()));
+  EXPECT_EQ(certificates::ToSecretData(stored), secret["data"].ToStringMap());
+  for (const certificates::KeyPair& pair : {stored.authority, stored.server}) {
+    EXPECT_TRUE(certificates::ExpiryOf(pair) > ParseTimestamp(secret["made"].text()));
   }
 }
 

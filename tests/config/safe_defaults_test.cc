@@ -44,6 +44,21 @@ class SafeDefaults : public testing::Test {
   FakeMachine machine_;
 };
 
+TEST_F(SafeDefaults, WithLabelsOnlyNoRuleConcludesAnythingFromTheRuntimeOrKubeletThatItCannotSee) {
+  const std::string worker = R"(
+sources:
+  custom:
+  - {name: handler, labels: {no-kata: "true"}, matchFeatures: [{feature: assay.handler, matchExpressions: {name: {op: NotIn, value: [kata]}}}]}
+  - {name: kubelet, labels: {none-reserved: "true"}, matchFeatures: [{feature: assay.cpuset, matchExpressions: {kubelet_reserved: {op: In, value: [""]}}}]})";
+  const Desired usual = ComposeWith(Must(Read("", worker)));
+  const Desired limited = ComposeWith(Must(Read("labelsOnly: true", worker)));
+  EXPECT_TRUE(usual.labels.contains("feature.node.kubernetes.io/none-reserved"));
+  EXPECT_FALSE(limited.labels.contains("feature.node.kubernetes.io/none-reserved"));
+  EXPECT_GT(limited.incomplete_sources.origins.size(), usual.incomplete_sources.origins.size());
+  EXPECT_THAT(ErrorOf(Read("pools: [{name: a, nodeSelector: {}, config: {labelsOnly: true}}]")),
+              HasSubstr("move it to the top"));
+}
+
 TEST_F(SafeDefaults, AnAdoptedDefaultLabelGoesOnlyIfTheseSettingsWouldGiveIt) {
   EXPECT_THAT(FixFor("kernel-config.PREEMPT"), HasSubstr("sources.kernel.kconfigFile"));
   machine_.Write("boot/config-6.1.0-1-amd64", "CONFIG_NO_HZ=y\n");

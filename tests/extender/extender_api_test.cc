@@ -1,5 +1,6 @@
 #include <random>
 
+#include "extender/claims/claim_metrics.h"
 #include "extender/options.h"
 #include "extender/scheduler/extender_metrics.h"
 #include "extender/scheduler/routes.h"
@@ -107,16 +108,23 @@ TEST_F(CorruptedCalls, AnyCallThatIsReadGetsAReplyInJson) {
 }
 
 TEST(ExtenderMetrics, TheReferenceIsCurrent) {
-  test::ExpectGenerated("docs/reference/extender-metrics.md",
-                        "# The extender's metrics\n\n`assay-extender` serves these at `/metrics`, with the `process_*` "
-                        "series of the [daemon](metrics.md).\n`./dev generate` writes this page from the code.\n\n" +
-                            metrics::DescribeMetrics({kExtenderMetrics.begin(), kExtenderMetrics.end()}));
+  test::ExpectGenerated(
+      "docs/reference/extender-metrics.md",
+      "# The extender's metrics\n\n`assay-extender` serves these at `/metrics`, with the `process_*` "
+      "series of the [daemon](metrics.md).\n`./dev generate` writes this page from the code.\n\n" +
+          metrics::DescribeMetrics({kExtenderMetrics.begin(), kExtenderMetrics.end()}) +
+          "\nThe controller for [immediate allocation](immediate-allocation.md) serves these.\n\n" +
+          metrics::DescribeMetrics({claims::kImmediateClaimMetrics.begin(), claims::kImmediateClaimMetrics.end()}));
 }
 
 TEST(ExtenderOptions, NameTheFlagThatIsWrongOrMissing) {
   EXPECT_THAT(ErrorOf(ParseOptions({"--strategy=tight"})), HasSubstr("pack or spread"));
   EXPECT_THAT(ErrorOf(ParseOptions({"--tls-cert=a"})), HasSubstr("--tls-key"));
   EXPECT_THAT(ErrorOf(ParseOptions({"--require-client-cert"})), HasSubstr("--client-ca"));
+  EXPECT_THAT(ErrorOf(ParseOptions({"--tls-secret=a"})), HasSubstr("--client-secret"));
+  EXPECT_THAT(ErrorOf(ParseOptions(
+                  {"--tls-secret=a", "--client-secret=b", "--tls-name=c", "--tls-directory=d", "--client-ca=e"})),
+              HasSubstr("not both"));
   EXPECT_THAT(ErrorOf(ParseOptions({"--lease=a/b/c"})), HasSubstr("NAMESPACE/NAME"));
   EXPECT_THAT(Must(ParseOptions({"--usual-handler=crun"})).service.policy.usual_handlers, ElementsAre("crun"));
 }

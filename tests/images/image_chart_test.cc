@@ -68,7 +68,7 @@ TEST_F(ImageChart, GivesTheWebhookItsFilesWithAnyOfItsUsersAndTheDaemonsNoLogin)
     Render(program + ": {enabled: true}\nimages: {credentialSecrets: [login], nodes: {registries: [example.com]}}");
     EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-images"), "assay-images");
     EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-secrets/login"), "login");
-    EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-node-tls"), "assay-images-client");
+    EXPECT_THAT(ToJson(All("Deployment", "assay-gate")), HasSubstr("--node-tls-secrets=assay-images"));
     EXPECT_THAT(ToJson(All("Deployment", "*")), HasSubstr("--image-config=/etc/assay-images/images.yaml"));
   }
   EXPECT_THAT(Yaml(All("ConfigMap", "assay-images").at(0)["data"]["images.yaml"].text())["lookup"]["credentialFiles"]
@@ -76,6 +76,10 @@ TEST_F(ImageChart, GivesTheWebhookItsFilesWithAnyOfItsUsersAndTheDaemonsNoLogin)
               Contains("/etc/assay-secrets/login/.dockerconfigjson"));
   EXPECT_EQ(MountedAt("DaemonSet", "assay", "/etc/assay-node-tls"), "assay-images-server");
   EXPECT_EQ(MountedAt("DaemonSet", "assay", "/etc/assay-secrets/login"), "");
+  Render("{gate: {enabled: true}, images: {nodes: {registries: [example.com], tlsSecrets: {server: s, client: c}}}}");
+  EXPECT_EQ(MountedAt("Deployment", "assay-gate", "/etc/assay-node-tls"), "c");
+  EXPECT_EQ(MountedAt("DaemonSet", "assay", "/etc/assay-node-tls"), "s");
+  EXPECT_THAT(ToJson(objects_), AllOf(Not(HasSubstr("assay-images-client")), Not(HasSubstr("--node-tls-secrets"))));
   Render("{scheduler: {enabled: true}, images: {inExtender: false, nodes: {registries: [example.com]}}}");
   EXPECT_THAT(ToJson(objects_), Not(HasSubstr("assay-images")));
 }

@@ -24,7 +24,8 @@ RunningWebhook::RunningWebhook(ControlPlane& cluster, std::string space, std::st
   const Value grant = cluster.Create(fmt::format("/api/v1/namespaces/{}/serviceaccounts/{}/token", space_, name_),
                                      Yaml("spec: {expirationSeconds: 86400}"));
   kubeconfig_ = cluster.WriteKubeconfig(Value::Map({{"token", grant["status"]["token"]}}));
-  const std::string settings = image_config.empty() ? files_.Write("images.yaml", "ignore: ['*']") : image_config;
+  const std::string ignoring_all = fmt::format("{{ignore: ['*'], nodes: {{tlsDirectory: {}}}}}", files_.Path("nodes"));
+  const std::string settings = image_config.empty() ? files_.Write("images.yaml", ignoring_all) : image_config;
   const Value deployment = cluster.Get(fmt::format("/apis/apps/v1/namespaces/{}/deployments/{}", space_, name_));
   for (const Value& argument : deployment["spec"]["template"]["spec"]["containers"].items().at(0)["args"].items()) {
     const std::string& word = argument.text();

@@ -39,7 +39,7 @@ class ChartPods : public testing::Test {
 };
 
 TEST_F(ChartPods, TheWebhooksPodLatchesAndMarksPodsThatTheKubeletThenRuns) {
-  node_.InstallChart("immediateAllocation: {enabled: true}");
+  node_.InstallChart("{immediateAllocation: {enabled: true}, extender: {enabled: true}, images: {inExtender: false}}");
   node_.cluster().Kubectl({"scale", "--namespace=assay", "deployment/assay-gate", "--replicas=1"});
   const LoopbackPort port;
   ForwardToWebhook(port, AwaitReadyPodOf("gate"));
@@ -68,6 +68,8 @@ spec: {{containers: [{{name: app, image: "{}", resources: {{requests: {{cpu: 2}}
     node_.AwaitPodReady(name);
     EXPECT_THAT(node_.Exec(name, {"sh", "-c", "echo $ASSAY_RESERVED_CPUS"}), testing::AnyOf("2-3\n", "4-5\n", "6-7\n"));
   }
+  AwaitReadyPodOf("extender");
+  EXPECT_TRUE(node_.cluster().Get("/api/v1/namespaces/assay/secrets/assay-extender-client")["data"].Has("tls.key"));
   EXPECT_EQ(AwaitReadyPodOf("claims")["status"]["containerStatuses"].items().at(0)["restartCount"].integer(), 0);
 }
 

@@ -53,8 +53,7 @@ class Installed : public PlacementTest {
     std::vector<std::string> arguments =
         object["spec"]["template"]["spec"]["containers"].items().at(0)["args"].ToStrings();
     for (std::string& argument : arguments) {
-      if (const size_t path = argument.find("=/etc/"); path != std::string::npos)
-        argument.insert(path + 1, files_.root());
+      if (const size_t path = argument.find("=/"); path != std::string::npos) argument.insert(path + 1, files_.root());
     }
     extender_.emplace(Kubeconfig(), std::move(arguments));
   }
@@ -162,13 +161,17 @@ TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsCon
   cluster_->Delete("/apis/coordination.k8s.io/v1/namespaces/default/leases");
   const std::string values = fmt::format("extender: {{enabled: true, schedulerTlsDir: '{}'}}", files_.Path("client"));
   Install(values);
-  Mount("assay-extender-tls", "etc/assay/tls");
-  // The scheduler's certificate must outlive an upgrade.
-  Install(values);
-  Mount("assay-extender-client", "client");
   AddNode({"n", VacantReport({4, 4})});
   RunExtenderOf("assay-extender");
   extender_->AwaitServing();
+  Mount("assay-extender-client", "client");
+  // The scheduler's copy must outlive an upgrade, and the loss of the Secret that it was taken from.
+  cluster_->Delete(fmt::format("{}/secrets/assay-extender-client", kSpace));
+  Install(values);
+  extender_.reset();
+  RunExtenderOf("assay-extender");
+  extender_->AwaitServing();
+  EXPECT_GT(extender_->Metric("assay_extender_certificate_expiry_timestamp_seconds"), 0);
   EXPECT_THAT(Doctor(), Not(HasSubstr("no filter call")));
 
   cluster_->StartScheduler();
@@ -199,6 +202,41 @@ TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsCon
   ASSERT_EQ(AwaitNodeOf("aided"), "n") << scheduler.LogTail();
   EXPECT_EQ(PlacementOf("aided").size(), 1);
   EXPECT_TRUE(Eventually([this] { return !testing::Value(Doctor(), HasSubstr("no filter call")); }));
+}
+
+TEST_F(Installed, ASchedulerKeepsItsCertificateFromTheFirstReleaseThroughUpgradesAndARollback) {
+  const std::string values = fmt::format(
+      "{{extender: {{enabled: true, schedulerTlsDir: '{}'}}, gate: {{enabled: true}}, deviceClasses: {{install: "
+      "false}}, "
+      "images: {{nodes: {{registries: [example.com]}}}}}}",
+      files_.Path("client"));
+  const auto contents = [this] {
+    std::vector<Value> data;
+    for (const char* name : {"extender-tls", "extender-client", "images-server", "images-client"}) {
+      data.push_back(cluster_->Get(fmt::format("{}/secrets/assay-{}", kSpace, name))["data"]);
+    }
+    return data;
+  };
+  cluster_->Helm({"install", "assay", SourcePath("tests/released/4da9c69/chart.tgz"), "--namespace=placing",
+                  "--create-namespace", "--set=crds.install=false", "--values=-"},
+                 values);
+  const std::vector<Value> released = contents();
+  Mount("assay-extender-client", "client");
+
+  Install(values);
+  Install(values);
+  AddNode({"n", VacantReport({4, 4})});
+  RunExtenderOf("assay-extender");
+  extender_->AwaitServing();
+  const Service scheduler = RunScheduler("assay-extender", "https", cluster_->kubeconfig());
+  AddPod({"aided", 4, "numa"});
+  ASSERT_EQ(AwaitNodeOf("aided"), "n") << scheduler.LogTail();
+  EXPECT_EQ(PlacementOf("aided").size(), 1);
+  EXPECT_TRUE(contents() == released);
+
+  extender_.reset();
+  cluster_->Helm({"rollback", "assay", "1", "--namespace=placing"});
+  EXPECT_TRUE(contents() == released);
 }
 
 TEST_F(Installed, WithOnlyRequiredCoresOtherPodsCostNoCallAndAreNotMissed) {

@@ -90,6 +90,10 @@ constexpr auto kConfigKeys = std::to_array<ConfigKey>({
      "By a node's name or `*`, the resources to leave out of that object"},
     {"nfd.topologyUpdater.podsFingerprint", schema::Bool, "true", "Put the fingerprint of the node's pods in it"},
     {"pools", schema::Pools, "[]", "Settings for [some of the nodes](configuration.md#pools)"},
+    {"labelsOnly", schema::Bool, "false",
+     "Publish [only labels](install.md#labels-only), whatever the other keys say. The chart's value of that name sets "
+     "it. "
+     "It takes a restart, and cannot be set for a pool"},
     {"instance", schema::InstanceName, "",
      "Names a [second installation](publishing.md#several-instances), which has no slices or cores. It cannot change "
      "in a reload or a pool"},

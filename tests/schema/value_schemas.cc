@@ -190,7 +190,7 @@ Value NfdMaster() {
 }
 
 Value Pools() {
-  const Value own_keys = Value::Map({{"propertyNames", Not(NotNull(Choice({"instance", "pools"})))}});
+  const Value own_keys = Value::Map({{"propertyNames", Not(NotNull(Choice({"instance", "labelsOnly", "pools"})))}});
   const Value config = Value::Map({{"allOf", Value::List({Value::Map({{"$ref", "#/definitions/config"}}), own_keys})}});
   return With(ListOf(Object({{"name", NonEmptyText()}, {"nodeSelector", LabelMap()}, {"config", config}},
                             {"name", "nodeSelector"})),

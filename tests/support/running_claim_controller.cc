@@ -33,6 +33,10 @@ RunningClaimController::RunningClaimController(ControlPlane& cluster, const std:
   });
 }
 
+std::string RunningClaimController::Metrics() const {
+  return MustRun({"curl", "-q", "-sf", "--noproxy", "*", "http://" + port_.address() + "/metrics"});
+}
+
 RunningClaimController::~RunningClaimController() {
   if (testing::Test::HasFailure()) std::cerr << service_->LogTail();
 }

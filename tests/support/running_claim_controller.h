@@ -19,6 +19,7 @@ class RunningClaimController {
   ~RunningClaimController();
 
   const std::string& token() const { return token_; }
+  std::string Metrics() const;
 
  private:
   Tree files_;

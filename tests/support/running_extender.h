@@ -25,6 +25,7 @@ class RunningExtender {
   int Stop(int signal);
 
   int port() const { return port_.number(); }
+  std::string metrics_address() const { return health_port_.address(); }
   const Process& process() const { return *process_; }
   // A chart's keys of a KubeSchedulerConfiguration, pointed at this extender: for ControlPlane::StartScheduler.
   std::string SchedulerConfiguration(std::string_view chart = "daemonset/chart") const;

@@ -51,3 +51,18 @@ matters. Takes a value, its path, and whether it lies below a key for ids.
 {{- end -}}
 {{- toJson (uniq $patterns) -}}
 {{- end -}}
+
+{{/* Refuses the values that ask for more than labelsOnly gives. */}}
+{{- define "assay.checkLabelsOnly" -}}
+{{- if hasKey (.Values.config | default dict) "labelsOnly" -}}
+{{- fail "config.labelsOnly: set labelsOnly at the top of the values, which also takes the daemon's privileges away" -}}
+{{- end -}}
+{{- if .Values.labelsOnly -}}
+{{- range $path := list "extender.enabled" "scheduler.enabled" "gate.enabled" "immediateAllocation.enabled" "deviceClasses.kinds" "deviceClasses.extendedResources" -}}
+{{- $keys := splitList "." $path -}}
+{{- if get (get $.Values (first $keys) | default dict) (last $keys) -}}
+{{- fail (printf "labelsOnly runs no webhook or extender and offers no device; turn off %s, or labelsOnly" $path) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}

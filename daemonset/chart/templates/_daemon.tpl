@@ -1,6 +1,19 @@
+{{/* Not empty if this release's daemons may offer cores and devices. */}}
+{{- define "assay.ownsNodeResources" -}}
+{{- if not (or .Values.labelsOnly (.Values.config).instance) }}yes{{ end -}}
+{{- end -}}
+
 {{- define "assay.daemonSecurityContext" -}}
 {{- $security := deepCopy (.Values.securityContext | default dict) -}}
-{{- if .Values.privileged -}}
+{{- if .Values.labelsOnly -}}
+{{- $security = omit $security "privileged" -}}
+{{- range $id := list "runAsUser" "runAsGroup" -}}
+{{- $_ := set $security $id (get $security $id | default (get ($.Values.podSecurityContext | default dict) $id) | default 65532) -}}
+{{- end -}}
+{{- $_ := set $security "runAsNonRoot" true -}}
+{{- $_ := set $security "allowPrivilegeEscalation" false -}}
+{{- $_ := set $security "capabilities" (dict "drop" (list "ALL")) -}}
+{{- else if .Values.privileged -}}
 {{- $security = set (omit $security "allowPrivilegeEscalation" "capabilities" "seccompProfile") "privileged" true -}}
 {{- end -}}
 {{- toYaml $security -}}
@@ -26,11 +39,42 @@
 {{- toJson $writable -}}
 {{- end -}}
 
+{{/*
+All that the daemon sees of the host with labelsOnly, as a JSON map from the path to its type of hostPath. A read-only
+mount does not keep a process from connecting to a socket, so no folder that holds one may be here.
+*/}}
+{{- define "assay.readOnlyHostPaths" -}}
+{{- /* Without a type, a node that lacks the folder still gets its pod. */ -}}
+{{- $paths := dict "/sys" "Directory" "/etc/os-release" "File" "/boot" "" "/usr/lib" "" "/lib/modules" "" -}}
+{{- $sections := list (.Values.config).nfd -}}
+{{- range (.Values.config).pools }}{{ $sections = append $sections (.config).nfd }}{{ end -}}
+{{- $folders := list "/etc/kubernetes/node-feature-discovery/features.d" "/etc/kubernetes/node-feature-discovery/custom.d" -}}
+{{- range compact $sections }}{{ $folders = concat $folders (compact (list .featuresDir .rulesDir)) }}{{ end -}}
+{{- range $folders }}{{ $_ := set $paths (clean .) "DirectoryOrCreate" }}{{ end -}}
+{{- toJson $paths -}}
+{{- end -}}
+
+{{/* A volume's name for a path of the host. */}}
+{{- define "assay.hostVolume" -}}
+host-{{ regexReplaceAll "[^a-z0-9]" (base . | lower) "-" | trunc 40 }}-{{ sha256sum . | trunc 6 }}
+{{- end -}}
+
 {{- define "assay.daemonMounts" -}}
+{{- if .Values.labelsOnly }}
+{{- range $path, $_ := include "assay.readOnlyHostPaths" . | fromJson }}
+- name: {{ include "assay.hostVolume" $path }}
+  mountPath: {{ printf "/host%s" $path | quote }}
+  readOnly: true
+  {{- if include "assay.versionIs" (list $ ">=1.31.0") }}
+  recursiveReadOnly: IfPossible
+  {{- end }}
+{{- end }}
+{{- else }}
 # With propagation, so that a driver that is mounted later is seen.
 - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
 {{- range $name, $path := include "assay.writableHostPaths" . | fromJson }}
 - {name: {{ $name }}, mountPath: {{ printf "/host%s" $path | quote }}}
+{{- end }}
 {{- end }}
 - {name: config, mountPath: /etc/assay, readOnly: true}
 {{- if include "assay.nodesReadImages" . }}
@@ -46,11 +90,18 @@
 - name: node-tls
   secret: {secretName: {{ include "assay.nodeTlsSecret" (list . "server") | quote }}}
 {{- end }}
+{{- if .Values.labelsOnly }}
+{{- range $path, $type := include "assay.readOnlyHostPaths" . | fromJson }}
+- name: {{ include "assay.hostVolume" $path }}
+  hostPath: {path: {{ quote $path }}, type: {{ quote $type }}}
+{{- end }}
+{{- else }}
 - name: host
   hostPath: {path: /, type: Directory}
 {{- range $name, $path := include "assay.writableHostPaths" . | fromJson }}
 - name: {{ $name }}
   hostPath: {path: {{ quote $path }}, type: DirectoryOrCreate}
+{{- end }}
 {{- end }}
 - name: config
   configMap: {name: {{ include "assay.name" . | quote }}}

@@ -15,7 +15,7 @@ this release has in the cluster, since deleting a class would strand the workloa
 {{- if has $kind $listed -}}
 {{- $kinds = append $kinds $kind -}}
 {{- end -}}
-{{- else if $.Capabilities.APIVersions.Has "resource.k8s.io/v1" -}}
+{{- else if include "assay.hasDra" $ -}}
 {{- $live := lookup "resource.k8s.io/v1" "DeviceClass" "" (printf "%s.assay.node" $kind) -}}
 {{- $notes := dig "metadata" "annotations" dict $live -}}
 {{- if and (eq (get $notes "meta.helm.sh/release-name") $.Release.Name) (eq (get $notes "meta.helm.sh/release-namespace") $.Release.Namespace) -}}

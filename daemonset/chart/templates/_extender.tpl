@@ -30,23 +30,6 @@ extenders:
 {{- end }}
 {{- end -}}
 
-{{/*
-The cluster's version as vMAJOR.MINOR.PATCH, or nothing if Helm was not told it. With no cluster and no --kube-version,
-`helm template` gives the first release of the Kubernetes that Helm was built with: 1.(N+15) for 3.N, 1.(N+34) for 4.N.
-*/}}
-{{- define "assay.clusterVersion" -}}
-{{- $version := semver .Capabilities.KubeVersion.Version -}}
-{{- $known := .Capabilities.APIVersions.Has "apps/v1/Deployment" -}}
-{{- if not $known -}}
-{{- $helm := semver .Capabilities.HelmVersion.Version -}}
-{{- $builtIn := printf "v1.%d.0" (add $helm.Minor (ternary 15 34 (eq (int $helm.Major) 3))) -}}
-{{- $known = ne .Capabilities.KubeVersion.Version $builtIn -}}
-{{- end -}}
-{{- if $known -}}
-v{{ $version.Major }}.{{ $version.Minor }}.{{ $version.Patch }}
-{{- end -}}
-{{- end -}}
-
 {{/* Takes the root context and the arguments that depend on where it runs. */}}
 {{- define "assay.extenderContainer" -}}
 {{- $root := first . -}}

@@ -5,7 +5,7 @@ the values `admission` and `scheduler.allPods`.
 
 {{/* Without match conditions, an entry that fails closed would hold up every pod. */}}
 {{- define "assay.admits" -}}
-{{- if and (dig "enabled" true (.Values.admission | default dict)) (semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version) }}yes{{ end -}}
+{{- if and (dig "enabled" true (.Values.admission | default dict)) (include "assay.versionIs" (list . ">=1.30.0")) }}yes{{ end -}}
 {{- end -}}
 
 {{/* How cores are offered, as a JSON list with an item for the common settings and for each pool that has cores on. */}}
@@ -16,7 +16,7 @@ the values `admission` and `scheduler.allPods`.
 {{- range append ($config.pools | default list) dict -}}
 {{- $own := (.config | default dict).cores | default dict -}}
 {{- $enabled := ternary $own.enabled $common.enabled (kindIs "bool" $own.enabled) -}}
-{{- if and (not $config.instance) (ne (toString $enabled) "false") -}}
+{{- if and (include "assay.ownsNodeResources" $) (ne (toString $enabled) "false") -}}
 {{- $offers = append $offers ($own.offerAs | default $common.offerAs | default "resource") -}}
 {{- end -}}
 {{- end -}}

@@ -60,9 +60,3 @@ namespace: {{ toYaml . }}
 {{- end -}}
 {{- end -}}
 {{- end -}}
-
-{{/* Not empty on OpenShift. */}}
-{{- define "assay.onOpenShift" -}}
-{{- $enabled := (.Values.openshift).enabled -}}
-{{- if ternary $enabled (.Capabilities.APIVersions.Has "security.openshift.io/v1") (kindIs "bool" $enabled) }}yes{{ end -}}
-{{- end -}}

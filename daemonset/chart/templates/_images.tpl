@@ -3,6 +3,11 @@
 {{- if and (include "assay.checksImages" .) ((.Values.images).nodes).registries }}yes{{ end -}}
 {{- end -}}
 
+{{/* Not empty if the webhook keeps the certificates for that. */}}
+{{- define "assay.keepsNodeCertificates" -}}
+{{- if and (include "assay.nodesReadImages" .) (not .Values.images.nodes.tlsSecrets.server) }}yes{{ end -}}
+{{- end -}}
+
 {{/* Takes the root context, and "server" or "client". */}}
 {{- define "assay.nodeTlsSecret" -}}
 {{- $root := first . -}}
@@ -15,7 +20,7 @@
 {{- range $index, $name := concat .Values.images.credentialSecrets .Values.images.fileSecrets | uniq }}
 - {name: image-secret-{{ $index }}, mountPath: {{ printf "/etc/assay-secrets/%s" $name | quote }}, readOnly: true}
 {{- end }}
-{{- if include "assay.nodesReadImages" . }}
+{{- if and (include "assay.nodesReadImages" .) .Values.images.nodes.tlsSecrets.client }}
 - {name: node-tls, mountPath: /etc/assay-node-tls, readOnly: true}
 {{- end }}
 {{- end -}}
@@ -27,7 +32,7 @@
 - name: image-secret-{{ $index }}
   secret: {secretName: {{ quote $name }}}
 {{- end }}
-{{- if include "assay.nodesReadImages" . }}
+{{- if and (include "assay.nodesReadImages" .) .Values.images.nodes.tlsSecrets.client }}
 - name: node-tls
   secret: {secretName: {{ include "assay.nodeTlsSecret" (list . "client") | quote }}}
 {{- end }}

@@ -1,5 +1,5 @@
-{{- $mayCrash := semverCompare "<1.35.0" (include "assay.clusterVersion" . | default "v1.34.0") -}}
-{{- if and $mayCrash .Values.admissionPolicy.enabled (not (dig "instance" "" (.Values.config | default dict))) -}}
+{{- $mayCrash := include "assay.versionIs" (list . "<1.35.0") -}}
+{{- if and $mayCrash .Values.admissionPolicy.enabled (include "assay.ownsNodeResources" .) -}}
 {{- $name := printf "%s-core-claims" (include "assay.name" .) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -4,10 +4,13 @@
 {{- range $index, $pool := (.Values.config | default dict).pools -}}
 {{- include "assay.checkNames" (list $pool.config (printf "config.pools[%d].config" $index)) -}}
 {{- end -}}
+{{- include "assay.checkLabelsOnly" . -}}
+{{- $config := deepCopy (.Values.config | default dict) -}}
+{{- if .Values.labelsOnly }}{{ $_ := set $config "labelsOnly" true }}{{ end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata:
   {{- include "assay.componentMetadata" (list . "daemon") | nindent 2 }}
 data:
-  {{- dict "config.yaml" (toYaml (.Values.config | default dict))
+  {{- dict "config.yaml" (toYaml $config)
            "nfd-worker.conf" (ternary $worker (toYaml $worker) (kindIs "string" $worker)) | toYaml | nindent 2 }}

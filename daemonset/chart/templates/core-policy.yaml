@@ -1,4 +1,4 @@
-{{- if and .Values.admissionPolicy.enabled (not (dig "instance" "" (.Values.config | default dict))) -}}
+{{- if and .Values.admissionPolicy.enabled (include "assay.ownsNodeResources" .) -}}
 {{- $name := printf "%s-core-requests" (include "assay.name" .) -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

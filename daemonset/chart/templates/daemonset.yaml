@@ -26,7 +26,7 @@ spec:
         - --config=/etc/assay/config.yaml
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:{{ .Values.port }}
-        {{- if .Values.privileged }}
+        {{- if and .Values.privileged (not .Values.labelsOnly) }}
         - --isolate-cores
         {{- end }}
         {{- if include "assay.nodesReadImages" . }}

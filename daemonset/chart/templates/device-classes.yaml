@@ -1,6 +1,6 @@
 {{- $settings := .Values.deviceClasses | default dict -}}
 {{- $config := .Values.config | default dict -}}
-{{- if and (dig "install" true $settings) (.Capabilities.APIVersions.Has "resource.k8s.io/v1") (not $config.instance) -}}
+{{- if and (dig "install" true $settings) (include "assay.hasDra" .) (include "assay.ownsNodeResources" .) -}}
 {{- $vendorKinds := include "assay.vendorKinds" . | splitList " " -}}
 {{- $kinds := include "assay.claimableKinds" . | splitList " " | compact -}}
 {{- $tests := dict -}}

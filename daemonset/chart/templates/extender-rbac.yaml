@@ -54,6 +54,9 @@ rules:
   resources: [leases]
   resourceNames: [{{ $name }}, {{ $name }}-calls, {{ include "assay.name" . }}-scheduler]
   verbs: [get, list, watch, update, patch]
+{{- if and (eq (include "assay.extenderHome" .) "extender") (not .Values.extender.tlsSecret) }}
+{{ include "assay.certificateRule" (list (printf "%s-tls" $name) (printf "%s-client" $name)) }}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

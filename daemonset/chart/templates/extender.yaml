@@ -19,14 +19,23 @@ spec:
     spec:
       {{- include "assay.podSpec" (list . "extender") | nindent 6 }}
       containers:
-      {{- $arguments := list "--listen=:8443" "--tls-cert=/etc/assay/tls/tls.crt" "--tls-key=/etc/assay/tls/tls.key" "--client-ca=/etc/assay/tls/ca.crt" "--require-client-cert" }}
+      {{- $arguments := list "--listen=:8443" }}
+      {{- $mounts := list }}
+      {{- $volumes := list }}
+      {{- if $values.tlsSecret }}
+      {{- $arguments = concat $arguments (list "--tls-cert=/etc/assay/tls/tls.crt" "--tls-key=/etc/assay/tls/tls.key" "--client-ca=/etc/assay/tls/ca.crt" "--require-client-cert") }}
+      {{- $mounts = list (dict "name" "tls" "mountPath" "/etc/assay/tls" "readOnly" true) }}
+      {{- $volumes = list (dict "name" "tls" "secret" (dict "secretName" $values.tlsSecret)) }}
+      {{- else }}
+      {{- $arguments = concat $arguments (list (printf "--tls-secret=%s-tls" $name) (printf "--client-secret=%s-client" $name)) }}
+      {{- $arguments = concat $arguments (list (printf "--tls-name=%s" $host) "--tls-directory=/dev/shm/assay-extender") }}
+      {{- end }}
       {{- range $values.clientNames }}
       {{- $arguments = append $arguments (printf "--client-name=%s" .) }}
       {{- end }}
       - {{ include "assay.extenderContainer" (list . $arguments) | nindent 8 | trim }}
-        {{- include "assay.volumeMounts" (list . "extender" "- {name: tls, mountPath: /etc/assay/tls, readOnly: true}") | nindent 8 }}
-      {{- $volume := dict "name" "tls" "secret" (dict "secretName" ($values.tlsSecret | default (printf "%s-tls" $name))) }}
-      {{- include "assay.volumes" (list . "extender" (toYaml (list $volume))) | nindent 6 }}
+        {{- include "assay.volumeMounts" (list . "extender" (toYaml $mounts)) | nindent 8 }}
+      {{- include "assay.volumes" (list . "extender" (toYaml $volumes)) | nindent 6 }}
 ---
 apiVersion: v1
 kind: Service
@@ -57,26 +66,9 @@ data:
     {{- $tls := dict "serverName" $host "caFile" (print $files "/ca.crt") "certFile" (print $files "/tls.crt") "keyFile" (print $files "/tls.key") }}
     {{- include "assay.extenderEntries" (list . (dict "urlPrefix" $url "enableHTTPS" true "tlsConfig" $tls)) | nindent 4 }}
 {{- if not $values.tlsSecret }}
-{{- $secrets := dict }}
-{{- range list "tls" "client" }}
-{{- $_ := set $secrets . (lookup "v1" "Secret" (include "assay.namespace" $) (printf "%s-%s" $name .)).data }}
-{{- end }}
-{{- if not (and $secrets.tls $secrets.client) }}
-{{- /* The authority's key is thrown away, so these two are all that it ever signs. */}}
-{{- $authority := genCA $name 3650 }}
-{{- range $use, $issued := dict "tls" (genSignedCert $name nil (list $host) 3650 $authority) "client" (genSignedCert "kube-scheduler" nil nil 3650 $authority) }}
-{{- $_ := set $secrets $use (dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $issued.Cert) "tls.key" (b64enc $issued.Key)) }}
-{{- end }}
-{{- end }}
-{{- range $use, $data := $secrets }}
 ---
-apiVersion: v1
-kind: Secret
-metadata:
-  {{- include "assay.componentMetadata" (list $ (printf "extender-%s" $use)) | nindent 2 }}
-type: kubernetes.io/tls
-data:
-  {{- toYaml $data | nindent 2 }}
-{{- end }}
+{{ include "assay.certificateSecret" (list . "extender-tls") }}
+---
+{{ include "assay.certificateSecret" (list . "extender-client") }}
 {{- end }}
 {{- end }}

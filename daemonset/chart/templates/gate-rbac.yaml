@@ -60,10 +60,10 @@ rules:
   resourceNames: [{{ $name }}]
   verbs: [get, update]
 {{- if $ownCertificate }}
-- apiGroups: [""]
-  resources: [secrets]
-  resourceNames: [{{ $name }}]
-  verbs: [list, watch, patch]
+{{ include "assay.certificateRule" (list $name) }}
+{{- end }}
+{{- if include "assay.keepsNodeCertificates" . }}
+{{ include "assay.certificateRule" (list (include "assay.nodeTlsSecret" (list . "server")) (include "assay.nodeTlsSecret" (list . "client"))) }}
 {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -60,6 +60,9 @@ spec:
         {{- if $images }}
         - --image-config=/etc/assay-images/images.yaml
         {{- end }}
+        {{- if include "assay.keepsNodeCertificates" . }}
+        - --node-tls-secrets={{ include "assay.name" . }}-images
+        {{- end }}
         {{- if $values.certManager.enabled }}
         - --external-certificate
         {{- else }}
@@ -70,7 +73,7 @@ spec:
         ports:
         - {name: webhook, containerPort: {{ $values.port }}}
         - {name: metrics, containerPort: 8081}
-        {{- if semverCompare ">=1.30.0-0" .Capabilities.KubeVersion.Version }}
+        {{- if include "assay.versionIs" (list . ">=1.30.0") }}
         # API servers go on calling for a moment after a pod is told to stop.
         lifecycle:
           preStop:

@@ -17,6 +17,7 @@
 {{- $daemons := printf "app.kubernetes.io/instance=%s,app.kubernetes.io/component=daemon" $.Release.Name -}}
 {{- $_ := set $settings "nodes" (pick $nodes "registries" "localImages" "nodeSelector") -}}
 {{- $_ := set (set $settings.nodes "daemonNamespace" (include "assay.namespace" $)) "daemonSelector" $daemons -}}
+{{- if include "assay.keepsNodeCertificates" . }}{{ $_ := set $settings.nodes "tlsDirectory" "/dev/shm/assay-node-tls" }}{{ end -}}
 {{- $onNodes := set (pick $nodes "registries" "localImages" "credentialProviderConfig" "credentialProviderDirectory") "listen" (printf ":%d" (int $nodes.port)) -}}
 apiVersion: v1
 kind: ConfigMap
@@ -48,28 +49,10 @@ subjects: {{ $subjects }}
 {{- if ne (empty $nodes.tlsSecrets.server) (empty $nodes.tlsSecrets.client) }}
 {{- fail "set both images.nodes.tlsSecrets.server and .client, or neither" }}
 {{- end }}
-{{- if and $nodes.registries (not $nodes.tlsSecrets.server) }}
-{{- $secrets := dict }}
-{{- range list "server" "client" }}
-{{- $_ := set $secrets . (lookup "v1" "Secret" (include "assay.namespace" $) (printf "%s-%s" $name .)).data }}
-{{- end }}
-{{- if not (and $secrets.server $secrets.client) }}
-{{- /* The authority's key is thrown away, so these two are all that it ever signs. */}}
-{{- $authority := genCA $name 3650 }}
-{{- range $use, $host := dict "server" "assay-node" "client" "assay-extender" }}
-{{- $issued := genSignedCert $host nil (list $host) 3650 $authority }}
-{{- $_ := set $secrets $use (dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $issued.Cert) "tls.key" (b64enc $issued.Key)) }}
-{{- end }}
-{{- end }}
-{{- range $use, $data := $secrets }}
+{{- if include "assay.keepsNodeCertificates" . }}
 ---
-apiVersion: v1
-kind: Secret
-metadata:
-  {{- include "assay.componentMetadata" (list $ (printf "images-%s" $use)) | nindent 2 }}
-type: kubernetes.io/tls
-data:
-  {{- toYaml $data | nindent 2 }}
-{{- end }}
+{{ include "assay.certificateSecret" (list . "images-server") }}
+---
+{{ include "assay.certificateSecret" (list . "images-client") }}
 {{- end }}
 {{- end }}

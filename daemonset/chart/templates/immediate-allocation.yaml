@@ -154,6 +154,9 @@ spec:
         {{- with $values.schedulerName }}
         - {{ printf "--scheduler-name=%s" . | quote }}
         {{- end }}
+        {{- if include "assay.onOpenShift" . }}
+        - --any-user
+        {{- end }}
         {{- range $taints }}
         - {{ printf "--tolerate=%s" . | quote }}
         {{- end }}

@@ -1,3 +1,14 @@
+{{- /* Only the chart knows which components should be there. Takes the root context and the component. */ -}}
+{{- define "assay.absenceAlert" -}}
+alert: AssayComponentAbsent
+expr: absent(up{namespace="{{ include "assay.namespace" (first .) }}", assay_component="{{ last . }}"})
+for: 15m
+labels: {severity: {{ ternary "critical" "warning" (has (last .) (list "gate" "extender")) }}, assay_component: {{ last . }}}
+annotations:
+  summary: No pod of the component {{ last . }} is being scraped.
+  description: Its Deployment may be unable to make or schedule pods. Look at its events, and at the PodMonitor.
+{{- end -}}
+
 {{- with .Values.monitoring.podMonitor }}
 {{- $monitor := . }}
 {{- if .enabled }}
@@ -37,17 +48,20 @@ spec:
 {{- with .Values.monitoring.alerts }}
 {{- if .enabled }}
 {{- $alerts := . }}
-{{- $known := list }}
-{{- $groups := list }}
-{{- range $group := ($.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+{{- $group := first ($.Files.Get "files/alerts.yaml" | fromYaml).groups }}
+{{- $all := $group.rules }}
+{{- if $.Values.monitoring.podMonitor.enabled }}
+{{- range rest (include "assay.components" $ | splitList " ") }}
+{{- $all = append $all (include "assay.absenceAlert" (list $ .) | fromYaml) }}
+{{- end }}
+{{- end }}
+{{- $known := list "AssayComponentAbsent" }}
 {{- $rules := list }}
-{{- range $group.rules }}
-{{- $known = append $known .alert }}
+{{- range $all }}
+{{- $known = append $known .alert | uniq }}
 {{- if not (has .alert ($alerts.disabled | default list)) }}
 {{- $rules = append $rules (set . "labels" (mergeOverwrite .labels ($alerts.ruleLabels | default dict))) }}
 {{- end }}
-{{- end }}
-{{- if $rules }}{{ $groups = append $groups (set $group "rules" $rules) }}{{ end }}
 {{- end }}
 {{- range .disabled }}
 {{- if not (has . $known) }}
@@ -61,7 +75,7 @@ metadata:
   {{- $metadata := dict "name" (include "assay.name" $) "namespace" (.namespace | default (include "assay.namespace" $)) }}
   {{- include "assay.objectMetadata" (list $ (merge $metadata (pick . "labels" "annotations"))) | nindent 2 }}
 spec:
-  {{- dict "groups" $groups | toYaml | nindent 2 }}
+  {{- dict "groups" (list (set $group "rules" $rules)) | toYaml | nindent 2 }}
 {{- end }}
 {{- end }}
 

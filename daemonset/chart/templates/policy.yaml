@@ -1,5 +1,5 @@
 {{- if .Values.admissionPolicy.enabled -}}
-{{- if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version -}}
+{{- if include "assay.versionIs" (list . "<1.30.0") -}}
 {{- fail "the admission policy needs Kubernetes 1.30; set admissionPolicy.enabled=false to do without it" -}}
 {{- end -}}
 {{- $config := .Values.config | default dict -}}
@@ -91,6 +91,7 @@
   - expression: object.metadata.name in variables.ownNode
     reason: Forbidden
     message: the daemon may change only the NodeInventory of the Node that its pod runs on
+{{- if not .Values.labelsOnly }}
 ---
 {{ include "assay.policy" (list . "own-slices") }}
   - name: slices
@@ -108,4 +109,5 @@
   - expression: variables.slices.all(slice, ('.' + slice.spec.driver).endsWith('.assay.node'))
     reason: Forbidden
     message: the daemon may change only ResourceSlices of the driver assay.node
+{{- end }}
 {{- end }}

@@ -11,6 +11,7 @@ rules:
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
+{{- if not .Values.labelsOnly }}
 # The runtime does not say which containers require cores. Each daemon watches only its own node's pods, and gets
 # one that the runtime starts before the watch has brought it.
 - apiGroups: [""]
@@ -23,6 +24,7 @@ rules:
 - apiGroups: [resource.k8s.io]
   resources: [resourceclaims]
   verbs: [get]
+{{- end }}
 - apiGroups: [events.k8s.io]
   resources: [events]
   verbs: [create]

@@ -11,7 +11,7 @@
 {{- end -}}
 {{- end -}}
 {{- end -}}
-{{- if and $kinds .Values.admissionPolicy.enabled (not $config.instance) (.Capabilities.APIVersions.Has "resource.k8s.io/v1") (semverCompare "<1.35.0-0" .Capabilities.KubeVersion.Version) -}}
+{{- if and $kinds .Values.admissionPolicy.enabled (include "assay.ownsNodeResources" .) (include "assay.hasDra" .) (include "assay.versionIs" (list . "<1.35.0")) -}}
 {{- $name := printf "%s-shares" (include "assay.name" .) -}}
 {{- $resources := list -}}
 {{- range $resource, $target := (.Values.deviceClasses | default dict).extendedResources -}}

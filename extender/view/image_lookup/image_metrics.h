@@ -17,9 +17,13 @@ constexpr metrics::Metric kImagePodsWaiting = {"assay_image_pods_waiting", metri
                                                "Pods whose images are being looked up"};
 constexpr metrics::Metric kImageWarnings = {"assay_image_warnings_total", metrics::Type::kCounter, "reason",
                                             "Warnings about pods' images, by the reason of their event"};
+constexpr metrics::Metric kNodeCertificateExpiry = {
+    "assay_image_certificate_expiry_timestamp_seconds", metrics::Type::kGauge, "",
+    "When the certificate for lookups by the daemons expires, if the webhook makes it itself"};
 
 inline std::vector<metrics::Metric> ImageMetrics() {
-  return {kImageLookups, kImageLookupSeconds, kImageCacheEntries, kImagePodsWaiting, kImageWarnings};
+  return {kImageLookups,     kImageLookupSeconds, kImageCacheEntries,
+          kImagePodsWaiting, kImageWarnings,      kNodeCertificateExpiry};
 }
 
 }  // namespace assay::images

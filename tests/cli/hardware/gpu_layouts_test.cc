@@ -153,6 +153,18 @@ TEST_F(GpuLayouts, APartitionedGpuThatKfdHidesIsReportedAndNotOfferedWhole) {
   EXPECT_EQ(machine.Label("gpu.amd.count"), "4");
 }
 
+TEST_F(GpuLayouts, WithLabelsOnlyWhatDriversHideIsNoProblem) {
+  AddAmdGpu("0000:05:00.0", "74a1", 196608, {{"current_compute_partition", "CPX"}});
+  AddHiddenKfdNode();
+  machine.AddNvidiaGpu("0000:01:00.0", "2330");
+  machine.Write(kNvmlAnswersPath, ToJsonLine({"0000:01:00.0", Error{.message = "Driver Not Loaded (error 9)"}}));
+  EXPECT_THAT(machine.Run({"labels"}).errors, AllOf(HasSubstr("/sys/class/kfd"), HasSubstr("NVML")));
+  const Tree files;
+  const ProcessResult labels = machine.Run({"labels", "--config", files.Write("assay.yaml", "labelsOnly: true")});
+  EXPECT_THAT(labels.errors, Not(testing::AnyOf(HasSubstr("/sys/class/kfd"), HasSubstr("NVML"))));
+  EXPECT_THAT(labels.output, AllOf(HasSubstr("gpu.amd.count"), HasSubstr("gpu.nvidia.count")));
+}
+
 TEST_F(GpuLayouts, AGpuThatMayBeInMigModeIsNotOfferedWholeWithoutNvml) {
   machine.AddNvidiaGpu("0000:01:00.0", "2330");
   machine.AddNvidiaGpu("0000:02:00.0", "27b8");

@@ -1,6 +1,6 @@
-#include "extender/admission/certificate_plan.h"
+#include "extender/certificates/certificate_plan.h"
 
-namespace assay::admission {
+namespace assay::certificates {
 namespace {
 
 using std::chrono::days;
@@ -48,4 +48,4 @@ StringMap ToSecretData(const WebhookCertificates& certificates) {
   return data;
 }
 
-}  // namespace assay::admission
+}  // namespace assay::certificates

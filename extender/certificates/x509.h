@@ -7,8 +7,8 @@
 #include "lib/base/result.h"
 #include "lib/base/timestamp.h"
 
-// Makes and checks the webhook's certificates, as PEM text.
-namespace assay::admission {
+// Makes and checks certificates, as PEM text.
+namespace assay::certificates {
 
 struct KeyPair {
   std::string certificate;
@@ -22,6 +22,9 @@ Result<KeyPair> MakeAuthority(WallClock::time_point now, WallClock::duration lif
 // For a server with these DNS names or IP addresses.
 Result<KeyPair> MakeServerCertificate(const KeyPair& authority, const std::vector<std::string>& names,
                                       WallClock::time_point now, WallClock::duration lifetime);
+// For a client, with this as its common name and DNS name.
+Result<KeyPair> MakeClientCertificate(const KeyPair& authority, const std::string& name, WallClock::time_point now,
+                                      WallClock::duration lifetime);
 
 // Nothing if it is no certificate, or the key is not its own.
 std::optional<WallClock::time_point> ExpiryOf(const KeyPair& pair);
@@ -29,4 +32,4 @@ std::optional<WallClock::time_point> ExpiryOf(const KeyPair& pair);
 bool VerifyCertificate(const std::string& authorities, const std::string& certificate,
                        const std::vector<std::string>& names);
 
-}  // namespace assay::admission
+}  // namespace assay::certificates

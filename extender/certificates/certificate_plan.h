@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "extender/admission/x509.h"
+#include "extender/certificates/x509.h"
 #include "lib/base/text.h"
 
-namespace assay::admission {
+namespace assay::certificates {
 
 // What the gate keeps in its Secret.
 struct WebhookCertificates {
@@ -28,4 +28,4 @@ Result<WebhookCertificates> Renew(WebhookCertificates current, const std::vector
 Result<WebhookCertificates> FromSecretData(const StringMap& data);
 StringMap ToSecretData(const WebhookCertificates& certificates);
 
-}  // namespace assay::admission
+}  // namespace assay::certificates

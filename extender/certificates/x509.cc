@@ -1,17 +1,20 @@
-#include "extender/admission/x509.h"
+#include "extender/certificates/x509.h"
 
+#include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "lib/base/crypto.h"
 #include "lib/base/text.h"
 #include "lib/oci/address_guard.h"
 
-namespace assay::admission {
+namespace assay::certificates {
 namespace {
 
 // Frees whichever OpenSSL object it is given.
@@ -81,11 +84,11 @@ Result<KeyPair> WriteKeyPair(const X509Identity& identity) {
 }
 
 // A new key, and a certificate that lacks only its extensions and signature.
-Result<X509Identity> DraftCertificate(std::string_view role, WallClock::time_point now, WallClock::duration lifetime) {
+Result<X509Identity> DraftCertificate(const std::string& name, WallClock::time_point now,
+                                      WallClock::duration lifetime) {
   X509Identity identity{OpenSslPtr<X509>(X509_new()), OpenSslPtr<EVP_PKEY>(EVP_EC_gen("P-256"))};
   X509* certificate = identity.certificate.get();
   const OpenSslPtr<BIGNUM> serial(BN_new());
-  const std::string name = fmt::format("assay gate {} {}", role, FormatTimestamp(now));
   ASSAY_TRY(
       CheckOpenSsl(certificate != nullptr && identity.key && serial &&
                    BN_rand(serial.get(), 127, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY) &&
@@ -110,19 +113,10 @@ Result<KeyPair> SignCertificate(const X509Identity& subject, const X509Identity&
   return WriteKeyPair(subject);
 }
 
-}  // namespace
-
-Result<KeyPair> MakeAuthority(WallClock::time_point now, WallClock::duration lifetime) {
-  ASSAY_ASSIGN(const X509Identity authority, DraftCertificate("authority", now, lifetime));
-  return SignCertificate(
-      authority, authority,
-      {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"}, {NID_key_usage, "critical,keyCertSign"}});
-}
-
-Result<KeyPair> MakeServerCertificate(const KeyPair& authority, const std::vector<std::string>& names,
-                                      WallClock::time_point now, WallClock::duration lifetime) {
+// `usage` is "serverAuth" or "clientAuth".
+Result<KeyPair> IssueCertificate(const KeyPair& authority, const X509Identity& subject, std::string usage,
+                                 const std::vector<std::string>& names) {
   ASSAY_ASSIGN(const X509Identity issuer, ReadKeyPair(authority));
-  ASSAY_ASSIGN(const X509Identity server, DraftCertificate("webhook", now, lifetime));
   std::vector<std::string> typed_names;
   for (const std::string& name : names) {
     if (name.find(',') != std::string::npos) return Invalid("{} is not a DNS name or an IP address", Quoted(name));
@@ -130,9 +124,35 @@ Result<KeyPair> MakeServerCertificate(const KeyPair& authority, const std::vecto
   }
   std::vector<X509Extension> extensions = {{NID_basic_constraints, "critical,CA:FALSE"},
                                            {NID_key_usage, "critical,digitalSignature"},
-                                           {NID_ext_key_usage, "serverAuth"}};
+                                           {NID_ext_key_usage, std::move(usage)}};
   if (!names.empty()) extensions.push_back({NID_subject_alt_name, Join(typed_names, ",")});
-  return SignCertificate(server, issuer, extensions);
+  return SignCertificate(subject, issuer, extensions);
+}
+
+}  // namespace
+
+Result<KeyPair> MakeAuthority(WallClock::time_point now, WallClock::duration lifetime) {
+  // OpenSSL finds an issuer by its name, so CAs that are trusted together must differ in it.
+  std::array<unsigned char, 8> random{};
+  ASSAY_TRY(CheckOpenSsl(RAND_bytes(random.data(), random.size()) == 1));
+  const std::string name = fmt::format("assay CA {:02x}", fmt::join(random, ""));
+  ASSAY_ASSIGN(const X509Identity authority, DraftCertificate(name, now, lifetime));
+  return SignCertificate(
+      authority, authority,
+      {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"}, {NID_key_usage, "critical,keyCertSign"}});
+}
+
+Result<KeyPair> MakeServerCertificate(const KeyPair& authority, const std::vector<std::string>& names,
+                                      WallClock::time_point now, WallClock::duration lifetime) {
+  // A common name has 64 bytes at most, which a Service's name may exceed.
+  ASSAY_ASSIGN(const X509Identity server, DraftCertificate("assay server", now, lifetime));
+  return IssueCertificate(authority, server, "serverAuth", names);
+}
+
+Result<KeyPair> MakeClientCertificate(const KeyPair& authority, const std::string& name, WallClock::time_point now,
+                                      WallClock::duration lifetime) {
+  ASSAY_ASSIGN(const X509Identity client, DraftCertificate(name, now, lifetime));
+  return IssueCertificate(authority, client, "clientAuth", {name});
 }
 
 std::optional<WallClock::time_point> ExpiryOf(const KeyPair& pair) {
@@ -162,4 +182,4 @@ bool VerifyCertificate(const std::string& authorities, const std::string& certif
   return verified;
 }
 
-}  // namespace assay::admission
+}  // namespace assay::certificates
