@@ -178,18 +178,20 @@ void HolderIndex::AddPool(const PoolKey& key, std::vector<FleetDevice> devices, 
   std::ranges::move(devices, std::back_inserter(node.devices));
 }
 
-const std::vector<HolderIndex::PodSummary>* HolderIndex::PodsOn(const std::string& node) {
+const std::vector<HolderIndex::PodSummary>* HolderIndex::PodsOn(const std::string& node, bool all) {
   if (pods_failed_) return nullptr;
   if (has_all_pods_) return &pods_[node];
   has_all_pods_ = ++pod_lists_ > kMaxPodLists;
-  const auto add = [this](const Value& object) {
+  const auto add = [this, all](const Value& object) {
     const kube::Pod pod = kube::ParsePod(object);
     if (pod.spec.node_name.empty()) return;
-    PodSummary& summary = pods_[pod.spec.node_name].emplace_back(PodSummary{pod.uid, pod.key()});
-    if (pod.finished()) return;
+    PodSummary summary{pod.uid, pod.key()};
     for (const auto& [name, thousandths] : PodRequests(pod)) {
-      if (thousandths > 0 && IsPluginResource(name)) summary.devices.emplace_back(name, thousandths / 1000);
+      if (!pod.finished() && thousandths > 0 && IsPluginResource(name)) {
+        summary.devices.emplace_back(name, thousandths / 1000);
+      }
     }
+    if (all || !summary.devices.empty()) pods_[pod.spec.node_name].push_back(std::move(summary));
   };
   const Status listed =
       client_.ListRestarting(has_all_pods_ ? kube::Pods() : kube::Pods().OnNode(node), [this] { pods_.clear(); }, add);
@@ -208,7 +210,7 @@ void HolderIndex::AddHolders(bool pod_names, FleetNode& node) {
 
   node.plugin_resources = PluginResourcesOf(node.node);
   const bool names_wanted = pod_names && node.cores && !node.cores->pods.empty();
-  const auto* pods = names_wanted || !node.plugin_resources.empty() ? PodsOn(node.node.name) : nullptr;
+  const auto* pods = names_wanted || !node.plugin_resources.empty() ? PodsOn(node.node.name, pod_names) : nullptr;
   node.holders_known = has_claims_ && !own.over_limit && (pods != nullptr || node.plugin_resources.empty());
   std::map<std::string_view, std::string_view> names_by_uid;
   for (const PodSummary& pod : pods != nullptr ? std::span(*pods) : std::span<const PodSummary>()) {

@@ -61,8 +61,8 @@ class HolderIndex {
   void AddSlice(kube::ResourceSlice slice, bool whole);
   void AddClaim(const kube::ResourceClaim& claim);
   void AddPool(const PoolKey& key, std::vector<FleetDevice> devices, FleetNode& node) const;
-  // Null if pods cannot be read.
-  const std::vector<PodSummary>* PodsOn(const std::string& node);
+  // Without `all`, only those with devices. Null if pods cannot be read.
+  const std::vector<PodSummary>* PodsOn(const std::string& node, bool all);
 
   kube::Client& client_;
   bool has_claims_ = false;
