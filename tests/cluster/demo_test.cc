@@ -33,6 +33,7 @@ TEST(Demo, ShowsAFleetAtWorkWritesItsMapAndLeavesNothingElse) {
     EXPECT_THAT(demo.output, ContainsRegex(pattern));
   }
   EXPECT_THAT(demo.output, testing::Not(HasSubstr("\n? "))) << "the diff has nothing unknown";
+  EXPECT_THAT(results.Read("map.html"), HasSubstr("trainer-0"));
   EXPECT_FALSE(std::filesystem::exists(results.Path("kubeconfig")));
   EXPECT_TRUE(std::filesystem::is_empty(temporary.root()));
 }

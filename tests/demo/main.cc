@@ -74,11 +74,14 @@ void RunDemo(const DemoOptions& options) {
   const Wakeup& stop = StopOnSignals();
   DemoCluster cluster(stop);
   if (!cluster.Start()) return;
+  const std::string map = options.directory + "/map.html";
+  test::Must(ReplaceFile(map, OutputOf({"assay", "map"}, cluster.kubeconfig())));
   if (options.tour) {
     RunTour(cluster.kubeconfig());
   } else {
     std::cout << "\n$ assay nodes\n" << OutputOf({"assay", "nodes"}, cluster.kubeconfig());
   }
+  std::cout << "\nThe map of this cluster, for a browser: " << map << '\n';
   if (options.duration != Milliseconds(0)) {
     std::cout << "\nThe cluster runs " << (options.duration ? "for the time given, or " : "")
               << "until Ctrl-C. To try in another terminal:\n\n"
