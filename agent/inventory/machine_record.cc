@@ -111,8 +111,11 @@ Result<MachineRecord> RecordUnpacker::Unpack(const StringMap& sections, RecordDe
     MarkCommandLinePartial(inventory);
   }
   ASSAY_ASSIGN(auto network, stored::UnpackSection<Probed<NetworkAdapters>>(sections, kNetworkSection));
-  if (network) record.network = *std::move(network);
-  if (!network) record.network.read_errors.emplace_back(kLeftOutOfInventory);
+  if (network) {
+    record.network = *std::move(network);
+  } else {
+    record.network.read_errors.emplace_back(kLeftOutOfInventory);
+  }
   ASSAY_TRY(UnpackIfNeeded(sections, kConfigSection, detail, record.config));
   ASSAY_TRY(UnpackIfNeeded(sections, kOfferSection, detail, record.offer));
   ASSAY_TRY(UnpackIfNeeded(sections, kFeatureFilesSection, detail, record.feature_files));

@@ -1,6 +1,7 @@
 #include "agent/inventory/record_checks.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "allocator/cores/core_map.h"
@@ -23,7 +24,7 @@ constexpr size_t kMaxDeviceNameBytes = 512;
 constexpr size_t kMaxDevicePathBytes = 16 * kKiB;
 
 bool IsIndexInto(std::optional<int> index, size_t size) {
-  return !index || (*index >= 0 && static_cast<size_t>(*index) < size);
+  return !index || (*index >= 0 && std::cmp_less(*index, size));
 }
 
 bool IsNumaNodeId(std::optional<int> id) { return IsIndexInto(id, kMaxCores); }

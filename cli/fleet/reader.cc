@@ -94,8 +94,8 @@ class FleetReader {
     std::vector<kube::Node> nodes;
     for (const std::string& name : *names_) {
       auto node = client_.Get(kube::Nodes(), name, kube::ParseNode);
-      if (node) nodes.push_back(*std::move(node));
       if (!node && !node.error().not_found()) return Failure(node.error());
+      if (node) nodes.push_back(*std::move(node));
     }
     for (const kube::Node& node : nodes) visited_.insert(node.name);
     ASSAY_TRY(CheckAllNamesExist());

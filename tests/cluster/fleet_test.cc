@@ -337,7 +337,7 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
 TEST_F(FromTheDesk, ABadInventoryIsShownAsSuchAndNoTextOfANodeControlsTheTerminal) {
   const std::string hostile =
       "<b>\x1b[2J\xc2\x9b"
-      "1m\xe2\x80\xae\nforged";
+      "1m\xe2\x80\xae\xe2\x80\xac\nforged";
   const std::string good = AddRecorded("good", [&hostile](NodeInventory& inventory) {
     const auto put = [&inventory]<class T>(const char* name, T value) {
       inventory.sections[name] =
@@ -366,7 +366,7 @@ TEST_F(FromTheDesk, ABadInventoryIsShownAsSuchAndNoTextOfANodeControlsTheTermina
       EXPECT_EQ(result.exit_code, 0) << all;
       EXPECT_THAT(all, AllOf(HasSubstr(good), HasSubstr("is missing"), HasSubstr("is corrupt"), HasSubstr("is newer")))
           << command;
-      for (const char* control : {"\x1b", "\xc2\x9b", "\xe2\x80\xae", "\nforged"})
+      for (const char* control : {"\x1b", "\xc2\x9b", "\x80\xae", "\nforged"})
         EXPECT_THAT(all, Not(HasSubstr(control))) << command << " " << format;
     }
   }
