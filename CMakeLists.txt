@@ -40,6 +40,7 @@ assay_library(agent/plan PUBLIC assay::agent_config assay::publisher)
 assay_library(agent/isolation PUBLIC assay::allocator PRIVATE assay::rpc)
 assay_library(agent/inventory PUBLIC assay::agent_plan)
 assay_library(agent PUBLIC assay::agent_inventory assay::agent_isolation assay::metrics assay::rpc assay::oci)
+target_include_directories(assay_agent SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 
 assay_library(extender/core PUBLIC assay::allocator assay::oci)
 assay_library(extender PUBLIC assay::extender_core assay::kube assay::metrics

@@ -26,12 +26,7 @@ Daemon::Daemon(Setup setup, const Signals& signals)
       host_(setup.local.host()),
       client_(std::move(setup.connection), {.dry_run = options_.dry_run,
                                             .cancel = &signals.stop,
-                                            .on_request =
-                                                [this](std::string_view verb, std::string_view resource, int status) {
-                                                  registry_.Add(kApiRequests, {{"verb", std::string(verb)},
-                                                                               {"resource", std::string(resource)},
-                                                                               {"code", std::to_string(status)}});
-                                                },
+                                            .on_request = CountRequestsIn(registry_),
                                             .max_page_bytes = kMaxPageBytes,
                                             .max_values = kMaxReplyValues}),
       events_(client_, options_.node_name),
@@ -49,7 +44,9 @@ Daemon::Daemon(Setup setup, const Signals& signals)
   const Config& config = config_reloader_.file()->common;
   if (options_.dry_run || !config.instance.empty()) return;
   const ServiceContext context{options_.node_name, host_, client_, registry_, events_, changed_};
+  group_needs_.emplace(client_, options_.group_needs, changed_);
   inventory_publisher_.emplace(context, options_.paths);
+  topology_publisher_.emplace(context);
   if (config.labels_only()) return;
   core_service_.emplace(context, options_.isolate_cores);
   device_service_.emplace(context, *core_service_);
@@ -142,9 +139,7 @@ void Daemon::Pass() {
     }
     reconciler_.Reconcile(*node, slices, std::move(state));
   }
-  // Without its Node, an inventory would be collected as garbage as often as it was written.
-  if (inventory_publisher_ && !served_) inventory_publisher_->Pause();
-  if (inventory_publisher_ && served_ && can_plan) inventory_publisher_->Update(*node, inputs, *config_file_, pool_);
+  if (inventory_publisher_) UpdatePublishers(served_ ? node.get() : nullptr, inputs, can_plan);
   if (can_plan) ReportProblems(served.node.desired, node.get());
 }
 
@@ -183,6 +178,17 @@ void Daemon::UpdateServices(const NodeView& view, const HealthReport& health, De
   state_directory_status_ = std::move(directory);
 }
 
+// Without its Node, an object would be collected as garbage as often as it was written.
+void Daemon::UpdatePublishers(const kube::Node* node, const PlanInputs& inputs, bool can_plan) {
+  const std::shared_ptr<const GroupNeeds> group_needs = group_needs_->Refresh();
+  if (node == nullptr) {
+    inventory_publisher_->Pause();
+  } else if (can_plan) {
+    inventory_publisher_->Update(*node, inputs, *config_file_, pool_, group_needs);
+  }
+  topology_publisher_->Update(node, *config_, *inputs.inventory);
+}
+
 std::vector<Problem> Daemon::WatcherProblems() const {
   std::vector<Problem> problems;
   if (const Status& loaded = config_reloader_.status(); !loaded) {
@@ -210,6 +216,7 @@ Deadline Daemon::NextDeadline() const {
   return Earliest({config_reloader_.deadline(), local_watcher_.deadline(), nfd_watcher_.deadline(),
                    slice_watcher_.deadline(), device_watcher_.deadline(), served_ ? reconciler_.deadline() : Deadline(),
                    health_monitor_.deadline(), taint_support_.deadline(),
+                   group_needs_ ? group_needs_->deadline() : Deadline(),
                    core_service_ ? core_service_->deadline() : Deadline(),
                    device_service_ ? device_service_->deadline() : Deadline(),
                    image_service_ ? image_service_->deadline() : Deadline()});
@@ -219,8 +226,9 @@ void Daemon::Sleep() {
   // A pass over a large machine leaves megabytes of freed heap behind.
   malloc_trim(0);
   std::vector<pollfd> fds;
-  for (const int fd : {signals_.stop.fd(), signals_.reload.fd(), changed_.fd(), config_reloader_.fd(),
-                       local_watcher_.fds()[0], local_watcher_.fds()[1], device_watcher_.fd()}) {
+  for (const int fd :
+       {signals_.stop.fd(), signals_.reload.fd(), changed_.fd(), config_reloader_.fd(), local_watcher_.fds()[0],
+        local_watcher_.fds()[1], device_watcher_.fd(), topology_publisher_ ? topology_publisher_->fd() : -1}) {
     fds.push_back({fd, POLLIN, 0});
   }
   // The scanner's events call for a pass only once a probe has found a change.

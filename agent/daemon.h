@@ -9,6 +9,7 @@
 #include "agent/config_reloader.h"
 #include "agent/device_watcher.h"
 #include "agent/dra/device_service.h"
+#include "agent/group_needs_watcher.h"
 #include "agent/health/health_monitor.h"
 #include "agent/images/image_service.h"
 #include "agent/inventory_publisher.h"
@@ -17,6 +18,7 @@
 #include "agent/nfd_object_watcher.h"
 #include "agent/node_reconciler.h"
 #include "agent/problem_reporter.h"
+#include "agent/resource_topology/topology_publisher.h"
 #include "agent/taint_support.h"
 
 namespace assay::agent {
@@ -29,6 +31,8 @@ struct Options {
   std::optional<std::string> kubeconfig;
   // Without it, the daemon looks up no image.
   std::optional<std::string> image_config;
+  // Without it, the inventory has nothing for NodeFeatureGroups beyond its usual content.
+  std::optional<ConfigMapName> group_needs;
   // Empty for no HTTP server.
   std::string listen = ":8080";
   // Without it, the daemon changes no cgroup or interrupt, but to undo what it has recorded.
@@ -68,6 +72,7 @@ class Daemon {
   void SelectConfig(const kube::Node* node);
   void ReadHistory(const kube::Node& node);
   void UpdateServices(const NodeView& view, const HealthReport& health, DesiredState& state);
+  void UpdatePublishers(const kube::Node* node, const PlanInputs& inputs, bool can_plan);
   std::vector<Problem> WatcherProblems() const;
   void ReportProblems(const Desired& served, const kube::Node* node);
   Deadline NextDeadline() const;
@@ -93,11 +98,13 @@ class Daemon {
   TaintSupport taint_support_;
   InventoryScanner scanner_;
   NodeReconciler reconciler_;
-  // None in a dry run or a named instance. With labelsOnly, only the publisher of the inventory.
+  // None in a dry run or a named instance. With labelsOnly, only the last three.
   std::optional<CoreService> core_service_;
   std::optional<DeviceService> device_service_;
   std::optional<ImageService> image_service_;
+  std::optional<GroupNeedsWatcher> group_needs_;
   std::optional<InventoryPublisher> inventory_publisher_;
+  std::optional<ResourceTopologyPublisher> topology_publisher_;
   // As of the last pass, for the threads that serve /healthz and /readyz.
   mutable Mutex mutex_;
   Status state_directory_status_ ASSAY_GUARDED_BY(mutex_);

@@ -2,6 +2,7 @@
 
 #include "agent/dra/device_metrics.h"
 #include "agent/inventory/facts.h"
+#include "agent/nfd_controller/controller_metrics.h"
 #include "agent/nri/core_metrics.h"
 #include "agent/nri/noise_monitor.h"
 #include "labels/own_labels.h"
@@ -30,6 +31,13 @@ constexpr Metric kProbeDuration = {"assay_probe_duration_seconds", Type::kGauge,
 constexpr Metric kProbeFailures = {"assay_probe_failures_total", Type::kCounter, "probe", "Runs that failed."};
 
 }  // namespace
+
+std::function<void(std::string_view, std::string_view, int)> CountRequestsIn(metrics::Registry& registry) {
+  return [&registry](std::string_view verb, std::string_view resource, int status) {
+    registry.Add(kApiRequests,
+                 {{"verb", std::string(verb)}, {"resource", std::string(resource)}, {"code", std::to_string(status)}});
+  };
+}
 
 void RecordProbes(const std::vector<ProbeReport>& reports, metrics::Registry& registry) {
   for (const ProbeReport& report : reports) {
@@ -80,12 +88,28 @@ void RecordKernel(const Features& system, metrics::Registry& registry) {
 }
 
 std::string MetricReference() {
-  std::vector<Metric> all = {kBuildInfo,         kHardwareInfo,  kCores,           kThreads,
-                             kNumaNodes,         kMemory,        kAccelerators,    kAcceleratorInfo,
-                             kKernelInfo,        kHandlers,      kProbeUp,         kProbeUnreadableFiles,
-                             kProbeDuration,     kProbeFailures, kProblems,        kConfigValid,
-                             kApiRequests,       kPublished,     kPublishFailures, kLastPublish,
-                             kInventoryPublished};
+  std::vector<Metric> all = {kBuildInfo,
+                             kHardwareInfo,
+                             kCores,
+                             kThreads,
+                             kNumaNodes,
+                             kMemory,
+                             kAccelerators,
+                             kAcceleratorInfo,
+                             kKernelInfo,
+                             kHandlers,
+                             kProbeUp,
+                             kProbeUnreadableFiles,
+                             kProbeDuration,
+                             kProbeFailures,
+                             kProblems,
+                             kConfigValid,
+                             kApiRequests,
+                             kPublished,
+                             kPublishFailures,
+                             kLastPublish,
+                             kInventoryPublished,
+                             kResourceTopologyPublished};
   all.insert(all.end(), kCoreMetrics.begin(), kCoreMetrics.end());
   all.insert(all.end(), kNoiseMetrics.begin(), kNoiseMetrics.end());
   all.insert(all.end(), kDeviceMetrics.begin(), kDeviceMetrics.end());
@@ -93,7 +117,10 @@ std::string MetricReference() {
   return "# Metrics\n\n`assayd` serves these at `/metrics`. [Monitoring](monitoring.md) has the alerts and the "
          "dashboard.\n"
          "`./dev generate` writes this page from the code.\n\n" +
-         metrics::DescribeMetrics(all);
+         metrics::DescribeMetrics(all) +
+         "\n## The controller for NFD's objects\n\nIt serves the build's, the requests' and the process's metrics "
+         "above, and these.\n\n" +
+         metrics::DescribeMetrics({kNfdControllerMetrics.begin(), kNfdControllerMetrics.end()});
 }
 
 }  // namespace assay::agent

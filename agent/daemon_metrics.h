@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <string_view>
 #include <vector>
 
 #include "metrics/registry.h"
@@ -25,7 +27,13 @@ constexpr Metric kLastPublish = {"assay_last_publish_timestamp_seconds", Type::k
                                  "When the Node was last written or found in order, in Unix time."};
 constexpr Metric kInventoryPublished = {"assay_inventory_published", Type::kGauge, "",
                                         "1 if the NodeInventory is current; 0 if it cannot be written or has no CRD."};
+constexpr Metric kResourceTopologyPublished = {
+    "assay_resource_topology_published", Type::kGauge, "",
+    "Where nfd.resourceTopology is on: 1 if the NodeResourceTopology is current, 0 if it cannot be kept so."};
 
+// For kube::ClientOptions::on_request.
+std::function<void(std::string_view verb, std::string_view resource, int status)> CountRequestsIn(
+    metrics::Registry& registry);
 void RecordProbes(const std::vector<ProbeReport>& reports, metrics::Registry& registry);
 void RecordInventory(const Inventory& inventory, metrics::Registry& registry);
 // `system` is what ProbeSystemFeatures gives.

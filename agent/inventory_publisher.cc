@@ -33,9 +33,12 @@ InventoryPublisher::Object InventoryPublisher::ParseObject(const Value& object) 
 }
 
 void InventoryPublisher::Update(const kube::Node& node, const PlanInputs& plan, const ConfigFile& file,
-                                const Pool* pool) {
+                                const Pool* pool, const std::shared_ptr<const GroupNeeds>& group_needs) {
   const MutexLock lock(mutex_);
-  if (target_ && target_->node_uid == node.uid && target_->inputs.plan == plan) return;
+  if (target_ && target_->node_uid == node.uid && target_->inputs.plan == plan &&
+      target_->inputs.group_needs == group_needs) {
+    return;
+  }
   const bool same_config = target_ && target_->inputs.plan.config == plan.config;
   target_ = std::make_shared<const Target>(
       Target{node.uid,
@@ -43,7 +46,8 @@ void InventoryPublisher::Update(const kube::Node& node, const PlanInputs& plan, 
               .plan = plan,
               .pool = pool != nullptr ? pool->name : "",
               .config = same_config ? target_->inputs.config : ConfigTextsOf(paths_, file, pool),
-              .own_rules = paths_.rules}});
+              .own_rules = paths_.rules,
+              .group_needs = group_needs}});
   if (!informer_) {
     informer_.emplace(context_.client, NodeInventories().Named(node.name),
                       kube::InformerOptions<Object>{.transform = ParseObject,

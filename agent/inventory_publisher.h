@@ -21,8 +21,8 @@ class InventoryPublisher {
   ~InventoryPublisher();
 
   // Quick. `plan` has new local inputs at each rescan, which is when the features that no rule needs are read again.
-  void Update(const kube::Node& node, const PlanInputs& plan, const ConfigFile& file, const Pool* pool)
-      ASSAY_EXCLUDES(mutex_);
+  void Update(const kube::Node& node, const PlanInputs& plan, const ConfigFile& file, const Pool* pool,
+              const std::shared_ptr<const GroupNeeds>& group_needs) ASSAY_EXCLUDES(mutex_);
   // Writes nothing more until the next Update.
   void Pause() ASSAY_EXCLUDES(mutex_);
 

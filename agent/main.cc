@@ -1,9 +1,11 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "agent/daemon.h"
+#include "agent/nfd_controller/service.h"
 #include "agent/plan/discover.h"
 #include "agent/plan/publish_once.h"
 #include "lib/base/log.h"
@@ -25,9 +27,11 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"kubeconfig", "FILE", "how to reach the cluster; the pod's service account by default"},
                 {"listen", "ADDRESS", "for /metrics, /healthz and /readyz; :8080 by default, empty for none"},
                 {"image-config", "FILE", "look up images for the webhook, with these settings"},
+                {"group-needs", "NAMESPACE/NAME", "the ConfigMap that says what NodeFeatureGroups need of this node"},
                 {"isolate-cores", "", "change the host's cgroups and interrupts, to keep its work off reserved cores"},
                 {"oneshot", "", "publish once, print the changes and exit"},
-                {"dry-run", "", "have the API server check each write and store none"}});
+                {"dry-run", "", "have the API server check each write and store none"},
+                {"nfd-controller", "", "run as the controller for NFD's objects instead; add --help for its flags"}});
   const Program program{"assayd", "[FLAGS]", "Finds out what this machine is and keeps that published on its Node.",
                         flags};
   ASSAY_ASSIGN(const CommandLine line, ParseCommandLine(words, program));
@@ -40,6 +44,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                   .isolate_cores = arguments.Has("isolate-cores"),
                   .oneshot = arguments.Has("oneshot"),
                   .dry_run = arguments.Has("dry-run")};
+  ASSAY_ASSIGN(options.group_needs, ParseGroupNeedsFlag(arguments.Get("group-needs")));
   options.root = arguments.Get("root").value_or(options.root);
   options.listen = arguments.Get("listen").value_or(options.listen);
   if (!options.node_name.empty() && !IsDnsSubdomain(options.node_name)) {
@@ -73,7 +78,8 @@ Status RunOnce(Setup setup) {
   return {};
 }
 
-Status RunUntilStopped(Setup setup) {
+// For a program that runs until it is stopped.
+const Signals& PrepareProcess() {
   // Otherwise each thread gets a heap of its own, and keeps its high-water mark.
   mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no thread has started.
   // With a fixed threshold, a large message such as one with a latch goes back to the kernel when it is freed.
@@ -84,11 +90,20 @@ Status RunUntilStopped(Setup setup) {
   action.sa_handler = OnSignal;
   action.sa_flags = SA_RESTART;
   for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaction(signal, &action, nullptr);
+  return kSignals;
+}
+
+Status RunUntilStopped(Setup setup) {
+  const Signals& signals = PrepareProcess();
   EnableLogTimestamps();
-  return Daemon(std::move(setup), kSignals).Run();
+  return Daemon(std::move(setup), signals).Run();
 }
 
 Status Main(const std::vector<std::string>& words) {
+  if (std::ranges::count(words, "--nfd-controller") > 0) {
+    std::ignore = std::signal(SIGPIPE, SIG_IGN);
+    return RunNfdController(words, PrepareProcess().stop);
+  }
   ASSAY_ASSIGN(Options options, ParseOptions(words));
   if (!options.message.empty()) return WriteAll(STDOUT_FILENO, options.message, "standard output");
   ASSAY_ASSIGN(Setup setup, Prepare(std::move(options)));

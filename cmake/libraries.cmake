@@ -19,6 +19,8 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(simdjson REQUIRED IMPORTED_TARGET simdjson)
 pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 pkg_check_modules(udev REQUIRED IMPORTED_TARGET libudev)
+# Only its header is used.
+pkg_check_modules(xxhash REQUIRED libxxhash)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-cpp)
 
 # RE2's pkg-config file asks for C++11.

@@ -88,6 +88,17 @@ std::vector<std::string> NamedConfigFiles(const HostFs& host, const std::vector<
   return files;
 }
 
+// Weakest first.
+std::vector<std::string> KubeletConfigFiles(const HostFs& host, const std::string& directory,
+                                            const std::vector<std::string>& arguments, bool running) {
+  std::vector<std::string> named = NamedConfigFiles(host, arguments);
+  // A kubelet in a container can name a path that the host does not have.
+  if (running && (named.empty() || host.Exists(named.front()))) return named;
+  std::vector<std::string> files = UsualConfigFiles(host, directory);
+  files.insert(files.end(), named.begin(), named.end());
+  return files;
+}
+
 Status ReadReservedCpus(std::string_view list, std::string_view origin, KubeletConfig& config) {
   auto cpus = CpuSet::Parse(list);
   if (!cpus) return Invalid("{} is {}, which is not a list like 0-3,8", origin, Quoted(list));
@@ -157,17 +168,39 @@ Result<KubeletConfig> ReadKubeletConfig(const HostFs& host, const std::string& d
   const std::vector<std::string> arguments = running ? *running : WrittenArguments(host);
   KubeletConfig config{.static_cpu_policy = ReadKubeletPolicies(host, directory).static_cpus,
                        .running = running.has_value()};
-  const std::vector<std::string> named = NamedConfigFiles(host, arguments);
-  // A kubelet in a container can name a path that the host does not have.
-  if (!running || (!named.empty() && !host.Exists(named.front()))) {
-    for (const std::string& path : UsualConfigFiles(host, directory)) ASSAY_TRY(ApplyConfigFile(host, path, config));
+  for (const std::string& path : KubeletConfigFiles(host, directory, arguments, config.running)) {
+    ASSAY_TRY(ApplyConfigFile(host, path, config));
   }
-  for (const std::string& path : named) ASSAY_TRY(ApplyConfigFile(host, path, config));
   if (std::string root = KubeletFlag(arguments, "--cgroup-root"); !root.empty()) config.cgroup_root = std::move(root);
   if (const std::string list = KubeletFlag(arguments, "--reserved-cpus"); !list.empty()) {
     ASSAY_TRY(ReadReservedCpus(list, "the kubelet's --reserved-cpus", config));
   }
   return config;
+}
+
+Result<std::optional<TopologyManagerConfig>> ReadTopologyManagerConfig(const HostFs& host,
+                                                                       const std::string& directory) {
+  const auto running = KubeletArguments(host);
+  const std::vector<std::string> arguments = running ? *running : WrittenArguments(host);
+  TopologyManagerConfig config;
+  const auto apply = [&config](const std::string& policy, const std::string& scope) {
+    if (!policy.empty()) config.policy = policy;
+    if (!scope.empty()) config.scope = scope;
+  };
+  bool is_known = running && NamedConfigFiles(host, arguments).empty();
+  for (const std::string& path : KubeletConfigFiles(host, directory, arguments, running.has_value())) {
+    const auto text = host.Read(path);
+    if (!text && text.error().not_found()) continue;
+    ASSAY_TRY(text);
+    ASSAY_ASSIGN(const std::vector<Value> documents, ParseYaml(*text, path));
+    for (const Value& document : documents) {
+      apply(document["topologyManagerPolicy"].text(), document["topologyManagerScope"].text());
+    }
+    is_known = true;
+  }
+  const std::string policy = KubeletFlag(arguments, "--topology-manager-policy");
+  apply(policy, KubeletFlag(arguments, "--topology-manager-scope"));
+  return is_known || !policy.empty() ? std::optional(config) : std::nullopt;
 }
 
 std::string FormatKubeletConfig(const KubeletConfig& config) {

@@ -39,6 +39,18 @@ struct KubeletConfig {
 // Flags win over drop-in files, and those over the main file. `directory` is the setting `kubeletDir`.
 Result<KubeletConfig> ReadKubeletConfig(const HostFs& host, const std::string& directory);
 
+// With the kubelet's defaults.
+struct TopologyManagerConfig {
+  std::string policy = "none";
+  std::string scope = "container";
+
+  bool operator==(const TopologyManagerConfig&) const = default;
+};
+
+// From the same places as ReadKubeletConfig. Nothing if there is no telling what the kubelet has read.
+Result<std::optional<TopologyManagerConfig>> ReadTopologyManagerConfig(const HostFs& host,
+                                                                       const std::string& directory);
+
 // As a KubeletConfiguration file.
 std::string FormatKubeletConfig(const KubeletConfig& config);
 

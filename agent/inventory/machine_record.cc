@@ -66,6 +66,7 @@ bool IsSectionNeeded(std::string_view section, RecordDetail detail) {
     return section == kTopologyProbe.name || section == kLayoutSection || section == kAcceleratorsProbe.name ||
            section == kNetworkSection;
   }
+  if (section == kGroupsSection) return false;
   if (detail != RecordDetail::kHardware) return detail == RecordDetail::kEverything;
   constexpr auto kForRules =
       std::to_array<std::string_view>({"pci", "cmdline", kOfferSection, kFeatureFilesSection, kRuleFilesSection});

@@ -21,6 +21,8 @@ constexpr std::string_view kConfigSection = "config";
 constexpr std::string_view kOfferSection = "offer";
 constexpr std::string_view kFeatureFilesSection = "features.d";
 constexpr std::string_view kRuleFilesSection = "rules";
+// For the controller of NodeFeatureGroups alone: see group_needs.h.
+constexpr std::string_view kGroupsSection = "groups";
 
 // The features that are made from the kernel's command line.
 constexpr std::string_view kCmdlineFeature = "assay.cmdline";

@@ -75,6 +75,7 @@ class MachineRecorder {
     for (const NfdSource& source : NfdSources()) PutSource(source);
     Put(kConfigSection, inputs_.config);
     PutLocalFiles();
+    PutGroupFacts();
     const auto has_answer = [](const auto& it) { return it.value || it.outcome == ProbeOutcome::kAbsent; };
     if (has_answer(inventory_.accelerators) && has_answer(inventory_.attached) && !inventory_.runtimes.pending()) {
       Put(kOfferSection, FindOfferEvidence(host_, config_, inventory_));
@@ -192,6 +193,14 @@ class MachineRecorder {
     }
     const auto files = ReadRuleFileTexts(host_, config_, inputs_.own_rules, kMaxRecordedRuleBytes);
     if (files && CheckRecorded(*files)) Put(kRuleFilesSection, *files);
+  }
+
+  void PutGroupFacts() {
+    if (!inputs_.group_needs || !RequireSysfs(host_)) {
+      Keep(kGroupsSection);
+    } else if (!inputs_.group_needs->empty()) {
+      Put(kGroupsSection, ProbeGroupFacts(host_, config_.labels.worker, *inputs_.group_needs));
+    }
   }
 
   void DropLargestSections() {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "agent/config/config_file.h"
+#include "agent/inventory/group_needs.h"
 #include "agent/inventory/machine_record.h"
 #include "agent/plan/desired_state.h"
 
@@ -19,6 +21,8 @@ struct RecordInputs {
   ConfigTexts config;
   // The daemon's --rules.
   std::vector<std::string> own_rules;
+  // Null while they are unknown.
+  std::shared_ptr<const GroupNeeds> group_needs;
 };
 
 struct Recording {

@@ -3,6 +3,7 @@
 #include <array>
 #include <string_view>
 
+#include "agent/inventory/group_needs.h"
 #include "agent/inventory/machine_record.h"
 
 // The stored name of each field and enumerator in the sections of a NodeInventory. To add a field, add its line; a test
@@ -277,6 +278,18 @@ void VisitFields(Tag<Features> /*type*/, const auto& field) {
   field("instances", &Features::instances);
   field("unknown", &Features::unknown);
   field("knownElements", &Features::known_elements);
+}
+
+void VisitFields(Tag<GroupNeeds> /*type*/, const auto& field) {
+  field("features", &GroupNeeds::features);
+  field("kernelOptions", &GroupNeeds::kernel_options);
+  field("kernelOptionPatterns", &GroupNeeds::kernel_option_patterns);
+}
+
+void VisitFields(Tag<GroupFacts> /*type*/, const auto& field) {
+  field("answered", &GroupFacts::answered);
+  field("features", &GroupFacts::features);
+  field("truncatedPatterns", &GroupFacts::truncated_patterns);
 }
 
 void VisitFields(Tag<NetworkVirtualFunction> /*type*/, const auto& field) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/dra/device_guard.h"
+#include "agent/huge_page_pools.h"
 #include "agent/plan/near_nodes.h"
 #include "lib/base/log.h"
 #include "probes/devices/numa_nodes.h"
@@ -84,24 +85,6 @@ CpuSet NumaNodesOfInjected(const HostFs& host, const LocatorSources& sources, co
     if (std::ranges::any_of(device.nodes, is_injected)) nodes.Add(*device.numa_node);
   }
   return nodes;
-}
-
-std::vector<HugePagePool> ReadHugePagePools(const HostFs& host) {
-  ReadErrors unreported;
-  const SysfsReader sysfs(host, unreported);
-  std::vector<HugePagePool> pools;
-  for (const int node : sysfs.Numbered(kNodeDirectory, "node")) {
-    const std::string directory = NodeFile(node, "hugepages");
-    // "hugepages-2048kB"
-    for (const std::string& name : sysfs.Entries(directory)) {
-      const int64_t page_bytes = int64_t{1024} * ParseInteger<int32_t>(Trim(name, "hugepas-kB")).value_or(0);
-      const auto bytes_in = [&](std::string_view file) {
-        return page_bytes * sysfs.Number<int32_t>(fmt::format("{}/{}/{}", directory, name, file)).value_or(0);
-      };
-      pools.push_back({node, page_bytes, bytes_in("nr_hugepages"), bytes_in("free_hugepages")});
-    }
-  }
-  return pools;
 }
 
 }  // namespace

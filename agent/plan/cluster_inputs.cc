@@ -8,8 +8,6 @@
 namespace assay {
 namespace {
 
-constexpr std::string_view kNfdApi = "/apis/nfd.k8s-sigs.io/v1alpha1";
-
 Listing ToListing(kube::SyncState state) {
   if (state == kube::SyncState::kSynced) return Listing::kComplete;
   return state == kube::SyncState::kMissing ? Listing::kNotServed : Listing::kPending;
@@ -25,11 +23,18 @@ void AddUnnamedFault(OriginKind kind, Desired& faults) {
 
 kube::Collection RuleCollection() { return {.api = std::string(kNfdApi), .resource = "nodefeaturerules"}; }
 
+kube::Collection AllNodeFeatures() {
+  return {
+      .api = std::string(kNfdApi), .resource = "nodefeatures", .label_selector = std::string(kNodeFeatureNodeLabel)};
+}
+
 kube::Collection NodeFeaturesOf(const std::string& node) {
   // No object can carry a name that is too long for a label, and the server would refuse to look for one.
   const std::string selector = IsLabelValue(node) ? fmt::format("{}={}", kNodeFeatureNodeLabel, node)
                                                   : fmt::format("{0},!{0}", kNodeFeatureNodeLabel);
-  return {.api = std::string(kNfdApi), .resource = "nodefeatures", .label_selector = selector};
+  kube::Collection collection = AllNodeFeatures();
+  collection.label_selector = selector;
+  return collection;
 }
 
 RuleSet ParseRuleObject(const Value& object) {

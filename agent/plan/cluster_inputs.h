@@ -8,8 +8,11 @@
 // NFD's custom resources, from the API server to ClusterInputs.
 namespace assay {
 
-// Every NodeFeatureRule, and the NodeFeature objects of one node alone.
+constexpr std::string_view kNfdApi = "/apis/nfd.k8s-sigs.io/v1alpha1";
+
+// Every NodeFeatureRule; every NodeFeature that names a node; and those of one node alone.
 kube::Collection RuleCollection();
+kube::Collection AllNodeFeatures();
 kube::Collection NodeFeaturesOf(const std::string& node);
 RuleSet ParseRuleObject(const Value& object);
 NodeFeature ParseNodeFeatureObject(const Value& object);

@@ -1,4 +1,5 @@
 #include "agent/inventory/node_inventory.h"
+#include "agent/plan/own_resource_topology.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
 #include "cli/object_names.h"
@@ -73,9 +74,14 @@ Result<std::string> Prune(const Invocation& invocation) {
     const Result<bool> deleted = nothing.devices ? DeleteInventory(*client, node.name) : false;
     if (!deleted) LogWarning("{}", deleted.error().message);
     const bool had_inventory = deleted.value_or(false);
-    if (removed->Describe().empty() && !had_inventory) continue;
+    const Result<bool> topology = nothing.devices ? DeleteOwnResourceTopology(*client, node.name) : false;
+    if (!topology) LogWarning("{}", topology.error().message);
+    const bool had_topology = topology.value_or(false);
+    if (removed->Describe().empty() && !had_inventory && !had_topology) continue;
     text += fmt::format("Node {}\n{}{}", node.name, removed->Describe(), had_inventory ? "- NodeInventory\n" : "");
+    if (had_topology) text += "- NodeResourceTopology\n";
     by_node.push_back({node.name, ToValue(*removed)});
+    by_node.back().value.At("resourceTopology") = had_topology;
     by_node.back().value.At("inventory") = had_inventory;
   }
   if (text.empty() && failed.empty()) text = "nothing to remove\n";

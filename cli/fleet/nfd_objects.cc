@@ -5,8 +5,8 @@ namespace assay::cli {
 Result<FleetNfdObjects> FleetNfdObjects::List(kube::Client& client, const NodeSelection& nodes) {
   FleetNfdObjects objects(client);
   ASSAY_ASSIGN(objects.rules_, kube::Informer<RuleSet>::ListOnce(client, RuleCollection(), RuleInformerOptions()));
-  kube::Collection collection = NodeFeaturesOf(nodes.names.empty() ? "" : *nodes.names.begin());
-  if (nodes.names.size() != 1) collection.label_selector = kNodeFeatureNodeLabel;
+  const kube::Collection collection =
+      nodes.names.size() == 1 ? NodeFeaturesOf(*nodes.names.begin()) : AllNodeFeatures();
   const auto add = [&objects](const Value& object) {
     const auto feature = std::make_shared<const NodeFeature>(ParseNodeFeatureObject(object));
     const auto budget = objects.node_features_.try_emplace(feature->node, kMaxNodeFeatureBytes).first;

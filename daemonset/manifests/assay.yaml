@@ -22,6 +22,17 @@ metadata:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: assay-nfd-controller
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: nfd-controller
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: assay
   namespace: assay
   labels:
@@ -56,6 +67,18 @@ data:
   config.yaml: '{}'
   nfd-worker.conf: '{}'
 ---
+# The controller writes here what groups need to know of each machine, and the daemons answer in their inventories.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: assay-group-needs
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: nfd-controller
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -75,6 +98,54 @@ rules:
   resources: [mutatingwebhookconfigurations]
   resourceNames: [assay-gate]
   verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: assay-nfd-controller
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list, watch]
+- apiGroups: [nfd.k8s-sigs.io]
+  resources: [nodefeatures]
+  verbs: [list, watch, delete]
+- apiGroups: [topology.node.k8s.io]
+  resources: [noderesourcetopologies]
+  verbs: [list, watch, delete]
+- apiGroups: [nfd.k8s-sigs.io]
+  resources: [nodefeaturegroups]
+  verbs: [get, list, watch]
+- apiGroups: [nfd.k8s-sigs.io]
+  resources: [nodefeaturegroups/status]
+  verbs: [update]
+- apiGroups: [assay.node]
+  resources: [nodeinventories]
+  verbs: [list, watch]
+# For nodeFeatureNamespaceSelector.
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [list, watch]
+# To see whether an NFD master still serves a group.
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [list]
+- apiGroups: [events.k8s.io]
+  resources: [events]
+  verbs: [create]
+# To wait for these to be defined, without polling.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+  - nodefeaturegroups.nfd.k8s-sigs.io
+  - nodefeatures.nfd.k8s-sigs.io
+  - nodeinventories.assay.node
+  - noderesourcetopologies.topology.node.k8s.io
+  verbs: [watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -112,10 +183,18 @@ rules:
 - apiGroups: [nfd.k8s-sigs.io]
   resources: [nodefeaturerules, nodefeatures]
   verbs: [list, watch]
-# To wait for those three to be defined, without polling.
+# Also with nfd.resourceTopology off, since the daemon then deletes the one that it had kept.
+- apiGroups: [topology.node.k8s.io]
+  resources: [noderesourcetopologies]
+  verbs: [get, delete, list, watch, create, update]
+# To wait for those four to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io, nodeinventories.assay.node]
+  resourceNames:
+  - nodefeaturerules.nfd.k8s-sigs.io
+  - nodefeatures.nfd.k8s-sigs.io
+  - nodeinventories.assay.node
+  - noderesourcetopologies.topology.node.k8s.io
   verbs: [watch]
 ---
 # For people: all that `assay nodes`, `assay changes` and the commands with --node, -l or --all read. Bound to nobody.
@@ -163,6 +242,17 @@ subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  name: assay-nfd-controller
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "assay-nfd-controller"}
+subjects: [{"kind":"ServiceAccount","name":"assay-nfd-controller","namespace":"assay"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
   name: assay
   labels:
     app.kubernetes.io/instance: assay
@@ -198,6 +288,38 @@ rules:
   verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: assay-group-needs-reader
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: daemon
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: ["assay-group-needs"]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: assay-group-needs-writer
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: nfd-controller
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+rules:
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: ["assay-group-needs"]
+  verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: assay-gate
@@ -209,6 +331,32 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: assay-gate}
 subjects: [{"kind":"ServiceAccount","name":"assay-gate","namespace":"assay"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: assay-group-needs-reader
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: daemon
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "assay-group-needs-reader"}
+subjects: [{"kind":"ServiceAccount","name":"assay","namespace":"assay"}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: assay-group-needs-writer
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: nfd-controller
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: "assay-group-needs-writer"}
+subjects: [{"kind":"ServiceAccount","name":"assay-nfd-controller","namespace":"assay"}]
 ---
 apiVersion: v1
 kind: Service
@@ -276,6 +424,7 @@ spec:
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:8080
         - --isolate-cores
+        - --group-needs=assay/assay-group-needs
         env:
         - name: NODE_NAME
           valueFrom:
@@ -445,6 +594,88 @@ spec:
         lifecycle:
           preStop:
             sleep: {seconds: 5}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: assay-nfd-controller
+  namespace: assay
+  labels:
+    app.kubernetes.io/component: nfd-controller
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+spec:
+  # Labels do not depend on it, and groups keep their members while it is away. Two would each write every status.
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: assay
+      app.kubernetes.io/instance: "assay"
+      app.kubernetes.io/component: nfd-controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: nfd-controller
+        app.kubernetes.io/instance: assay
+        app.kubernetes.io/name: assay
+    spec:
+      serviceAccountName: assay-nfd-controller
+      # The account may be an admin's, with tokens turned off.
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/component: nfd-controller
+            app.kubernetes.io/instance: assay
+            app.kubernetes.io/name: assay
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+      containers:
+      - name: nfd-controller
+        image: "localhost/assay:0.2.0"
+        imagePullPolicy: IfNotPresent
+        command: [/usr/bin/assayd]
+        livenessProbe:
+          httpGet: {path: /healthz, port: metrics}
+          periodSeconds: 30
+          timeoutSeconds: 10
+          failureThreshold: 4
+        readinessProbe:
+          httpGet: {path: /readyz, port: metrics}
+          periodSeconds: 2
+          timeoutSeconds: 5
+        terminationMessagePolicy: FallbackToLogsOnError
+        resources:
+          limits:
+            memory: 512Mi
+          requests:
+            cpu: 5m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsGroup: 65532
+          runAsNonRoot: true
+          runAsUser: 65532
+          seccompProfile:
+            type: RuntimeDefault
+        args:
+        - --nfd-controller
+        - --group-needs=assay/assay-group-needs
+        ports:
+        - {name: metrics, containerPort: 8081}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -889,6 +1120,33 @@ spec:
     message: the daemon may change only ResourceSlices of the driver assay.node
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: assay-own-topology
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: daemon
+    expression: request.userInfo.username == 'system:serviceaccount:assay:assay'
+  variables:
+  - name: ownNode
+    expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [topology.node.k8s.io]
+      apiVersions: ["*"]
+      operations: [CREATE, UPDATE, DELETE]
+      resources: [noderesourcetopologies]
+  validations:
+  - expression: request.name in variables.ownNode
+    reason: Forbidden
+    message: the daemon may change only the NodeResourceTopology of the Node that its pod runs on
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: assay-core-claims
@@ -958,4 +1216,16 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 spec:
   policyName: assay-own-slices
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: assay-own-topology
+  labels:
+    app.kubernetes.io/instance: assay
+    app.kubernetes.io/name: assay
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: assay-own-topology
   validationActions: [Deny]

@@ -68,6 +68,7 @@ TEST(StoredFields, AreAllTheFieldsOfAnInventory) {
   EXPECT_EQ(CountFields<Probed<Features>>(), 2U);
   ExpectEveryFieldStored<ProbeStatus>();
   ExpectEveryFieldStored<Features>();
+  ExpectEveryFieldStored<GroupFacts>();
   ExpectEveryFieldStored<NetworkAdapters>();
   ExpectEveryFieldStored<LocalFiles>();
   ExpectEveryFieldStored<RuleFileText>();

@@ -35,6 +35,7 @@ Figures MeasureDaemon();
 Figures MeasureCores();
 Figures MeasureApiLoad();
 Figures MeasureInventory();
+Figures MeasureGroups();
 Figures MeasureScale();
 
 // A figure at the usual size and at ten times that, and their ratio.

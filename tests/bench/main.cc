@@ -34,6 +34,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"scale", MeasureScale},
     {"api-load", MeasureApiLoad},
     {"inventory", MeasureInventory},
+    {"groups", MeasureGroups},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

@@ -100,6 +100,13 @@ bool RunInventory(std::string_view input) {
   return true;
 }
 
+bool RunGroupRequest(std::string_view input) {
+  const auto request = ParseGroupRequest(input);
+  if (!request) return false;
+  Promise(ParseGroupRequest(FormatGroupRequest(*request)) == request, "a request is read as it is written");
+  return !request->needs.empty();
+}
+
 bool RunRules(std::string_view input) {
   const auto file = ParseRuleFile(input, "f");
   if (!file) return false;
@@ -347,6 +354,8 @@ containerEdits:
 "accelerators":{"outcome":"found","value":[{"vendor":"amd","pciAddress":"0000:01:00.0","partitions":[{"kind":"compute","id":"p"}]}]},
 "attached":{"outcome":"found","value":[{"declaration":"a","count":2,"path":"/dev/a","access":{"nodes":["/dev/a"]}},{"pciAddresses":["0000:02:00.0"]}]},
 "nfd/kernel":{"outcome":"found","value":{"attributes":{"kernel.config":{"A":"y"}},"knownElements":{"kernel.config":["A"]}}}})"}},
+      {"group-request", RunGroupRequest, {R"({"version":1,"features":["kernel.config"],"kernelOptions":["NO_HZ"],
+"kernelOptionPatterns":["^X86"],"spreadMilliseconds":25})"}},
       {"cpu-list", RunCpuList, {"0-3,8,10-11\n", "65535"}},
       {"scalars", RunScalars, {"1.5Gi", "12e3", "500m", "1h2.5m", "2025-01-02T03:04:05.678+02:00"}},
       {"ttrpc",

@@ -221,9 +221,10 @@ void NodeMachine::InstallChartWithoutDaemon(const std::string& values) {
 
 void NodeMachine::InstallRelease(const std::string& values) {
   webhook_.reset();
-  cluster_.Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
-                 "--create-namespace", "--reset-values", "--set=gate.replicas=0", "--values=-"},
-                values);
+  cluster_.Helm(
+      {"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--create-namespace",
+       "--reset-values", "--set=gate.replicas=0", "--set=nfdController.nodeSelector.unscheduled=yes", "--values=-"},
+      values);
   StartWebhook();
 }
 

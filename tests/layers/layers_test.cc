@@ -51,10 +51,19 @@ const std::map<std::string, StringSet, std::less<>> kLayers = {
 
 // The files that may include a library's headers, by the beginning of the header's and of the file's path.
 const std::vector<std::pair<std::string_view, std::string_view>> kLibraryOwners = {
-    {"hwloc", "probes/topology/"}, {"pci/", "probes/pci/"},           {"libudev", "probes/"},
-    {"prometheus/", "metrics/"},   {"httplib", "lib/http/server/"},   {"curl/", "lib/http/"},
-    {"CLI/", "lib/base/flags.cc"}, {"nlohmann/", "lib/base/json.cc"}, {"yaml-cpp/", "lib/base/yaml.cc"},
-    {"nghttp2/", "lib/rpc/"},      {"mutex", "lib/base/mutex.h"},     {"shared_mutex", "lib/base/mutex.h"},
+    {"hwloc", "probes/topology/"},
+    {"pci/", "probes/pci/"},
+    {"libudev", "probes/"},
+    {"prometheus/", "metrics/"},
+    {"httplib", "lib/http/server/"},
+    {"curl/", "lib/http/"},
+    {"CLI/", "lib/base/flags.cc"},
+    {"nlohmann/", "lib/base/json.cc"},
+    {"yaml-cpp/", "lib/base/yaml.cc"},
+    {"xxhash", "agent/resource_topology/"},
+    {"nghttp2/", "lib/rpc/"},
+    {"mutex", "lib/base/mutex.h"},
+    {"shared_mutex", "lib/base/mutex.h"},
 };
 
 // Empty for a path outside every layer.

@@ -8,12 +8,23 @@
 #include "tests/support/run.h"
 
 namespace assay::test {
+namespace {
+
+std::vector<std::string> DaemonArguments(const std::string& node, const std::string& root,
+                                         const std::string& kubeconfig, const std::vector<std::string>& more) {
+  std::vector<std::string> arguments = {"--node-name", node, "--root", root, "--kubeconfig", kubeconfig};
+  arguments.insert(arguments.end(), more.begin(), more.end());
+  return arguments;
+}
+
+}  // namespace
 
 RunningDaemon::RunningDaemon(const std::string& node, const std::string& root, const std::string& kubeconfig,
-                             const std::vector<std::string>& more_arguments) {
-  std::vector<std::string> arguments = {BuildPath("bin/assayd"), "--node-name", node,       "--root",       root,
-                                        "--kubeconfig",          kubeconfig,    "--listen", port_.address()};
-  arguments.insert(arguments.end(), more_arguments.begin(), more_arguments.end());
+                             const std::vector<std::string>& more_arguments)
+    : RunningDaemon(DaemonArguments(node, root, kubeconfig, more_arguments)) {}
+
+RunningDaemon::RunningDaemon(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {BuildPath("bin/assayd"), "--listen", port_.address()});
   const Descriptor log(open(files_.Write("log", "").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   process_.emplace(
       Must(Process::Start({.arguments = arguments, .environment = IsolatedEnvironment()}, log.get(), log.get())));

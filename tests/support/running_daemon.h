@@ -34,6 +34,10 @@ class RunningDaemon {
   // Gives the exit code.
   int Stop(int signal);
 
+ protected:
+  // With these arguments alone, but for --listen.
+  explicit RunningDaemon(std::vector<std::string> arguments);
+
  private:
   Tree files_;
   LoopbackPort port_;

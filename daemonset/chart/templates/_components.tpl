@@ -10,6 +10,7 @@ daemon
 {{- if include "assay.hasWebhook" . }} gate{{ end }}
 {{- if include "assay.extenderHome" . }} extender{{ end }}
 {{- if (.Values.immediateAllocation).enabled }} claims{{ end }}
+{{- if include "assay.hasNfdController" . }} nfd-controller{{ end }}
 {{- end -}}
 
 {{/* A component's values, as JSON. */}}
@@ -19,6 +20,7 @@ daemon
 {{- $_ := set $sections "gate" $all.gate -}}
 {{- $_ := set $sections "extender" $all.extender -}}
 {{- $_ := set $sections "claims" $all.immediateAllocation -}}
+{{- $_ := set $sections "nfd-controller" $all.nfdController -}}
 {{- get $sections (last .) | default dict | toJson -}}
 {{- end -}}
 
@@ -115,13 +117,13 @@ enableServiceLinks: false
 {{- toYaml $context -}}
 {{- end -}}
 
-{{/* What all containers of assay-extender have in common. Each must name its port 8081 `metrics`. */}}
+{{/* What the containers of all components but the daemon have in common. Each must name its port 8081 `metrics`. */}}
 {{- define "assay.container" -}}
 {{- $root := first . -}}
 {{- $values := include "assay.componentValues" . | fromJson -}}
 image: {{ include "assay.image" $root | quote }}
 imagePullPolicy: {{ $root.Values.image.pullPolicy }}
-command: [/usr/bin/assay-extender]
+command: [/usr/bin/{{ ternary "assayd" "assay-extender" (eq (last .) "nfd-controller") }}]
 {{- with $values.extraEnv }}
 {{ dict "env" . | toYaml }}
 {{- end }}

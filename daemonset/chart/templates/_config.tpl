@@ -58,6 +58,9 @@ matters. Takes a value, its path, and whether it lies below a key for ids.
 {{- fail "config.labelsOnly: set labelsOnly at the top of the values, which also takes the daemon's privileges away" -}}
 {{- end -}}
 {{- if .Values.labelsOnly -}}
+{{- if include "assay.hasResourceTopology" . -}}
+{{- fail "config.nfd.resourceTopology needs the kubelet's socket, which labelsOnly does not mount; turn one of them off" -}}
+{{- end -}}
 {{- range $path := list "extender.enabled" "scheduler.enabled" "gate.enabled" "immediateAllocation.enabled" "deviceClasses.kinds" "deviceClasses.extendedResources" -}}
 {{- $keys := splitList "." $path -}}
 {{- if get (get $.Values (first $keys) | default dict) (last $keys) -}}

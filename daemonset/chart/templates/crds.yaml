@@ -10,7 +10,8 @@ only where it is missing or this release's, and neither Helm, Argo CD nor Flux d
 {{- $notes := dig "metadata" "annotations" dict $live }}
 {{- $ours := and (eq (get $notes "meta.helm.sh/release-name") $.Release.Name) (eq (get $notes "meta.helm.sh/release-namespace") $.Release.Namespace) }}
 {{- $wanted := or (eq $crd.spec.group "assay.node") (dig "nfd" true $.Values.crds) }}
-{{- if and $wanted (or (not $live) $ours) }}
+{{- $unused := and (eq $crd.spec.group "topology.node.k8s.io") (not (include "assay.hasResourceTopology" $)) }}
+{{- if and $wanted (not $unused) (or (not $live) $ours) }}
 {{- $own := dict "name" $crd.metadata.name "annotations" (mergeOverwrite dict ($crd.metadata.annotations | default dict) $keep) }}
 ---
 {{ set $crd "metadata" (include "assay.objectMetadata" (list $ $own) | fromYaml) | toYaml }}

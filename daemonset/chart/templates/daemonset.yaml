@@ -32,6 +32,9 @@ spec:
         {{- if include "assay.nodesReadImages" . }}
         - --image-config=/etc/assay-images/node.yaml
         {{- end }}
+        {{- if include "assay.nfdControllerDoes" (list . "groups") }}
+        - {{ include "assay.groupNeedsFlag" . }}
+        {{- end }}
         {{- include "assay.extraArgs" (list . "daemon") | nindent 8 }}
         env:
         - name: NODE_NAME

@@ -34,10 +34,18 @@ rules:
 - apiGroups: [nfd.k8s-sigs.io]
   resources: [nodefeaturerules, nodefeatures]
   verbs: [list, watch]
-# To wait for those three to be defined, without polling.
+# Also with nfd.resourceTopology off, since the daemon then deletes the one that it had kept.
+- apiGroups: [topology.node.k8s.io]
+  resources: [noderesourcetopologies]
+  verbs: [get, delete{{ if not .Values.labelsOnly }}, list, watch, create, update{{ end }}]
+# To wait for those four to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [nodefeaturerules.nfd.k8s-sigs.io, nodefeatures.nfd.k8s-sigs.io, nodeinventories.assay.node]
+  resourceNames:
+  - nodefeaturerules.nfd.k8s-sigs.io
+  - nodefeatures.nfd.k8s-sigs.io
+  - nodeinventories.assay.node
+  - noderesourcetopologies.topology.node.k8s.io
   verbs: [watch]
 {{- if contains "nodeFeatureNamespaceSelector" (toJson .Values.config) }}
 - apiGroups: [""]
