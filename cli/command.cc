@@ -112,6 +112,10 @@ bool OperandsAreNodes(const Command& command, const Arguments& arguments) {
 
 Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, std::vector<std::string> words) {
   if (const auto first = FindFirstOperand(words); first != words.end()) {
+    // `assay rules --help` is about `assay rules test`.
+    const auto longer = std::ranges::find_if(
+        commands, [&first](const Command& command) { return command.name.starts_with(*first + " "); });
+    if (longer != commands.end() && std::ranges::count(words, "--help") > 0) return HelpOfCommand(*longer);
     return UnknownCommand(commands, {first, words.end()});
   }
   ASSAY_ASSIGN(const Arguments arguments, Arguments::Parse(words, AcceptedFlags({})));

@@ -15,6 +15,14 @@ names_a_registry() { # REFERENCE
   [[ $1 =~ ^(localhost|[^/]*[.:][^/]*)/. ]]
 }
 
+# Prints the reference with its digest.
+push_image() { # SKOPEO_SOURCE REFERENCE PLAIN_HTTP
+  local options=() digest
+  [ "$3" = false ] || options=(--dest-tls-verify=false)
+  digest=$(skopeo copy --quiet --all --preserve-digests --digestfile /dev/stdout "${options[@]}" "$1" "docker://$2")
+  echo "$2@$digest"
+}
+
 # The same files give the same bytes.
 reproducible_tar() { # DIRECTORY [MEMBER]
   tar -C "$1" --sort=name --mtime="@${SOURCE_DATE_EPOCH:-0}" --owner=0 --group=0 --numeric-owner -c "${2:-.}"

@@ -1,4 +1,4 @@
-# Every change runs .ci/run. Main also builds a release, and a tag vVERSION publishes it.
+# Every change runs .ci/run. A tag vVERSION then publishes a release.
 # To publish, set the variables REGISTRY (as REGISTRY/PATH) and REGISTRY_USER, and the secret REGISTRY_PASSWORD.
 name: CI
 
@@ -37,7 +37,7 @@ jobs:
       - run: .ci/run
 
   release:
-    if: github.event_name == 'push'
+    if: github.ref_type == 'tag'
     needs: test
     runs-on: ubuntu-24.04
     timeout-minutes: 45
@@ -53,10 +53,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - if: github.ref_type != 'tag'
-        run: ./dev release
-      - if: github.ref_type == 'tag'
-        env:
+      - env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}
           REGISTRY: ${{ vars.REGISTRY }}

@@ -16,6 +16,7 @@ Command VersionCommand() {
   return {.name = "version",
           .summary = "show the version of this tool",
           .run = ShowVersion,
+          .flags = {{"client", "", "accepted as by kubectl; no cluster is asked in any case"}},
           .examples = {{"Show the version", "assay version"}}};
 }
 

@@ -44,6 +44,7 @@ TEST(Help, ShowsOnlyTheFlagsThatACommandUses) {
   const std::string help = RunAssay({"help", "snapshot"}).output;
   EXPECT_THAT(help, AllOf(HasSubstr("--root"), Not(HasSubstr("--kubeconfig")), Not(HasSubstr("--namespace"))));
   EXPECT_EQ(RunAssay({"snapshot", "-h"}).output, help);
+  EXPECT_THAT(RunAssay({"rules", "--help"}).output, HasSubstr("assay rules test"));
   EXPECT_THAT(RunAssay({"help"}).output, HasSubstr("rules test"));
 }
 
@@ -77,6 +78,7 @@ TEST(CommandLine, AMistakeGetsASuggestionAndExitCodeTwo) {
 
 TEST(CommandLine, TheVersionIsACommandAndAFlag) {
   EXPECT_EQ(RunAssay({"version"}).output, fmt::format("assay {}\n", Version()));
+  EXPECT_EQ(RunAssay({"version", "--client"}).output, fmt::format("assay {}\n", Version()));
   EXPECT_EQ(RunAssay({"--version"}).output, fmt::format("assay {}\n", Version()));
   EXPECT_EQ(AssayJson({"version"})["version"].text(), Version());
 }
