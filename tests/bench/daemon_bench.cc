@@ -127,7 +127,7 @@ spec:
 void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   const test::Tree files;
   const std::vector<std::string> arguments = {
-      "--config",
+      "--group-needs=assay/assay-group-needs", "--config",
       files.Write("assay.yaml", fmt::format("{{rescanInterval: 5s, runtimes: {{socket: {}}}, nri: {{socket: {}}}, "
                                             "nfd: {{featuresDir: {}}}, kubeletDir: {}}}",
                                             files.Path("no-runtime/cri.sock"), files.Path("no-runtime/nri.sock"),
