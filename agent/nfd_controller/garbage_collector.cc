@@ -4,7 +4,6 @@
 
 #include "agent/nfd_controller/controller_metrics.h"
 #include "agent/plan/cluster_inputs.h"
-#include "agent/plan/own_resource_topology.h"
 #include "lib/base/log.h"
 #include "lib/kube/api/small_kinds.h"
 
@@ -12,10 +11,7 @@ namespace assay::agent {
 
 CollectedKind NodeFeatureKind() { return {"NodeFeature", AllNodeFeatures(), std::string(kNodeFeatureNodeLabel)}; }
 
-CollectedKind ResourceTopologyKind() {
-  const std::string of_others = fmt::format("{}!={}", kManagedByLabel, kManagedByAssay);
-  return {"NodeResourceTopology", kube::NodeResourceTopologies().WithLabels(of_others), ""};
-}
+CollectedKind ResourceTopologyKind() { return {"NodeResourceTopology", kube::NodeResourceTopologies(), ""}; }
 
 GarbageCollector::GarbageCollector(kube::Client& client, metrics::Registry& registry, const NodeWatch& nodes,
                                    CollectedKind kind, GcOptions options)
@@ -40,7 +36,9 @@ GarbageCollector::~GarbageCollector() { queue_.ShutDown(); }
 std::optional<GarbageCollector::Object> GarbageCollector::Parse(const Value& document) const {
   const kube::ManagedObject meta = kube::ParseManagedObject(document);
   const std::string& node = kind_.node_label.empty() ? meta.name : kube::ValueOf(meta.labels, kind_.node_label);
-  if (node.empty() || meta.terminating) return std::nullopt;
+  // Kubernetes deletes what only its Node owns, such as assay's own topology objects.
+  const bool goes_with_node = meta.owner_references.size() == 1 && meta.FindOwner("Node") != nullptr;
+  if (node.empty() || meta.terminating || goes_with_node) return std::nullopt;
   std::string written = meta.creation_timestamp;
   for (const kube::ManagedObject::Entry& entry : meta.managed_fields) written = std::max(written, entry.time);
   // An object's author can put any time in its managedFields.

@@ -26,7 +26,6 @@ struct CollectedKind {
   std::string node_label;
 };
 CollectedKind NodeFeatureKind();
-// Not assay's own, which Kubernetes deletes with the Node that owns them.
 CollectedKind ResourceTopologyKind();
 
 // Deletes the objects of one kind whose Node is gone, as nfd-gc does.

@@ -4,8 +4,7 @@
 
 #include "agent/deadline.h"
 #include "agent/nfd_controller/controller_metrics.h"
-#include "lib/kube/api/pod.h"
-#include "lib/kube/api/small_kinds.h"
+#include "agent/plan/nfd_master.h"
 
 namespace assay::agent {
 namespace {
@@ -19,18 +18,6 @@ constexpr std::chrono::hours kOverwritesForgottenAfter(3);
 // A master that starts later shows itself by its first write.
 constexpr std::chrono::minutes kNoMasterLifetime(5);
 constexpr std::chrono::seconds kMasterLifetime(1);
-
-bool ServesGroups(const kube::Container& container) {
-  const std::string words = Join(container.command, " ") + " " + Join(container.args, " ");
-  const bool is_master = words.find("nfd-master") != std::string::npos;
-  return is_master && words.find("NodeFeatureGroupAPI=true") != std::string::npos;
-}
-
-bool IsNfdMasterOfGroups(const Value& object) {
-  const kube::Deployment deployment = kube::ParseDeployment(object);
-  if (deployment.replicas == 0 && deployment.ready_replicas == 0) return false;
-  return std::ranges::any_of(kube::ParsePod(object["spec"]["template"]).spec.containers, ServesGroups);
-}
 
 std::string DigestOfVerdict(const GroupVerdict& verdict) {
   return DigestOfMembers(verdict.members) + DigestOfMembers(verdict.undecided);
@@ -88,13 +75,10 @@ bool StatusWriter::YieldsToOtherWriter(const GroupWithStatus& stored, StatusHist
   return true;
 }
 
-// NFD's master serves the groups of its own namespace.
 Result<bool> StatusWriter::HasNfdMaster(const std::string& in_namespace) {
   std::erase_if(masters_, [](const auto& entry) { return IsDue(entry.second.expires); });
   if (const auto known = masters_.find(in_namespace); known != masters_.end()) return known->second.found;
-  bool found = false;
-  ASSAY_TRY(client_.ForEach(kube::Deployments().InNamespace(in_namespace), IsNfdMasterOfGroups,
-                            [&found](bool is_master) { found = found || is_master; }));
+  ASSAY_ASSIGN(const bool found, HasNfdMasterOfGroups(client_, in_namespace));
   masters_[in_namespace] = {found, *After(found ? kMasterLifetime : kNoMasterLifetime)};
   return found;
 }

@@ -134,7 +134,10 @@ Status ResourceTopologyPublisher::Publish(const Target& target) {
         "the cluster has no CRD for it; apply daemonset/crds/noderesourcetopologies.yaml, or set the chart "
         "value crds.install");
   }
-  if (state == kube::SyncState::kFailing) return Unavailable("the daemon cannot list noderesourcetopologies");
+  if (state == kube::SyncState::kFailing) {
+    return Unavailable(
+        "they cannot be listed; the daemon needs list, watch, create and update on noderesourcetopologies");
+  }
   if (state == kube::SyncState::kStarting || target.numa_nodes.empty()) return {};
   ASSAY_ASSIGN(const std::optional<ResourceTopologyInputs> inputs, AskKubelet(target));
   if (!inputs) return {};

@@ -186,7 +186,7 @@ rules:
 # Also with nfd.resourceTopology off, since the daemon then deletes the one that it had kept.
 - apiGroups: [topology.node.k8s.io]
   resources: [noderesourcetopologies]
-  verbs: [get, delete, list, watch, create, update]
+  verbs: [get, delete]
 # To wait for those four to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "agent/nfd_controller/group_matcher.h"
+#include "agent/plan/nfd_master.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/recorded_machine.h"
 
@@ -171,6 +172,19 @@ TEST_F(GroupMembership, NeedsNoMoreOfANodeThanTheLimitsAndNothingThatPodsBring) 
 }
 
 TEST_F(GroupMembership, LikeMachinesShareTheirSections) { EXPECT_EQ(*Facts({}).inventory, *Facts({}).inventory); }
+
+TEST(NfdMasterOfGroups, IsKnownByItsGateInAnySpelling) {
+  for (const char* line : {"nfd-master -feature-gates=A=false,NodeFeatureGroupAPI=true",
+                           "/usr/bin/nfd-master --feature-gates NodeFeatureGroupAPI=1",
+                           "sh -c exec nfd-master -feature-gates='AllAlpha=True'",
+                           "nfd-master -feature-gates=NodeFeatureGroupAPI=$(GROUPS)"}) {
+    EXPECT_TRUE(StartsNfdMasterOfGroups(line)) << line;
+  }
+  for (const char* line : {"nfd-master", "nfd-worker -feature-gates=NodeFeatureGroupAPI=true",
+                           "nfd-master -feature-gates=NodeFeatureGroupAPI=false,AllAlpha=true"}) {
+    EXPECT_FALSE(StartsNfdMasterOfGroups(line)) << line;
+  }
+}
 
 TEST(GroupLimits, ASpecOverTheLimitIsNotKept) {
   const agent::GroupRules rules = CompiledGroup("[{name: " + std::string(agent::kMaxGroupSpecBytes, 'a') + "}]");

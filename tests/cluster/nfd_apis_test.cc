@@ -175,7 +175,7 @@ TEST_F(NfdController, CollectsWhatADeletedNodeLeavesAndNothingInDoubt) {
   add("of-coming", "nfd.node.kubernetes.io/node-name: " + node_ + "-coming");
   add("of-none", "");
   Put(kTopologiesPath, Yaml("{apiVersion: topology.node.k8s.io/v1alpha2, kind: NodeResourceTopology, zones: [], "
-                            "metadata: {name: " +
+                            "metadata: {labels: {app.kubernetes.io/managed-by: assay}, name: " +
                             leaving + "}}"));
   {
     const auto feature_watches = ControllerRequests("nodefeatures", "watch");
@@ -264,6 +264,10 @@ TEST_F(TopologyObject, IsTakenOverWrittenOnlyOnChangeAndRemovedWhenOffOrPruned) 
   EXPECT_THAT(Assay({"prune", "--dry-run"}).output, testing::Not(testing::HasSubstr("NodeResourceTopology")));
 
   Configure("nfd: {resourceTopology: true}");
+  EXPECT_TRUE(EventSays({"the daemon needs list, watch, create and update"}));
+  cluster_->Kubectl({"apply", "--filename=-"},
+                    MustRun({"helm", "template", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
+                             "--set=config.nfd.resourceTopology=true", "--show-only=templates/rbac.yaml"}));
   ASSERT_TRUE(FreeCpusBecome("8"));
   StartPodOnCpu(4);
   ASSERT_TRUE(FreeCpusBecome("7"));

@@ -37,7 +37,7 @@ rules:
 # Also with nfd.resourceTopology off, since the daemon then deletes the one that it had kept.
 - apiGroups: [topology.node.k8s.io]
   resources: [noderesourcetopologies]
-  verbs: [get, delete{{ if not .Values.labelsOnly }}, list, watch, create, update{{ end }}]
+  verbs: [get, delete{{ if include "assay.hasResourceTopology" . }}, list, watch, create, update{{ end }}]
 # To wait for those four to be defined, without polling.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
