@@ -61,6 +61,7 @@ class NodePlanner {
     StringMap of_others = annotations;
     for (const std::string& key : adopted_records_) of_others.erase(key);
     others_ = {OwnedByOtherInstances(of_others, desired_node_.instance), OwnedByAnyNfd(of_others), !recorded};
+    RespellBareKeys(stored_.values, others_.nfd);
   }
 
   void Adopt(const std::string& nfd_instance) {
@@ -75,7 +76,10 @@ class NodePlanner {
       std::erase_if(plan_.target.status.conditions,
                     [&](const kube::Condition& it) { return it.type == ConditionType(nfd_instance); });
     }
-    current_.owned.Merge(OwnedByNfd(annotations, nfd_instance));
+    Ownership of_nfd = OwnedByNfd(annotations, nfd_instance);
+    // Otherwise such a key is someone else's.
+    if (desired_node_.settings && !desired_node_.settings->policy.auto_prefix) RespellBareKeys(stored_.values, of_nfd);
+    current_.owned.Merge(std::move(of_nfd));
   }
 
   void RemoveStartupTaint() {

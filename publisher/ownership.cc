@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "labels/desired.h"
+#include "labels/policy.h"
 #include "lib/base/file.h"
 #include "lib/base/json.h"
 #include "lib/base/names.h"
@@ -155,6 +155,17 @@ Ownership OwnedByAnyNfd(const StringMap& annotations) {
   Ownership ownership = ListedByNfd(annotations, "");
   for (const std::string& instance : NfdInstancesOn(annotations)) ownership.Merge(ListedByNfd(annotations, instance));
   return ownership;
+}
+
+void RespellBareKeys(const KeyMaps& on_node, Ownership& of_nfd) {
+  for (const KeyKind kind : {KeyKind::kLabel, KeyKind::kAnnotation}) {
+    for (const auto& [name, origin] : StringMap(of_nfd.Of(kind))) {
+      const NodeKey bare{kind, std::string(BaseName(name))};
+      if (KeyPrefix(name) != kDefaultNamespace || on_node.Find({kind, name}) || !on_node.Find(bare)) continue;
+      of_nfd.Set({kind, name}, std::nullopt);
+      of_nfd.Set(bare, origin);
+    }
+  }
 }
 
 }  // namespace assay

@@ -35,5 +35,7 @@ StringSet NfdInstancesOn(const StringMap& annotations);
 Ownership OwnedByNfd(const StringMap& annotations, std::string_view instance);
 StringSet NfdOwnershipKeys(const StringMap& annotations, std::string_view instance);
 Ownership OwnedByAnyNfd(const StringMap& annotations);
+// NFD's lists spell a key without a namespace like one in NFD's own. Takes the first where only that is on the Node.
+void RespellBareKeys(const KeyMaps& on_node, Ownership& of_nfd);
 
 }  // namespace assay

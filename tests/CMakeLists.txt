@@ -79,7 +79,7 @@ assay_tests(extender unit placement_lab)
 target_sources(extender_test PRIVATE allocator/machines.cc)
 assay_tests(cli unit assay::cli)
 add_dependencies(cli_test assay-extender)
-assay_tests(fuzz unit assay::agent_inventory assay::oci assay::rpc)
+assay_tests(fuzz unit assay::cli assay::oci assay::rpc)
 assay_tests(cluster cluster config_schema registry_lab assay::agent assay::cli assay::extender PkgConfig::re2)
 add_dependencies(cluster_test assay-extender)
 assay_tests(images cluster registry_lab assay::extender assay::rpc)
@@ -106,7 +106,7 @@ add_dependencies(cluster_test assay-demo)
 
 # It links only where ASSAY_SANITIZE has clang's fuzzer-no-link.
 add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzzer/main.cc fuzz/targets.cc)
-target_link_libraries(assay-fuzz PRIVATE assay::agent_inventory assay::oci assay::rpc)
+target_link_libraries(assay-fuzz PRIVATE assay::cli assay::oci assay::rpc)
 target_link_options(assay-fuzz PRIVATE -fsanitize=fuzzer)
 
 add_executable(hwloc-load EXCLUDE_FROM_ALL bench/baselines/hwloc_load.cc)

@@ -1,6 +1,7 @@
 #include "agent/config/config.h"
 
 #include "labels/label_filter.h"
+#include "labels/rules/read_rules.h"
 #include "lib/base/names.h"
 
 namespace assay {
@@ -40,9 +41,24 @@ Status ReadTopologyUpdater(const Field& field, TopologyUpdaterSettings& settings
   return field["podsFingerprint"].Read(settings.pods_fingerprint);
 }
 
+// It replaces NFD's own file whole. Unlike there, a word that is not known is an error.
+Status ReadWorkerSection(const Field& field, LabelSettings& settings) {
+  if (!field.present()) return {};
+  settings.worker = {};
+  ASSAY_ASSIGN(const auto warnings, ReadWorkerSettings(field, settings.worker));
+  if (!warnings.empty()) return Invalid("{}", warnings.front());
+  settings.worker_rules = ReadWorkerRules(field);
+  settings.worker_white_list.reset();
+  if (settings.worker.label_white_list.empty()) return {};
+  auto pattern = Pattern::Compile(settings.worker.label_white_list);
+  if (!pattern) return field["core"]["labelWhiteList"].Reject(pattern.error().message);
+  settings.worker_white_list = *std::move(pattern);
+  return {};
+}
+
 Status ReadNfd(const Field& field, Config& config) {
   ASSAY_TRY(field.AllowKeys({"labels", "rules", "nodeFeatures", "adopt", "instance", "featuresDir", "rulesDir",
-                             "gracePeriod", "master", "resourceTopology", "topologyUpdater"}));
+                             "gracePeriod", "master", "worker", "resourceTopology", "topologyUpdater"}));
   ASSAY_TRY(field["labels"].Read(config.labels.nfd_default_labels));
   ASSAY_TRY(field["rules"].Read(config.nfd.rules));
   ASSAY_TRY(field["nodeFeatures"].Read(config.nfd.node_features));
@@ -53,6 +69,7 @@ Status ReadNfd(const Field& field, Config& config) {
   ASSAY_TRY(field["gracePeriod"].Read(config.nfd.grace_period));
   ASSAY_TRY(field["resourceTopology"].Read(config.nfd.resource_topology));
   ASSAY_TRY(ReadTopologyUpdater(field["topologyUpdater"], config.nfd.topology_updater));
+  ASSAY_TRY(ReadWorkerSection(field["worker"], config.labels));
   if (field["master"].present()) {
     ASSAY_ASSIGN(config.labels.policy, ReadPublishPolicy(field["master"]));
   }

@@ -79,12 +79,17 @@ ClusterInputs MakeClusterInputs(const kube::Informer<RuleSet>::Snapshot& rules,
   return inputs;
 }
 
+std::optional<StringMap> FetchNamespaceLabels(kube::Client& client, const std::string& name) {
+  const auto space = client.Get(kube::Namespaces(), name, kube::ParseObjectMeta);
+  if (space) return space->labels;
+  LogWarning("{}", space.error().message);
+  return std::nullopt;
+}
+
 void AddNamespaceLabels(kube::Client& client, const PublishPolicy& policy, std::vector<NodeFeature>& objects) {
   if (!policy.NeedsNamespaceLabels()) return;
   for (NodeFeature& object : objects) {
-    const auto space = client.Get(kube::Namespaces(), object.namespace_name, kube::ParseObjectMeta);
-    if (!space) LogWarning("{}", space.error().message);
-    if (space) object.namespace_labels = space->labels;
+    if (auto labels = FetchNamespaceLabels(client, object.namespace_name)) object.namespace_labels = std::move(labels);
   }
 }
 

@@ -25,6 +25,8 @@ kube::InformerOptions<NodeFeature> NodeFeatureInformerOptions();
 ClusterInputs MakeClusterInputs(const kube::Informer<RuleSet>::Snapshot& rules,
                                 const kube::Informer<NodeFeature>::Snapshot& node_features);
 
+// Nothing, and a warning, if they cannot be had.
+std::optional<StringMap> FetchNamespaceLabels(kube::Client& client, const std::string& name);
 // Fills in the labels of each object's namespace, if the policy asks for them. Where they cannot be had, what that
 // object published stays as it is.
 void AddNamespaceLabels(kube::Client& client, const PublishPolicy& policy, std::vector<NodeFeature>& objects);

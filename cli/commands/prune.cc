@@ -2,6 +2,7 @@
 #include "agent/plan/own_resource_topology.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
+#include "cli/migrate/group_status.h"
 #include "cli/object_names.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
@@ -49,6 +50,23 @@ Result<bool> DeleteInventory(kube::Client& client, const std::string& node) {
   return deleted.has_value();
 }
 
+// A line for each. The JSON output is by node, so there they go to the log.
+std::string ClearGroups(kube::Client& client, Format format, std::vector<std::string>& failed) {
+  const auto groups = migrate::ClearGroupStatuses(client);
+  if (!groups) {
+    // As with the inventories, a role from before groups cannot list them.
+    LogWarning("{}", groups.error().message);
+    return "";
+  }
+  for (const std::string& group : groups->failed) failed.push_back("NodeFeatureGroup " + group);
+  std::string text;
+  for (const std::string& group : groups->cleared) {
+    text += fmt::format("NodeFeatureGroup {}\n- status\n", group);
+    if (format != Format::kText) LogInfo("NodeFeatureGroup {}: - status", group);
+  }
+  return text;
+}
+
 Result<std::string> Prune(const Invocation& invocation) {
   ASSAY_ASSIGN(const StringSet names, NamesToPrune(invocation));
   ASSAY_ASSIGN(const auto client, Connect(invocation, {.dry_run = invocation.arguments.Has("dry-run")}));
@@ -84,6 +102,7 @@ Result<std::string> Prune(const Invocation& invocation) {
     by_node.back().value.At("resourceTopology") = had_topology;
     by_node.back().value.At("inventory") = had_inventory;
   }
+  if (names.empty() && nothing.devices) text += ClearGroups(*client, invocation.format, failed);
   if (text.empty() && failed.empty()) text = "nothing to remove\n";
   if (invocation.format != Format::kText) text = Serialize(Value::Map(std::move(by_node)), invocation.format);
   if (!failed.empty()) return FailAfter(text, fmt::format("could not prune {}; run it again", SomeOf(failed)));

@@ -31,8 +31,8 @@ Result<Findings> CheckNfd(const Cluster& cluster) {
   for (const auto& [instance, nodes] : by_instance) {
     const std::string setting = instance.empty() ? "" : fmt::format("set nfd.instance: {}, ", instance);
     findings.push_back({Severity::kWarning, "Node Feature Discovery also writes to " + SomeOf(nodes),
-                        fmt::format("to finish the move, {}stop its master and uninstall it with --no-hooks; to keep "
-                                    "both, set nfd.labels: false",
+                        fmt::format("to finish the move, {}stop its master and remove it as assay migrate says; to "
+                                    "keep both, set nfd.labels: false",
                                     setting)});
   }
   return findings;

@@ -2,12 +2,14 @@
 
 namespace assay::cli {
 
-Result<FleetNfdObjects> FleetNfdObjects::List(kube::Client& client, const NodeSelection& nodes) {
+Result<FleetNfdObjects> FleetNfdObjects::List(kube::Client& client, const NodeSelection& nodes,
+                                              const std::function<bool(const Value&)>& take) {
   FleetNfdObjects objects(client);
   ASSAY_ASSIGN(objects.rules_, kube::Informer<RuleSet>::ListOnce(client, RuleCollection(), RuleInformerOptions()));
   const kube::Collection collection =
       nodes.names.size() == 1 ? NodeFeaturesOf(*nodes.names.begin()) : AllNodeFeatures();
-  const auto add = [&objects](const Value& object) {
+  const auto add = [&](const Value& object) {
+    if (take && take(object)) return;
     const auto feature = std::make_shared<const NodeFeature>(ParseNodeFeatureObject(object));
     const auto budget = objects.node_features_.try_emplace(feature->node, kMaxNodeFeatureBytes).first;
     budget->second.Put(kube::KeyOf(object), feature, feature->Size());
@@ -28,7 +30,12 @@ ClusterInputs FleetNfdObjects::For(const std::string& node, const Config& config
   }
   const kube::Informer<RuleSet>::Snapshot no_rules{kube::SyncState::kSynced};
   ClusterInputs inputs = MakeClusterInputs(config.nfd.rules ? rules_ : no_rules, features);
-  AddNamespaceLabels(*client_, config.labels.policy, inputs.node_features);
+  if (!config.labels.policy.NeedsNamespaceLabels()) return inputs;
+  for (NodeFeature& object : inputs.node_features) {
+    const auto [known, is_new] = namespace_labels_.try_emplace(object.namespace_name);
+    if (is_new) known->second = FetchNamespaceLabels(*client_, object.namespace_name);
+    object.namespace_labels = known->second;
+  }
   return inputs;
 }
 

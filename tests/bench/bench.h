@@ -36,6 +36,7 @@ Figures MeasureCores();
 Figures MeasureApiLoad();
 Figures MeasureInventory();
 Figures MeasureGroups();
+Figures MeasureMigration();
 Figures MeasureScale();
 
 // A figure at the usual size and at ten times that, and their ratio.

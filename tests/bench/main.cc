@@ -35,6 +35,7 @@ constexpr auto kSuites = std::to_array<Suite>({
     {"api-load", MeasureApiLoad},
     {"inventory", MeasureInventory},
     {"groups", MeasureGroups},
+    {"migrate", MeasureMigration},
 });
 
 double Rounded(double value) { return std::round(value * 1000) / 1000; }

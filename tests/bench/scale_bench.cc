@@ -58,7 +58,9 @@ Cost CostOf(const std::vector<std::string>& command, size_t runs) {
   arguments.insert(arguments.end(), command.begin(), command.end());
   std::vector<double> times(runs);
   ProcessResult result;
-  for (double& time : times) time = MillisecondsOf([&] { result = test::Must(RunProcess({.arguments = arguments})); });
+  for (double& time : times)
+    time = MillisecondsOf(
+        [&] { result = test::Must(RunProcess({.arguments = arguments, .deadline = std::chrono::minutes(10)})); });
   if (result.exit_code != 0) throw std::runtime_error(result.errors);
   return {Percentile(times, 0.5), std::stod(std::string(Lines(result.errors).back())) / 1024};
 }

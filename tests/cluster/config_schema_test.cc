@@ -35,6 +35,7 @@ constexpr std::string_view kFullConfigurations = R"(
 --- {runtimes: {classes: [{name: a, tolerations: [{key: a, operator: Equal, value: b, effect: NoExecute, tolerationSeconds: 1}]}]}}
 --- {cores: {enabled: "on", keepShared: 1, systemCpus: "0", confineOthers: "on", namespaces: [a], offerAs: claims}}
 --- {nfd: {labels: "on", adopt: "on", instance: a, rules: "on", nodeFeatures: "on", featuresDir: /f, rulesDir: /r, gracePeriod: 1s}}
+--- {nfd: {worker: {core: {labelSources: [pci], labelWhiteList: a}, sources: {pci: {deviceLabelFields: [vendor]}}}}}
 --- {nfd: {master: {extraLabelNs: [a], denyLabelNs: [a], labelWhiteList: a, enableTaints: "on", autoDefaultNs: "on", noPublish: "on"}}}
 --- {nfd: {master: {restrictions: {disableLabels: "on", disableAnnotations: "on", disableExtendedResources: "on",
                                    denyNodeFeatureLabels: "on", allowOverwrite: "on"}}}}

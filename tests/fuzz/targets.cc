@@ -13,6 +13,7 @@
 #include "allocator/cores/pod_plan.h"
 #include "allocator/isolation/host_record.h"
 #include "allocator/state/ledger.h"
+#include "cli/migrate/worker_config.h"
 #include "labels/rules/compatibility.h"
 #include "labels/rules/evaluate.h"
 #include "labels/rules/rule_file.h"
@@ -54,6 +55,29 @@ bool CutAnywhere(std::string_view input, const Read& read) {
   }
   Promise(read(pieces) == whole, "a stream reads the same however it is cut");
   return whole && !whole->empty();
+}
+
+// Each line is a word of a container's command.
+bool RunNfdCommand(std::string_view input) {
+  std::vector<std::string> words;
+  for (const std::string_view line : Lines(input)) words.push_back(cli::migrate::ExpandVariables(line, {{"A", "-v"}}));
+  const auto command = cli::migrate::FindNfdCommand(words);
+  return command && cli::migrate::NfdFlags::Parse(command->arguments);
+}
+
+bool RunNfdWorkerFile(std::string_view input) {
+  cli::migrate::Notes notes;
+  const auto file = cli::migrate::ParseNfdDocument({"file", std::string(input)}, notes);
+  WorkerSettings settings;
+  if (!file || !ReadWorkerSettings(file->field(), settings)) return false;
+  // Neither is carried over in full: a typo is left out, and the fake source's maps can only be added to.
+  settings.misspellings.clear();
+  settings.fake = {};
+  const Value carried = cli::migrate::WorkerDocumentOf(settings, {});
+  WorkerSettings again;
+  Promise(ReadWorkerSettings(Field(carried, "values"), again) && again == settings,
+          "the values mean what NFD's file does");
+  return true;
 }
 
 bool RunTemplate(std::string_view input) {
@@ -356,6 +380,12 @@ containerEdits:
 "nfd/kernel":{"outcome":"found","value":{"attributes":{"kernel.config":{"A":"y"}},"knownElements":{"kernel.config":["A"]}}}})"}},
       {"group-request", RunGroupRequest, {R"({"version":1,"features":["kernel.config"],"kernelOptions":["NO_HZ"],
 "kernelOptionPatterns":["^X86"],"spreadMilliseconds":25})"}},
+      {"nfd-command",
+       RunNfdCommand,
+       {"tini\n--\nnfd-master\n$(A)\n3\n--enable-taints=1",
+        "sh\n-c\ncd / && exec nfd-worker -options '{a: b}' \"-v=1\" 2>&1 # c"}},
+      {"nfd-worker-file", RunNfdWorkerFile, {R"(core: {sources: [all, -usb], sleepInterval: 1.5s, labelWhiteList: ^a}
+sources: {pci: {deviceClassWhitelist: [03, "0B40", 0x1], deviceLabelFields: [device, class]}, kernel: {configOpts: }})"}},
       {"cpu-list", RunCpuList, {"0-3,8,10-11\n", "65535"}},
       {"scalars", RunScalars, {"1.5Gi", "12e3", "500m", "1h2.5m", "2025-01-02T03:04:05.678+02:00"}},
       {"ttrpc",

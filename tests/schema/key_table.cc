@@ -83,6 +83,9 @@ constexpr auto kConfigKeys = std::to_array<ConfigKey>({
      "Rule files on the host, in the folder and its direct subfolders; 1,024 at most"},
     {"nfd.gracePeriod", schema::GracePeriod, "10s",
      "How long a key that leaves features.d, or a rule file that vanishes, keeps its labels"},
+    {"nfd.worker", schema::NfdWorker, "",
+     "NFD's [worker configuration](features.md#worker-configuration), in place of the whole of that file. It lets a "
+     "pool have its own"},
     {"nfd.master", schema::NfdMaster, "{}", "NFD's master settings, by their own names; see [Rules](rules.md)"},
     {"nfd.resourceTopology", schema::Bool, "false",
      "Keep the node's [NodeResourceTopology](nfd-apis.md#noderesourcetopology)"},

@@ -5,6 +5,7 @@
 #include "agent/config/config_file.h"
 #include "allocator/cores/core_map.h"
 #include "labels/label_filter.h"
+#include "probes/nfd/worker_settings.h"
 
 namespace assay::schema {
 namespace {
@@ -187,6 +188,32 @@ Value NfdMaster() {
                  {"informerPageSize", Anything()},
                  {"leaderElection", Anything()},
                  {"klog", Anything()}});
+}
+
+Value NfdWorker() {
+  const Value sources = ListOf(TextMatching(Whole(fmt::format("all|-?(fake|{})", Join(DefaultNfdSources(), "|")))));
+  const auto devices = [](const std::vector<std::string_view>& fields) {
+    return Object({{"deviceClassWhitelist", Texts()}, {"deviceLabelFields", ListOf(Choice(fields))}});
+  };
+  const Value attributes = MapOf(".", Text());
+  return Object(
+      {{"core", Object({{"featureSources", sources},
+                        {"labelSources", sources},
+                        {"labelWhiteList", With(Text(), {{"format", "regex"}})},
+                        {"noPublish", Bool()},
+                        {"noPublishFeatures", Texts()},
+                        {"sleepInterval", Duration(Milliseconds(1), kYear, true)}})},
+       {"sources",
+        Object(
+            {{"cpu", Object({{"cpuid", Object({{"attributeBlacklist", Texts()}, {"attributeWhitelist", Texts()}})}})},
+             {"kernel", Object({{"kconfigFile", Text()}, {"configOpts", Texts()}})},
+             {"pci", devices({"class", "vendor", "device", "subsystem_vendor", "subsystem_device"})},
+             {"usb", devices({"class", "vendor", "device", "serial"})},
+             {"fake", Object({{"labels", attributes},
+                              {"flagFeatures", Texts()},
+                              {"attributeFeatures", attributes},
+                              {"instanceFeatures", ListOf(attributes)}})},
+             {"custom", ListOf(Anything())}})}});
 }
 
 Value Pools() {

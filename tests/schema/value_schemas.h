@@ -37,6 +37,7 @@ Value DeclaredDevices();
 Value HandlerOverrides();
 Value RuntimeClasses();
 Value NfdMaster();
+Value NfdWorker();
 Value ExcludedResources();
 Value Pools();
 

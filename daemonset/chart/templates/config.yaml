@@ -1,8 +1,10 @@
 {{- $worker := .Values.nfdWorkerConfig | default dict -}}
 {{- include "assay.checkNumbers" (list $worker "nfdWorkerConfig" false) -}}
+{{- include "assay.checkNumbers" (list ((.Values.config).nfd).worker "config.nfd.worker" false) -}}
 {{- include "assay.checkNames" (list .Values.config "config") -}}
 {{- range $index, $pool := (.Values.config | default dict).pools -}}
 {{- include "assay.checkNames" (list $pool.config (printf "config.pools[%d].config" $index)) -}}
+{{- include "assay.checkNumbers" (list (($pool.config).nfd).worker (printf "config.pools[%d].config.nfd.worker" $index) false) -}}
 {{- end -}}
 {{- include "assay.checkLabelsOnly" . -}}
 {{- $config := deepCopy (.Values.config | default dict) -}}

@@ -50,7 +50,13 @@ PodDisruptionBudget ParsePodDisruptionBudget(const Value& object) {
           object["status"]["disruptionsAllowed"].integer().value_or(0)};
 }
 
-ConfigMap ParseConfigMap(const Value& object) { return {ParseObjectMeta(object), object["data"].ToStringMap()}; }
+ConfigMap ParseConfigMap(const Value& object) {
+  ConfigMap parsed{ParseObjectMeta(object), object["data"].ToStringMap()};
+  for (const auto& [key, bytes] : object["binaryData"].members()) {
+    parsed.data[key] = DecodeBase64(bytes.text()).value_or("");
+  }
+  return parsed;
+}
 
 Secret ParseSecret(const Value& object) {
   return {ParseObjectMeta(object), object["type"].text(), object["data"].ToStringMap()};
