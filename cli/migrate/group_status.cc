@@ -2,34 +2,12 @@
 
 #include <algorithm>
 
-#include "cli/migrate/installation.h"
+#include "agent/plan/nfd_master.h"
 #include "cli/migrate/survey.h"
 #include "lib/base/log.h"
 #include "publisher/node_diff.h"
 
 namespace assay::cli::migrate {
-namespace {
-
-bool IsRunningMasterOfGroups(const Value& object) {
-  const kube::Deployment deployment = kube::ParseDeployment(object);
-  if (deployment.replicas == 0 && deployment.ready_replicas == 0) return false;
-  return std::ranges::any_of(kube::ParseWorkload(object).pod.containers, [](const kube::Container& container) {
-    const std::optional<NfdCommand> command = FindNfdCommand(CommandLineOf(container));
-    return command && command->program == Program::kMaster &&
-           NfdFlags::Parse(command->arguments).value_or(NfdFlags()).HasGate(kGroupsGate);
-  });
-}
-
-// NFD's master serves the groups of its own namespace.
-Result<StringSet> NamespacesServedByNfd(kube::Client& client) {
-  StringSet served;
-  ASSAY_TRY(ListIfServed(client, kube::Deployments(), [&served](const Value& object) {
-    if (IsRunningMasterOfGroups(object)) served.insert(kube::ParseObjectMeta(object).in_namespace);
-  }));
-  return served;
-}
-
-}  // namespace
 
 Result<ClearedGroups> ClearGroupStatuses(kube::Client& client) {
   const kube::Collection groups = NfdCollection(kNfdGroup, "nodefeaturegroups");
@@ -42,10 +20,12 @@ Result<ClearedGroups> ClearGroupStatuses(kube::Client& client) {
     }
   }));
   ClearedGroups result;
-  if (filled.empty()) return result;
-  ASSAY_ASSIGN(const StringSet served, NamespacesServedByNfd(client));
+  std::map<std::string, bool> is_served;
   for (const auto& [key, group] : filled) {
-    if (served.contains(group.in_namespace)) continue;
+    if (!is_served.contains(group.in_namespace)) {
+      ASSAY_ASSIGN(is_served[group.in_namespace], HasNfdMasterOfGroups(client, group.in_namespace));
+    }
+    if (is_served.at(group.in_namespace)) continue;
     Value without_status =
         Value::Map({{"apiVersion", fmt::format("{}/v1alpha1", kNfdGroup)}, {"kind", "NodeFeatureGroup"}});
     without_status.At("metadata") = Value::Map({{"name", group.name}, {"resourceVersion", group.resource_version}});

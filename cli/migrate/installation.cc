@@ -26,6 +26,12 @@ constexpr auto kWorkloadKinds = std::to_array<WorkloadKind>({{"Deployment", "/ap
                                                              {"CronJob", "/apis/batch/v1", "cronjobs", false},
                                                              {"Job", "/apis/batch/v1", "jobs", false}});
 
+std::vector<std::string> CommandLineOf(const kube::Container& container) {
+  std::vector<std::string> words = container.command;
+  words.insert(words.end(), container.args.begin(), container.args.end());
+  return words;
+}
+
 OtherWorkload Summarize(std::string kind, const kube::Workload& workload) {
   constexpr std::array kOperatorImages = {"*node-feature-discovery-operator*", "*cluster-nfd*-operator*"};
   OtherWorkload other{std::move(kind),   workload.in_namespace,
@@ -158,12 +164,6 @@ std::optional<Chart> FindParentChart(const Installation& found) {
 }
 
 }  // namespace
-
-std::vector<std::string> CommandLineOf(const kube::Container& container) {
-  std::vector<std::string> words = container.command;
-  words.insert(words.end(), container.args.begin(), container.args.end());
-  return words;
-}
 
 std::optional<int> Component::MinorVersion() const {
   const std::string_view name = BaseName(std::string_view(image()).substr(0, image().find('@')));

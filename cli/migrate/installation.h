@@ -15,9 +15,6 @@ namespace assay::cli::migrate {
 // What a reader of the report should know, beyond the comparison.
 using Notes = std::vector<std::string>;
 
-// Its command, and then its args.
-std::vector<std::string> CommandLineOf(const kube::Container& container);
-
 // A container that runs one of NFD's programs.
 struct Component {
   // "DaemonSet", "Deployment" and so on.
