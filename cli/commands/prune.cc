@@ -50,6 +50,12 @@ Result<bool> DeleteInventory(kube::Client& client, const std::string& node) {
   return deleted.has_value();
 }
 
+// A failure is only a warning: the labels are gone, which is what a role from before these objects allows.
+bool WasDeleted(const Result<bool>& deleted) {
+  if (!deleted) LogWarning("{}", deleted.error().message);
+  return deleted.value_or(false);
+}
+
 // A line for each. The JSON output is by node, so there they go to the log.
 std::string ClearGroups(kube::Client& client, Format format, std::vector<std::string>& failed) {
   const auto groups = migrate::ClearGroupStatuses(client);
@@ -88,13 +94,8 @@ Result<std::string> Prune(const Invocation& invocation) {
       failed.push_back(node.name);
     }
     if (!removed) continue;
-    // The labels are gone, which is what a role from before the inventory allows.
-    const Result<bool> deleted = nothing.devices ? DeleteInventory(*client, node.name) : false;
-    if (!deleted) LogWarning("{}", deleted.error().message);
-    const bool had_inventory = deleted.value_or(false);
-    const Result<bool> topology = nothing.devices ? DeleteOwnResourceTopology(*client, node.name) : false;
-    if (!topology) LogWarning("{}", topology.error().message);
-    const bool had_topology = topology.value_or(false);
+    const bool had_inventory = nothing.devices && WasDeleted(DeleteInventory(*client, node.name));
+    const bool had_topology = nothing.devices && WasDeleted(DeleteOwnResourceTopology(*client, node.name));
     if (removed->Describe().empty() && !had_inventory && !had_topology) continue;
     text += fmt::format("Node {}\n{}{}", node.name, removed->Describe(), had_inventory ? "- NodeInventory\n" : "");
     if (had_topology) text += "- NodeResourceTopology\n";
