@@ -98,14 +98,18 @@ CertRotator::Settled CertRotator::Settle(const kube::Secret& own, const WebhookP
 }
 
 CertRotator::Settled CertRotator::Settle(const kube::Secret& own, const MutualTlsPeer& peer, const Wakeup& stop) {
-  ASSAY_ASSIGN(const auto other, OnlyObjectOf(*peer_secret_, "Secret", peer.secret));
+  const auto found = OnlyObjectOf(*peer_secret_, "Secret", peer.secret);
+  // An admin may delete the peer's Secret once it has been copied.
+  const TlsIdentity current = TlsIdentityFrom(own.data);
+  if (!found && ExpiryOf(current.pair) > WallClock::now()) return current;
+  ASSAY_ASSIGN(const auto other, found);
   if (!other) return std::nullopt;
   const bool serves = peer.role == MutualTlsPeer::Role::kClient;
   const kube::Secret& server = serves ? own : *other;
   const kube::Secret& client = serves ? *other : own;
   const MutualTls stored{TlsIdentityFrom(server.data), TlsIdentityFrom(client.data)};
   ASSAY_ASSIGN(const MutualTls next, NextMutualTls(stored, peer.settings, WallClock::now()));
-  if (next == stored) return serves ? stored.server : stored.client;
+  if (next == stored) return current;
   if (next.server != stored.server) {
     ASSAY_TRY(Store(server, ToSecretData(next.server), stop));
   } else {

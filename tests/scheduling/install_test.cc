@@ -167,10 +167,16 @@ TEST_F(Installed, DoctorNoticesAnExtenderThatIsNeverCalledUntilTheSchedulerIsCon
   Mount("assay-extender-client", "client");
   // The scheduler's copy must outlive an upgrade, and the loss of the Secret that it was taken from.
   cluster_->Delete(fmt::format("{}/secrets/assay-extender-client", kSpace));
-  Install(values);
   extender_.reset();
   RunExtenderOf("assay-extender");
   extender_->AwaitServing();
+  Install(values);
+  const auto data_of = [this](const char* name) {
+    return cluster_->Get(fmt::format("{}/secrets/{}", kSpace, name))["data"];
+  };
+  // A new client is made, and the server comes to trust both.
+  ASSERT_TRUE(Eventually(
+      [&] { return data_of("assay-extender-client")["ca.crt"] == data_of("assay-extender-tls")["ca.crt"]; }));
   EXPECT_GT(extender_->Metric("assay_extender_certificate_expiry_timestamp_seconds"), 0);
   EXPECT_THAT(Doctor(), Not(HasSubstr("no filter call")));
 
