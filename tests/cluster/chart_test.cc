@@ -148,6 +148,10 @@ TEST_F(ChartTest, GkeAloneGetsAQuotaForThePriorityClass) {
   EXPECT_FALSE(gke.Object("ResourceQuota").is_null());
   EXPECT_THAT(ToJson(gke.Object("ResourceQuota", "assay-gate")), HasSubstr("system-cluster-critical"));
   EXPECT_TRUE(Rendered("", "v1.33.1").Object("ResourceQuota").is_null());
+  // As Argo CD calls Helm.
+  EXPECT_THAT(
+      MustRun({"helm", "template", "assay", Chart(), "--kube-version=1.33", "--api-versions=networking.gke.io/v1"}),
+      HasSubstr("kind: ResourceQuota"));
 }
 
 TEST_F(ChartTest, MonitoringObjectsCarryTheShippedFilesAndFindTheDaemon) {

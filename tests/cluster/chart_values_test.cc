@@ -118,6 +118,11 @@ TEST_F(ChartTest, MistakesInTheUsualValuesAreNamed) {
       {"serviceAccount: {name: assay-gate}", "would both use"},
       {"monitoring: {alerts: {enabled: true, disabled: [AssayAbsnt]}}", "there is no alert \"AssayAbsnt\""},
       {"{labelsOnly: true, extender: {enabled: true}}", "turn off extender.enabled"},
+      {"{labelsOnly: true, config: {nfd: {featuresDir: /}}}", "sockets under /run"},
+      {"{labelsOnly: true, config: {nfd: {rulesDir: /etc/../var/run/containerd/}}}", "sockets under /var/run"},
+      {"{labelsOnly: true, config: {pools: [{name: a, nodeSelector: {}, config: {kubeletDir: /data/k, nfd: "
+       "{featuresDir: /data}}}]}}",
+       "sockets under /data/k"},
       {"config: {labelsOnly: true}", "at the top"}};
   for (const auto& [values, name] : mistakes) EXPECT_THAT(Template(values).errors, HasSubstr(name)) << values;
 }
@@ -212,7 +217,7 @@ TEST_F(ChartTest, ItWorksAsASubchartWithGlobalValuesAndACondition) {
 TEST_F(ChartTest, WithLabelsOnlyTheDaemonIsNotRootSeesFewFoldersAndHasFewRights) {
   const Rendered chart(R"(
 labelsOnly: true
-config: {pools: [{name: a, nodeSelector: {a: b}, config: {nfd: {featuresDir: /opt/Site features/}}}]})");
+config: {pools: [{name: a, nodeSelector: {a: b}, config: {nfd: {featuresDir: /runbooks/Site features/}}}]})");
   const Value container = chart.Container();
   EXPECT_TRUE(
       Includes(container["securityContext"],
@@ -229,7 +234,7 @@ config: {pools: [{name: a, nodeSelector: {a: b}, config: {nfd: {featuresDir: /op
   }
   EXPECT_THAT(paths, ElementsAre("/boot", "/etc/kubernetes/node-feature-discovery/custom.d",
                                  "/etc/kubernetes/node-feature-discovery/features.d", "/etc/os-release", "/lib/modules",
-                                 "/opt/Site features", "/sys", "/usr/lib"));
+                                 "/runbooks/Site features", "/sys", "/usr/lib"));
   EXPECT_THAT(ToJson(chart.Object("ClusterRole")), AllOf(Not(HasSubstr("pods")), Not(HasSubstr("resource.k8s.io"))));
   for (const char* kind : {"MutatingWebhookConfiguration", "Secret", "DeviceClass"})
     EXPECT_THAT(chart.All(kind), IsEmpty());

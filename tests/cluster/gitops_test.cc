@@ -47,6 +47,9 @@ TEST_F(ChartTest, HelmsOwnDefaultVersionCostsNoDeviceClassAndNoWebhook) {
     EXPECT_THAT(ToJson(chart.Object("MutatingWebhookConfiguration", "assay-gate")), HasSubstr("cores.assay.node"));
   }
   EXPECT_THAT(Rendered("", "v1.33.4").All("DeviceClass"), IsEmpty());
+  const Rendered told("{kubeVersionOverride: v1.33.0-gke.1, scheduler: {enabled: true}}", "");
+  EXPECT_THAT(told.All("DeviceClass"), IsEmpty());
+  EXPECT_THAT(told.text(), testing::AllOf(HasSubstr("kube-scheduler:v1.33.0\""), HasSubstr("kind: ResourceQuota")));
   // As Argo CD calls Helm for a cluster that has turned the API off.
   EXPECT_THAT(
       MustRun({"helm", "template", "assay", Chart(), "--kube-version=1.34", "--api-versions=apps/v1/Deployment"}),

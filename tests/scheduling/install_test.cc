@@ -243,6 +243,13 @@ TEST_F(Installed, ASchedulerKeepsItsCertificateFromTheFirstReleaseThroughUpgrade
   extender_.reset();
   cluster_->Helm({"rollback", "assay", "1", "--namespace=placing"});
   EXPECT_TRUE(contents() == released);
+
+  // Once revoked as the manual says, no rollback brings them back.
+  for (const char* name : {"tls", "client"})
+    cluster_->Delete(fmt::format("{}/secrets/assay-extender-{}", kSpace, name));
+  Install(values);
+  EXPECT_THROW(cluster_->Helm({"rollback", "assay", "1", "--namespace=placing"}), std::runtime_error);
+  EXPECT_TRUE(contents().front().is_null());
 }
 
 TEST_F(Installed, WithOnlyRequiredCoresOtherPodsCostNoCallAndAreNotMissed) {

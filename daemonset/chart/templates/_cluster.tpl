@@ -11,10 +11,11 @@ What the chart knows of the cluster. `helm install`, Flux and Argo CD give it th
 {{/*
 The cluster's version as vMAJOR.MINOR.PATCH, or nothing if Helm was not told it. Helm's default is the first release of
 the Kubernetes that it was built with, 1.(N+15) for 3.N and 1.(N+34) for 4.N, or 1.20 in some distributions' builds.
+A --kube-version that equals it cannot be told from it, which is what kubeVersionOverride is for.
 */}}
 {{- define "assay.clusterVersion" -}}
-{{- $version := semver .Capabilities.KubeVersion.Version -}}
-{{- $known := include "assay.seesCluster" . -}}
+{{- $version := semver (.Values.kubeVersionOverride | default .Capabilities.KubeVersion.Version) -}}
+{{- $known := or .Values.kubeVersionOverride (include "assay.seesCluster" .) -}}
 {{- if not $known -}}
 {{- $helm := semver .Capabilities.HelmVersion.Version -}}
 {{- $builtIn := printf "v1.%d.0" (add $helm.Minor (ternary 15 34 (eq (int $helm.Major) 3))) -}}
@@ -46,4 +47,10 @@ yes
 {{- define "assay.onOpenShift" -}}
 {{- $enabled := (.Values.openshift).enabled -}}
 {{- if ternary $enabled (.Capabilities.APIVersions.Has "security.openshift.io/v1") (kindIs "bool" $enabled) }}yes{{ end -}}
+{{- end -}}
+
+{{/* Not empty on GKE. Argo CD gives the version without its suffix. */}}
+{{- define "assay.onGke" -}}
+{{- $version := .Values.kubeVersionOverride | default .Capabilities.KubeVersion.GitVersion -}}
+{{- if or (contains "-gke" $version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}yes{{ end -}}
 {{- end -}}

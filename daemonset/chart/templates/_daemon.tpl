@@ -50,7 +50,18 @@ mount does not keep a process from connecting to a socket, so no folder that hol
 {{- range (.Values.config).pools }}{{ $sections = append $sections (.config).nfd }}{{ end -}}
 {{- $folders := list "/etc/kubernetes/node-feature-discovery/features.d" "/etc/kubernetes/node-feature-discovery/custom.d" -}}
 {{- range compact $sections }}{{ $folders = concat $folders (compact (list .featuresDir .rulesDir)) }}{{ end -}}
-{{- range $folders }}{{ $_ := set $paths (clean .) "DirectoryOrCreate" }}{{ end -}}
+{{- $withSockets := list "/run" "/var/run" "/proc" "/dev" "/var/lib/kubelet" "/var/lib/k0s/kubelet" "/var/snap/microk8s/common/var/lib/kubelet" (.Values.config).kubeletDir -}}
+{{- range (.Values.config).pools }}{{ $withSockets = append $withSockets (.config).kubeletDir }}{{ end -}}
+{{- range $folder := $folders -}}
+{{- $within := printf "%s/" (clean $folder | trimSuffix "/") -}}
+{{- range compact $withSockets -}}
+{{- $other := printf "%s/" (clean . | trimSuffix "/") -}}
+{{- if or (hasPrefix $within $other) (hasPrefix $other $within) -}}
+{{- fail (printf "config.nfd: with labelsOnly, featuresDir and rulesDir are mounted, and %q could lead to the sockets under %s; move the files elsewhere" $folder .) -}}
+{{- end -}}
+{{- end -}}
+{{- $_ := set $paths (clean $folder) "DirectoryOrCreate" -}}
+{{- end -}}
 {{- toJson $paths -}}
 {{- end -}}
 

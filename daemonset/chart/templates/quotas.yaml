@@ -1,4 +1,4 @@
-{{- if contains "-gke" .Capabilities.KubeVersion.GitVersion }}
+{{- if include "assay.onGke" . }}
 {{- range $component := include "assay.components" . | splitList " " }}
 {{- $class := (include "assay.componentValues" (list $ $component) | fromJson).priorityClassName | default "" }}
 {{- if hasPrefix "system-" $class }}
