@@ -234,7 +234,7 @@ config: {pools: [{name: a, nodeSelector: {a: b}, config: {nfd: {featuresDir: /ru
   }
   EXPECT_THAT(paths, ElementsAre("/boot", "/etc/kubernetes/node-feature-discovery/custom.d",
                                  "/etc/kubernetes/node-feature-discovery/features.d", "/etc/os-release", "/lib/modules",
-                                 "/runbooks/Site features", "/sys", "/usr/lib"));
+                                 "/runbooks/Site features", "/sys", "/sys/fs/cgroup", "/usr/lib"));
   EXPECT_THAT(ToJson(chart.Object("ClusterRole")), AllOf(Not(HasSubstr("pods")), Not(HasSubstr("resource.k8s.io"))));
   for (const char* kind : {"MutatingWebhookConfiguration", "Secret", "DeviceClass"})
     EXPECT_THAT(chart.All(kind), IsEmpty());

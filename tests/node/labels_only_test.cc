@@ -79,7 +79,10 @@ spec:
   EXPECT_THAT(node_.Run("cat " + process + "/status"),
               testing::AllOf(HasSubstr("Uid:\t65532\t"), HasSubstr("CapBnd:\t0000000000000000")));
   EXPECT_EQ(node_.Run("cd " + process + "/root; find . -path ./proc -prune -o -type s -print"), "");
-  EXPECT_EQ(node_.Run("awk '$5 ~ /^.host/ && $6 !~ /^ro/' " + process + "/mountinfo"), "");
+  // Of two mounts at one place, the later hides the earlier.
+  EXPECT_EQ(node_.Run("awk '$5 ~ /^.host/ {flags[$5] = $6} END {for (at in flags) if (flags[at] !~ /^ro/) print at}' " +
+                      process + "/mountinfo"),
+            "");
 
   // It finds the labels itself, and has not merely kept them.
   Value removal;

@@ -46,6 +46,8 @@ mount does not keep a process from connecting to a socket, so no folder that hol
 {{- define "assay.readOnlyHostPaths" -}}
 {{- /* Without a type, a node that lacks the folder still gets its pod. */ -}}
 {{- $paths := dict "/sys" "Directory" "/etc/os-release" "File" "/boot" "" "/usr/lib" "" "/lib/modules" "" -}}
+{{- /* Before containerd 2, a mount below a read-only one stays writable. */ -}}
+{{- $_ := set $paths "/sys/fs/cgroup" "Directory" -}}
 {{- $sections := list (.Values.config).nfd -}}
 {{- range (.Values.config).pools }}{{ $sections = append $sections (.config).nfd }}{{ end -}}
 {{- $folders := list "/etc/kubernetes/node-feature-discovery/features.d" "/etc/kubernetes/node-feature-discovery/custom.d" -}}
