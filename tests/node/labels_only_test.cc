@@ -75,7 +75,9 @@ spec:
   EXPECT_THAT(ToJson(node_.Node()["status"]["conditions"]), HasSubstr(R"("reason":"LabelsOnly")"));
   EXPECT_FALSE(node_.cluster().Find("/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/assay-gate"));
 
-  const std::string process = "/proc/" + std::string(Trim(node_.Run("pidof assayd")));
+  // The controller for NFD's objects is the same program.
+  const std::string process(Trim(
+      node_.Run("for id in $(pidof assayd); do if [ -d /proc/$id/root/host/sys ]; then echo /proc/$id; fi; done")));
   EXPECT_THAT(node_.Run("cat " + process + "/status"),
               testing::AllOf(HasSubstr("Uid:\t65532\t"), HasSubstr("CapBnd:\t0000000000000000")));
   EXPECT_EQ(node_.Run("cd " + process + "/root; find . -path ./proc -prune -o -type s -print"), "");
