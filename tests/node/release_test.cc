@@ -29,14 +29,14 @@ TEST(ReleaseOnANode, TheKubeletPullsTheImageAndTheArchiveRunsWithoutTheHostsLibr
   const std::string archive =
       node.Share(Must(ReadFile(release.files().Path(release.archive_name() + ".tar.gz"), 256 * kMiB)));
   // QEMU emulates no NVIDIA card, so a display's folder in sysfs is covered with that of an A100.
-  node.WriteFile("/other/run.sh", fmt::format(R"(cd /other; mkdir bin proc sys dev opt card
+  node.WriteFile("/other/run.sh", fmt::format(R"sh(cd /other; mkdir bin proc sys dev opt card
 cp "$(command -v busybox)" bin/; for name in sh readlink; do ln -s busybox bin/$name; done
 busybox tar -xzf {} --strip-components=1 -C opt
 for folder in proc sys dev; do mount --rbind /$folder $folder; done
 cd card; echo 0x10de >vendor; echo 0x20b0 >device; echo 0x030200 >class; echo 0xa1 >revision; echo 0 >numa_node
 ln -s ../../../../bus/pci/drivers/nvidia driver
 mount --bind . /other/sys/bus/pci/devices/0000:41:00.0
-PATH=/bin /other/bin/busybox chroot /other /opt/assay labels)",
+PATH=/bin /other/bin/busybox chroot /other /opt/assay labels)sh",
                                               archive));
   EXPECT_THAT(Lines(node.Run("busybox unshare -m sh -e /other/run.sh")),
               testing::IsSupersetOf({"assay.node/cpu.cores=4", "assay.node/gpu.nvidia.memory-mib=40960"}));

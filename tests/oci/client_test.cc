@@ -404,7 +404,7 @@ TEST_F(Referrers, TheFallbackTagIsReadOnlyWhereTheApiIsMissing) {
   server_.Push("app:sha256-" + image_.top().digest.substr(7), ReferrersIndex({Artifact("tagged")}));
   for (const auto& [status, answer] : std::map<int, std::string>{{404, "tagged"}, {405, "tagged"}, {403, "HTTP 403"}}) {
     server_.SetFault([code = status](const SeenRequest& request) {
-      return request.path.starts_with("/v2/app/referrers/") ? Reply({code}) : std::nullopt;
+      return request.path.starts_with("/v2/app/referrers/") ? Reply(ServedReply{code}) : std::nullopt;
     });
     EXPECT_THAT(Find(), HasSubstr(answer));
   }
