@@ -15,23 +15,6 @@ void WarnOfStatus(std::string_view probe, const ProbeStatus& status) {
   for (const std::string& error : status.read_errors) LogWarning("{}: {}", probe, error);
 }
 
-// The files of --rules, which are on this machine whichever one is asked about.
-Result<std::optional<LocalInputs>> ReadRulesFlag(const Invocation& invocation) {
-  if (!invocation.arguments.Has("rules")) return std::nullopt;
-  Config without_host_files;
-  without_host_files.nfd.features_directory.clear();
-  without_host_files.nfd.rules_directory.clear();
-  auto reader = LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules"));
-  if (!reader) return Fail(Error::Kind::kUsage, "{}", reader.error().message);
-  return reader->Read(without_host_files, WallClock::now());
-}
-
-Result<PlanInputs> ReplayNode(const Invocation& invocation, ClusterFacts cluster) {
-  ASSAY_ASSIGN(const std::optional<LocalInputs> own_rules, ReadRulesFlag(invocation));
-  return ReplayMachine(invocation.node->machine, invocation.config, own_rules ? &*own_rules : nullptr,
-                       std::move(cluster));
-}
-
 Result<PlanInputs> DiscoverRoot(const Invocation& invocation, NfdNeeds needs, ClusterFacts cluster) {
   ASSAY_ASSIGN(auto reader, LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules")));
   ASSAY_TRY(RequireMachine(invocation.host));
@@ -81,9 +64,10 @@ NetworkAdapters ProbeNetworkWithWarnings(const Invocation& invocation, const Inv
 }
 
 Result<PlanInputs> DiscoverWithWarnings(const Invocation& invocation, NfdNeeds needs, ClusterFacts cluster) {
-  ASSAY_ASSIGN(PlanInputs inputs, invocation.node != nullptr
-                                      ? ReplayNode(invocation, std::move(cluster))
-                                      : DiscoverRoot(invocation, std::move(needs), std::move(cluster)));
+  const FleetNode* node = invocation.node;
+  ASSAY_ASSIGN(PlanInputs inputs,
+               node != nullptr ? ReplayMachine(node->machine, invocation.config, node->own_rules, std::move(cluster))
+                               : DiscoverRoot(invocation, std::move(needs), std::move(cluster)));
   WarnOfProblems(*inputs.inventory);
   return inputs;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "labels/label_filter.h"
+#include "labels/master_features.h"
 #include "labels/nfd/adoption.h"
 #include "labels/nfd/worker_labels.h"
 #include "labels/own_labels.h"
@@ -20,21 +21,6 @@ constexpr size_t kMaxProblems = 500;
 void AddWorkerAndRuleOrigins(OriginSet& origins) {
   using enum OriginKind;
   for (const OriginKind kind : {kNfdSource, kCustomRule, kFile, kRule, kRuleFile}) origins.AddAll(kind);
-}
-
-// The features that the rules name and that no probe gives, so that only a NodeFeature can.
-StringSet ForeignFeatures(const std::vector<const RuleSet*>& sets) {
-  StringSet names;
-  for (const RuleSet* set : sets) {
-    for (const Rule& rule : set->rules) {
-      for (const Term* term : rule.Terms()) names.insert(Lower(term->feature));
-    }
-  }
-  std::erase_if(names, [own = DefaultNfdSources()](std::string_view name) {
-    const std::string_view source = name.substr(0, name.find('.'));
-    return own.contains(source) || source == "assay" || name == kBackReferences;
-  });
-  return names;
 }
 
 void AddSetsOfKind(RuleSet::Kind kind, const SharedRuleSets& sets, std::vector<const RuleSet*>& chosen) {
@@ -73,19 +59,10 @@ Desired WorkerOutput(const Features& features, const LocalInputs& local, const L
 // What NFD's master does: NodeFeature objects, then NodeFeatureRule objects.
 Desired MasterOutput(Features features, const LocalInputs& local, const ClusterInputs& cluster,
                      const LabelSettings& settings, const RuleHistory& history) {
-  const auto withheld = [published = KeyFilter{.exclude = settings.worker.no_publish_features}](const auto& feature) {
-    return !published.Allows(feature.first);
-  };
-  std::erase_if(features.flags, withheld);
-  std::erase_if(features.attributes, withheld);
-  std::erase_if(features.instances, withheld);
-  Desired reported = MergeNodeFeatures(cluster.node_features, features, settings.policy);
   std::vector<const RuleSet*> sets;
   AddSetsOfKind(RuleSet::Kind::kObject, local.rules, sets);
   AddSetsOfKind(RuleSet::Kind::kObject, cluster.rules, sets);
-  const bool servers_disagree =
-      cluster.node_feature_listing == Listing::kNotServed && cluster.rule_listing == Listing::kComplete;
-  if (!reported.incomplete_sources.empty() || servers_disagree) features.unknown.merge(ForeignFeatures(sets));
+  Desired reported = MakeMasterFeatures(cluster, settings, sets, features);
   Desired desired = RuleOutput(sets, features, settings.policy, history, std::move(reported));
   desired.Merge(cluster.faults);
   // A rule may match on a NodeFeature, or on another rule, that has yet to come.

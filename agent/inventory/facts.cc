@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <map>
 #include <span>
 
@@ -13,6 +14,8 @@ namespace {
 // Devices beyond so many, of accelerators and of adapters, are only counted.
 constexpr size_t kMaxListedDevices = 64;
 constexpr size_t kMaxListedHandlers = 64;
+constexpr std::chrono::minutes kTimeToComeBack(30);
+constexpr const char* kNoDriver = "none";
 
 struct FactSpec {
   // A name, or with a final "*" the beginning of several.
@@ -69,7 +72,7 @@ std::string CountedList(const std::map<std::string, size_t>& counts) {
 }
 
 std::string DriverText(const std::string& driver, const std::string& version) {
-  return driver.empty() ? "none" : std::string(Trim(driver + " " + version));
+  return driver.empty() ? kNoDriver : std::string(Trim(driver + " " + version));
 }
 
 void AddDriverFacts(const std::map<std::string, StringSet>& by_family, StringMap& facts) {
@@ -91,7 +94,8 @@ void AddRuntimeFacts(const Runtime& runtime, StringMap& facts) {
   }
 }
 
-void AddAcceleratorFacts(const Accelerators& devices, StringMap& facts) {
+void AddAcceleratorFacts(const Accelerators& devices, ObservedFacts& observed) {
+  StringMap& facts = observed.facts;
   std::map<std::string, StringSet> drivers;
   for (const Accelerator& device : std::span(devices).first(std::min(devices.size(), kMaxListedDevices))) {
     const std::string place = fmt::format("{}/{}", ToString(device.kind), device.identity());
@@ -103,6 +107,9 @@ void AddAcceleratorFacts(const Accelerators& devices, StringMap& facts) {
       ++partitions[part.profile.empty() ? std::string(ToString(part.kind)) : part.profile];
     }
     SetFact(facts, "partitions/" + place, CountedList(partitions));
+    // The driver may be loaded long after the boot in which the card was swapped.
+    if (device.access.uuid.empty()) observed.awaiting_driver.insert(FactText("uuid/" + place));
+    if (device.driver.empty()) observed.awaiting_driver.insert(FactText("partitions/" + place));
     drivers[fmt::format("{}.{}", ToString(device.kind), device.vendor)].insert(
         DriverText(device.driver, device.driver_version));
   }
@@ -118,7 +125,8 @@ bool MayBeAdapterOfPods(const NetworkAdapter& adapter) {
   return MatchesAnyWildcard(kIds, adapter.ids);
 }
 
-void AddAdapterFacts(const NetworkAdapters& adapters, StringMap& facts) {
+void AddAdapterFacts(const NetworkAdapters& adapters, ObservedFacts& observed) {
+  StringMap& facts = observed.facts;
   std::map<std::string, StringSet> drivers;
   size_t count = 0;
   for (const NetworkAdapter& adapter : adapters) {
@@ -130,6 +138,7 @@ void AddAdapterFacts(const NetworkAdapters& adapters, StringMap& facts) {
         DriverText(adapter.driver, adapter.driver_version));
     if (MayBeAdapterOfPods(adapter) || ++count > kMaxListedDevices) continue;
     SetFact(facts, "device/nic/" + adapter.pci_address, adapter.ids);
+    if (adapter.driver.empty()) observed.awaiting_driver.insert("partitions/nic/" + adapter.pci_address);
     if (!adapter.virtual_functions.empty()) {
       SetFact(facts, "partitions/nic/" + adapter.pci_address,
               CountedList({{"sriov", adapter.virtual_functions.size()}}));
@@ -159,7 +168,6 @@ bool IsSameThing(const std::string& name, const std::string& before, const std::
 
 // The observed facts, and those of `earlier` against which there is no evidence.
 StringMap MergeFacts(const StringMap& earlier, const ObservedFacts& observed) {
-  constexpr std::string_view kUuidPrefix = "uuid/";
   StringMap facts = observed.facts;
   for (const auto& [name, value] : earlier) {
     const FactSpec& spec = SpecOfFact(name);
@@ -167,10 +175,9 @@ StringMap MergeFacts(const StringMap& earlier, const ObservedFacts& observed) {
       if (LacksOnlyVersion(spec, now->second, value)) now->second = value;
       continue;
     }
-    // Only its driver tells a card's UUID, and that may be loaded long after the boot in which the card was swapped.
-    const bool awaits_driver =
-        name.starts_with(kUuidPrefix) && observed.facts.contains("device/" + name.substr(kUuidPrefix.size()));
-    if (awaits_driver || observed.incomplete_sources.contains(spec.source)) SetFact(facts, name, value);
+    if (observed.awaiting_driver.contains(name) || observed.incomplete_sources.contains(spec.source)) {
+      SetFact(facts, name, value);
+    }
   }
   return facts;
 }
@@ -189,6 +196,23 @@ std::vector<FactChange> ChangesOfFacts(const NodeInventory& earlier, const Strin
     changes.push_back({time, std::string(spec.kind), name, before, after});
   }
   return changes;
+}
+
+// After a boot, an operator loads a driver and makes partitions and virtual functions some minutes after the daemon has
+// started. Once they are back as they were, their absence is forgotten, or reboots would push out all other history.
+void AddToHistory(const FactChange& change, WallClock::time_point now, std::vector<FactChange>& history) {
+  const auto is_undone_loss = [&](const FactChange& earlier) {
+    return earlier.fact == change.fact && earlier.before == change.after &&
+           (earlier.after.empty() || earlier.after == kNoDriver) &&
+           earlier.time >= FormatTimestamp(now - kTimeToComeBack);
+  };
+  const bool is_set_up_at_boot = change.fact.starts_with("partitions/") || change.fact.starts_with("driver/");
+  const auto loss = is_set_up_at_boot ? std::ranges::find_if(history, is_undone_loss) : history.end();
+  if (loss == history.end()) {
+    history.push_back(change);
+  } else {
+    history.erase(std::ranges::remove(loss, history.end(), change.fact, &FactChange::fact).begin(), history.end());
+  }
 }
 
 // For "device/gpu/ADDRESS", "device/gpu". Empty for a fact that is not of a single device.
@@ -234,8 +258,8 @@ ObservedFacts ObserveFacts(const Inventory& inventory, const Probed<NetworkAdapt
   if (inventory.memory.value) SetFact(facts, "memory", fmt::format("{} GiB", inventory.memory.value->gib));
   facts.merge(SystemFacts(system));
   if (inventory.runtimes.value) AddRuntimeFacts(*inventory.runtimes.value, facts);
-  if (inventory.accelerators.value) AddAcceleratorFacts(*inventory.accelerators.value, facts);
-  if (network.value) AddAdapterFacts(*network.value, facts);
+  if (inventory.accelerators.value) AddAcceleratorFacts(*inventory.accelerators.value, observed);
+  if (network.value) AddAdapterFacts(*network.value, observed);
 
   using enum ProbeId;
   for (const ProbeId probe : {kCpu, kTopology, kMemory, kAccelerators, kRuntimes}) {
@@ -259,7 +283,7 @@ std::vector<FactChange> UpdateFacts(const ObservedFacts& observed, WallClock::ti
   std::erase_if(inventory.incomplete_sources,
                 [&observed](const std::string& source) { return !observed.incomplete_sources.contains(source); });
   std::vector<FactChange>& kept = inventory.changes;
-  kept.insert(kept.end(), changes.begin(), changes.end());
+  for (const FactChange& change : changes) AddToHistory(change, now, kept);
   if (kept.size() > kMaxChanges) kept.erase(kept.begin(), kept.end() - kMaxChanges);
   return changes;
 }

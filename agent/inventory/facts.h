@@ -21,6 +21,8 @@ struct ObservedFacts {
   StringMap facts;
   // The sources that were pending, failed or could not read a file. What they leave out may still be there.
   StringSet incomplete_sources;
+  // The facts of cards that only a driver tells, and that none tells just now.
+  StringSet awaiting_driver;
 };
 
 // As `incomplete_sources` names it. Also for the names of ComparableFacts.

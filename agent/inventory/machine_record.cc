@@ -14,7 +14,7 @@ constexpr size_t kMaxCachedLayouts = 32;
 constexpr size_t kMaxPartsOfCachedLayout = 2000;
 
 constexpr std::string_view kLeftOutOfInventory =
-    "unknown: it has not answered yet, or its result is too large for the inventory";
+    "unknown: it has not answered yet, is too large for the inventory, or is in core.noPublishFeatures";
 
 template <class T>
 Status UnpackIfNeeded(const StringMap& sections, std::string_view name, RecordDetail detail, std::optional<T>& target) {

@@ -19,8 +19,11 @@ constexpr int kMaxPartsAroundCpu = 8;
 constexpr size_t kMaxRecordedPartitions = 4096;
 // The rules of each file have a budget of steps of their own.
 constexpr size_t kMaxRecordedRuleFiles = 128;
-// The catalog copies these texts of a device for each of its partitions and repetitions.
-constexpr size_t kMaxDeviceNameBytes = 512;
+constexpr size_t kMaxRecordedHandlers = 1024;
+constexpr size_t kMaxRecordedEvidenceLines = 8192;
+// These texts are copied for each partition of a device, each repetition, and each key or rule of a file.
+constexpr size_t kMaxRecordedNameBytes = 512;
+constexpr size_t kMaxDeviceDetailBytes = 2 * kKiB;
 constexpr size_t kMaxDevicePathBytes = 16 * kKiB;
 
 bool IsIndexInto(std::optional<int> index, size_t size) {
@@ -51,6 +54,15 @@ size_t BytesOfPaths(const std::vector<std::string>& paths) {
 bool IsSmallAccess(const DeviceAccess& access) {
   const size_t names = access.uuid.size() + access.module_id.size() + access.withheld.value_or("").size();
   return BytesOfPaths(access.nodes) + names <= kMaxDevicePathBytes;
+}
+
+bool HasShortTexts(const Accelerator& device) {
+  size_t details = device.product.size() + device.driver.size() + device.driver_version.size() +
+                   device.pcie_root.size() + device.architecture.size() + device.link_layer.size() +
+                   device.link_group.size();
+  if (const auto& nvidia = device.nvidia) details += nvidia->name.size() + nvidia->clique.size();
+  return device.pci_address.size() + device.id.size() + device.vendor.size() <= kMaxRecordedNameBytes &&
+         details <= kMaxDeviceDetailBytes;
 }
 
 bool IsWholeAttachment(const AttachedDevice& device) {
@@ -86,9 +98,8 @@ Status CheckRecorded(const Accelerators& devices) {
   for (const Accelerator& device : devices) {
     partitions += device.partitions.size();
     const auto is_small = [](const Partition& part) { return IsSmallAccess(part.access); };
-    if (device.pci_address.size() + device.id.size() + device.vendor.size() > kMaxDeviceNameBytes ||
-        !IsNumaNodeId(device.numa_node) || partitions > kMaxRecordedPartitions || !IsSmallAccess(device.access) ||
-        !std::ranges::all_of(device.partitions, is_small)) {
+    if (!HasShortTexts(device) || !IsNumaNodeId(device.numa_node) || partitions > kMaxRecordedPartitions ||
+        !IsSmallAccess(device.access) || !std::ranges::all_of(device.partitions, is_small)) {
       return Invalid("section accelerators: device {} is over a limit", Quoted(device.identity()));
     }
   }
@@ -99,7 +110,8 @@ Status CheckRecorded(const AttachedDevices& devices) {
   int declared = 0;
   for (const AttachedDevice& device : devices) {
     const size_t names = device.declaration.size() + device.id.size() + device.usb_port.size() +
-                         device.parent_address.size() + device.path.size() + device.container_path.size();
+                         device.parent_address.size() + device.path.size() + device.container_path.size() +
+                         device.driver.size() + device.pcie_root.size();
     const bool counted = device.count >= 1 && device.count <= kMaxDeclaredDevices - declared;
     if (!IsWholeAttachment(device) || (!device.declaration.empty() && !counted) || !IsNumaNodeId(device.numa_node) ||
         names + BytesOfPaths(device.pci_addresses) > kMaxDevicePathBytes || !IsSmallAccess(device.access)) {
@@ -110,9 +122,40 @@ Status CheckRecorded(const AttachedDevices& devices) {
   return {};
 }
 
+Status CheckRecorded(const Runtime& runtime) {
+  size_t lines = 0;
+  for (const RuntimeHandler& handler : runtime.handlers) {
+    lines += handler.evidence.size();
+    if (handler.name.size() + handler.version.size() > kMaxRecordedNameBytes) {
+      return Invalid("section runtimes: handler {} is over a limit", Quoted(handler.name));
+    }
+  }
+  if (runtime.handlers.size() > kMaxRecordedHandlers || lines > kMaxRecordedEvidenceLines) {
+    return Invalid("section runtimes: more than the limit of {} handlers or {} lines of evidence", kMaxRecordedHandlers,
+                   kMaxRecordedEvidenceLines);
+  }
+  return {};
+}
+
+Status CheckRecorded(const LocalFiles& local) {
+  for (const auto& [name, file] : local.files) {
+    if (name.size() > kMaxRecordedNameBytes) {
+      return Invalid("section features.d: the name {} is over the limit of {} bytes", Quoted(name),
+                     kMaxRecordedNameBytes);
+    }
+  }
+  return {};
+}
+
 Status CheckRecorded(const std::vector<RuleFileText>& files) {
   size_t bytes = 0;
-  for (const RuleFileText& file : files) bytes += file.text.size();
+  for (const RuleFileText& file : files) {
+    if (file.path.size() > kMaxRecordedNameBytes) {
+      return Invalid("section rules: the path {} is over the limit of {} bytes", Quoted(file.path),
+                     kMaxRecordedNameBytes);
+    }
+    bytes += file.text.size();
+  }
   if (files.size() > kMaxRecordedRuleFiles || bytes > kMaxRecordedRuleBytes) {
     return Invalid("section rules: more than the limit of {} files or {} bytes", kMaxRecordedRuleFiles,
                    kMaxRecordedRuleBytes);

@@ -19,6 +19,8 @@ Status CheckRecordedLayout(const Topology& topology);
 Status CheckRecorded(const Topology& topology);
 Status CheckRecorded(const Accelerators& devices);
 Status CheckRecorded(const AttachedDevices& devices);
+Status CheckRecorded(const Runtime& runtime);
+Status CheckRecorded(const LocalFiles& local);
 Status CheckRecorded(const std::vector<RuleFileText>& files);
 template <class T>
 Status CheckRecorded(const T& /*result*/) {

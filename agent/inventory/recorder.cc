@@ -82,6 +82,7 @@ class MachineRecorder {
     } else {
       Keep(kOfferSection);
     }
+    DropUnpublishedSections();
     DropLargestSections();
     return std::move(sections_);
   }
@@ -201,6 +202,14 @@ class MachineRecorder {
     } else if (!inputs_.group_needs->empty()) {
       Put(kGroupsSection, ProbeGroupFacts(host_, config_.labels.worker, *inputs_.group_needs));
     }
+  }
+
+  // These sections say the same as a feature does.
+  void DropUnpublishedSections() {
+    const KeyFilter published{.exclude = config_.labels.worker.no_publish_features};
+    if (!published.Allows("pci.device")) sections_.erase(ToString(ProbeId::kPci));
+    if (!published.Allows("network.device")) sections_.erase(std::string(kNetworkSection));
+    if (!published.Allows(kCmdlineFeature)) sections_.erase(ToString(ProbeId::kCmdline));
   }
 
   void DropLargestSections() {

@@ -5,6 +5,7 @@
 
 #include "agent/inventory/recorded_features.h"
 #include "agent/plan/device_faults.h"
+#include "lib/base/log.h"
 
 namespace assay {
 namespace {
@@ -124,8 +125,10 @@ SharedCatalog ReplayDevices(const MachineRecord& record, const Config& config, c
 HealthSummary PublishedHealth(const Config& config, const kube::Node& node,
                               const std::vector<kube::ResourceSlice>& slices) {
   if (!config.health.enabled) return {};
-  HealthSummary health =
-      ParseHealthAnnotation(kube::ValueOf(node.annotations, kHealthAnnotation)).value_or(HealthSummary());
+  const std::string& annotation = kube::ValueOf(node.annotations, kHealthAnnotation);
+  Result<HealthSummary> parsed = annotation.empty() ? HealthSummary() : ParseHealthAnnotation(annotation);
+  if (!parsed) LogWarning("the health of its devices is unknown: {}", parsed.error().message);
+  HealthSummary health = std::move(parsed).value_or(HealthSummary());
   // The annotation lists only so many.
   for (const kube::ResourceSlice& slice : slices) {
     for (const kube::Device& device : slice.devices) {

@@ -24,9 +24,13 @@ Result<DeviceFault> ReadFault(const Field& field) {
 }
 
 Result<DeviceFaults> ReadFaults(const Field& field) {
+  constexpr size_t kMaxNameBytes = 512;
   DeviceFaults faults;
   ASSAY_ASSIGN(const auto members, field.Members());
   for (const auto& [key, member] : members) {
+    if (key.size() > kMaxNameBytes) {
+      return field.Reject(fmt::format("has a name over the limit of {} bytes", kMaxNameBytes));
+    }
     ASSAY_ASSIGN(faults[key], ReadFault(member));
   }
   return faults;

@@ -117,12 +117,10 @@ Result<std::string> DiffThisMachine(const Invocation& invocation) {
   return DiffReport(invocation, *node, state, changes, {});
 }
 
-Result<std::string> DiffRecordedNode(const Invocation& invocation, FleetNfdObjects& objects) {
+Result<std::string> DiffRecordedNode(const Invocation& invocation, const FleetNfdObjects& objects) {
   const FleetNode& node = *invocation.node;
   const Config& config = invocation.config;
-  ClusterFacts cluster{.objects = objects.For(node.node.name, config),
-                       .history = RuleHistoryOf(node.node, config.instance).value_or(RuleHistory())};
-  ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation, {}, std::move(cluster)));
+  ASSAY_ASSIGN(PlanInputs inputs, DiscoverWithWarnings(invocation, {}, objects.FactsFor(node.node, config)));
   if (CanPlanSlicesOnce(config)) inputs.devices = ReplayDevices(node.machine, config, &node.node, node.slices);
   inputs.faults = std::make_shared<const DeviceFaults>(PublishedHealth(config, node.node, node.slices).faults);
   const DesiredState state = PlanWithoutServices(inputs, node.slices);

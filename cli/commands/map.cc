@@ -18,6 +18,7 @@ Result<std::string> ListMapFindings(kube::Client& client, const FleetQuery& quer
     const fleet_map::NodeView view = fleet_map::ViewOf(node);
     variants.push_back(twins.Add(node));
     nodes.push_back({node.node.name, MapOfKnown({{"inventory", ToString(node.state)},
+                                                 {"coresProblem", node.cores_problem},
                                                  {"largest", fleet_map::LargestRequestValue(view.largest)},
                                                  {"unhealthy", fleet_map::FindingsValue(view.unhealthy)},
                                                  {"stranded", fleet_map::FindingsValue(view.stranded)}})});

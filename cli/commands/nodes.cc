@@ -46,12 +46,13 @@ struct GroupKey {
   std::string ready;
   InventoryState state = InventoryState::kMissing;
   std::string problem;
+  std::string cores_problem;
   // In the TwinIndex.
   size_t variant = 0;
 
   bool operator<(const GroupKey& other) const {
-    return std::tie(variant, ready, state, problem, labels) <
-           std::tie(other.variant, other.ready, other.state, other.problem, other.labels);
+    return std::tie(variant, ready, state, problem, cores_problem, labels) <
+           std::tie(other.variant, other.ready, other.state, other.problem, other.cores_problem, other.labels);
   }
 
   // The value of assay.node/NAME, or "-".
@@ -91,7 +92,7 @@ std::optional<StringSet> NodesWithADaemon(kube::Client& client, const NodeSelect
 }
 
 GroupKey GroupKeyOf(FleetNode& node, std::string_view instance, const std::optional<StringSet>& with_daemon) {
-  GroupKey key{.state = node.state, .problem = node.problem};
+  GroupKey key{.state = node.state, .problem = node.problem, .cores_problem = node.cores_problem};
   for (auto& [name, value] : node.node.labels) {
     if (InDomain(KeyPrefix(name), kDomain) && key.labels.size() < kMaxLabelsOfGroup)
       key.labels[name] = std::move(value);
@@ -127,6 +128,11 @@ std::string HandlersColumn(const GroupKey& group) {
   return Join(handlers, ",");
 }
 
+std::string FreeCoresColumn(const GroupKey& group, const Vacancy& vacancy) {
+  if (!group.cores_problem.empty()) return "unknown";
+  return vacancy.cores ? std::to_string(*vacancy.cores) : "";
+}
+
 std::string FreeDevicesColumn(const Vacancy& vacancy) {
   if (!vacancy.devices) return "unknown";
   std::vector<std::string> kinds;
@@ -143,7 +149,7 @@ void AddCommonCells(const NodeGroup& group, const Vacancy& vacancy, std::vector<
                                           key.Label("cpu.arch"),
                                           key.Label("cpu.microarch"),
                                           key.Label("cpu.cores"),
-                                          vacancy.cores ? std::to_string(*vacancy.cores) : "",
+                                          FreeCoresColumn(key, vacancy),
                                           key.Label("numa.nodes"),
                                           key.Label("memory.gib"),
                                           DevicesColumn(key),
@@ -190,10 +196,20 @@ std::string WideTable(const std::vector<NodeGroup>& groups) {
   return FormatTable(rows);
 }
 
+// Nothing if there are no nodes.
+std::string ProblemParagraph(std::string_view heading, NodeGroups problems) {
+  std::string text = problems.empty() ? "" : fmt::format("\n{}:\n", heading);
+  for (const auto& [problem, nodes] : problems.Take()) {
+    text += fmt::format("  {}: {}\n", DescribeNodes(nodes), Printable(problem));
+  }
+  return text;
+}
+
 // Groups that differ only in labels or readiness share a line.
 std::string NotesOnGroups(const std::vector<NodeGroup>& groups) {
   NodeGroups apart;
   NodeGroups unknown;
+  NodeGroups unknown_cores;
   for (const NodeGroup& group : groups) {
     const std::vector<Difference>& differences = *group.differences;
     std::string lines;
@@ -207,15 +223,13 @@ std::string NotesOnGroups(const std::vector<NodeGroup>& groups) {
     for (const std::string& node : group.members->nodes) {
       if (!lines.empty()) apart.Add(lines, node);
       if (!group.key->problem.empty()) unknown.Add(group.key->problem, node);
+      if (!group.key->cores_problem.empty()) unknown_cores.Add(group.key->cores_problem, node);
     }
   }
   std::string text = apart.empty() ? "" : "\nNodes that differ from similar nodes:\n";
   for (const auto& [lines, nodes] : apart.Take()) text += fmt::format("  {}\n{}", DescribeNodes(nodes), lines);
-  if (!unknown.empty()) text += "\nShown from their labels alone:\n";
-  for (const auto& [problem, nodes] : unknown.Take()) {
-    text += fmt::format("  {}: {}\n", DescribeNodes(nodes), Printable(problem));
-  }
-  return text;
+  return text + ProblemParagraph("Shown from their labels alone", std::move(unknown)) +
+         ProblemParagraph("Their free cores are unknown", std::move(unknown_cores));
 }
 
 Value NodeGroupValue(const NodeGroup& group) {
@@ -247,6 +261,7 @@ Value NodeGroupValue(const NodeGroup& group) {
                             {"facts", *group.facts},
                             {"differences", differences}});
   if (!key.problem.empty()) value.At("problem") = key.problem;
+  if (!key.cores_problem.empty()) value.At("coresProblem") = key.cores_problem;
   return value;
 }
 

@@ -1,8 +1,11 @@
 #include <algorithm>
 
+#include "cli/cluster.h"
+#include "cli/fleet/nfd_objects.h"
 #include "cli/fleet/on_nodes.h"
 #include "cli/probing.h"
 #include "cli/rule_report.h"
+#include "cli/rule_trial.h"
 #include "labels/rules/needs.h"
 #include "labels/rules/rule_file.h"
 #include "lib/base/log.h"
@@ -26,23 +29,30 @@ Result<RuleFile> ReadRuleFiles(const std::vector<std::string>& paths) {
   return all;
 }
 
-Result<Features> FeaturesFor(const Invocation& invocation, const RuleFile& rules) {
-  if (const auto path = invocation.arguments.Get("features")) return ReadFeatureFile(*path);
+// `objects` are there if the machine is a node of the cluster.
+Result<Evaluation> TryOnMachine(const Invocation& invocation, const RuleFile& rules,
+                                const std::optional<FleetNfdObjects>& objects) {
+  const Config& config = invocation.config;
+  if (const auto path = invocation.arguments.Get("features")) {
+    ASSAY_ASSIGN(Features features, ReadFeatureFile(*path));
+    return TryRules(rules, std::move(features), {config.labels, LocalInputs(), ClusterInputs(), RuleHistory()});
+  }
   NfdNeeds needs;
   for (const RuleSet& set : rules.sets) AddNeeds(set, needs);
   for (const NodeFeature& object : rules.node_features) AddNeeds(object, needs);
-  ASSAY_ASSIGN(const PlanInputs inputs, DiscoverWithWarnings(invocation, needs));
-  return FeaturesOf(*inputs.inventory, inputs.local->features, invocation.config.labels);
+  ClusterFacts cluster = objects ? objects->FactsFor(invocation.node->node, config) : ClusterFacts();
+  ASSAY_ASSIGN(const PlanInputs inputs, DiscoverWithWarnings(invocation, needs, std::move(cluster)));
+  return TryRules(rules, FeaturesOf(*inputs.inventory, inputs.local->features, config.labels),
+                  {config.labels, *inputs.local, *inputs.cluster, *inputs.history});
 }
 
-Result<Evaluation> EvaluateOnMachine(const Invocation& invocation, const RuleFile& rules) {
-  ASSAY_ASSIGN(Features features, FeaturesFor(invocation, rules));
+Result<Evaluation> EvaluateOnMachine(const Invocation& invocation, const RuleFile& rules,
+                                     const std::optional<FleetNfdObjects>& objects) {
+  ASSAY_ASSIGN(Evaluation evaluation, TryOnMachine(invocation, rules, objects));
   PublishPolicy policy = invocation.config.labels.policy;
   // Whoever tests a rule with a taint wants to see it.
   const bool taints_were_off = !policy.enable_taints;
   policy.enable_taints = true;
-  Desired reported = MergeNodeFeatures(rules.node_features, features, policy);
-  Evaluation evaluation = EvaluateRules(rules.sets, features, policy, std::move(reported));
   evaluation.desired = ApplyPublishPolicy(std::move(evaluation.desired), policy);
 
   for (const Problem& problem : evaluation.desired.problems) LogWarning("{}: {}", problem.origin, problem.message);
@@ -52,16 +62,16 @@ Result<Evaluation> EvaluateOnMachine(const Invocation& invocation, const RuleFil
   return evaluation;
 }
 
-Result<std::string> ReportByRule(const Invocation& invocation, const NodeSelection& nodes, const RuleFile& rules) {
-  ASSAY_ASSIGN(const auto client, ConnectToFleet(invocation));
+Result<std::string> ReportByRule(const Invocation& invocation, kube::Client& client, const NodeSelection& nodes,
+                                 const RuleFile& rules, const std::optional<FleetNfdObjects>& objects) {
   FleetRuleReport report;
   const auto add = [&](const Invocation& on_node) -> Status {
-    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(on_node, rules));
+    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(on_node, rules, objects));
     report.Add(on_node.NodeName(), evaluation);
     return {};
   };
   ASSAY_ASSIGN(NodeGroups failures,
-               ForEachMachine(invocation, *client, {.nodes = nodes, .detail = RecordDetail::kEverything}, add));
+               ForEachMachine(invocation, client, {.nodes = nodes, .detail = RecordDetail::kEverything}, add));
   const std::string text = report.TakeText() + "\n" + DescribeFailures(std::move(failures));
   return fmt::format("{}\n", Trim(text));
 }
@@ -72,10 +82,16 @@ Result<std::string> TestRules(const Invocation& invocation) {
     return Fail(Error::Kind::kUsage, "give either --features or nodes of the cluster");
   }
   ASSAY_ASSIGN(const RuleFile rules, ReadRuleFiles(invocation.arguments.GetAll("file")));
+  std::unique_ptr<kube::Client> client;
+  std::optional<FleetNfdObjects> objects;
+  if (selection) {
+    ASSAY_ASSIGN(client, ConnectToFleet(invocation));
+    ASSAY_ASSIGN(objects, FleetNfdObjects::List(*client, *selection).map_error(WithRoleHint));
+  }
   const bool several = SelectsSeveralNodes(invocation.arguments);
   bool faulty = std::ranges::any_of(rules.sets, [](const RuleSet& set) { return !set.Errors().empty(); });
   const auto show = [&](const Invocation& machine) -> Result<std::string> {
-    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(machine, rules));
+    ASSAY_ASSIGN(const Evaluation evaluation, EvaluateOnMachine(machine, rules, objects));
     // Among several nodes, one whose values make a rule fail is only reported.
     if (!several && std::ranges::count(evaluation.trace, RuleTrace::Outcome::kFailed, &RuleTrace::outcome) > 0)
       faulty = true;
@@ -83,7 +99,7 @@ Result<std::string> TestRules(const Invocation& invocation) {
                                            : Serialize(RuleReportValue(evaluation), machine.format);
   };
   ASSAY_ASSIGN(std::string report, several && invocation.format == Format::kText
-                                       ? ReportByRule(invocation, *selection, rules)
+                                       ? ReportByRule(invocation, *client, *selection, rules, objects)
                                        : ShowOnMachines(invocation, {.detail = RecordDetail::kEverything}, show));
   if (faulty) return FailAfter(report, "some rules are invalid or failed; the warnings above say where");
   return report;

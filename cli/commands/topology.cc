@@ -49,6 +49,9 @@ Result<std::string> ShowTopology(const Invocation& invocation) {
                ProbeWithWarnings(invocation, {ProbeId::kCpu, ProbeId::kTopology, ProbeId::kMemory, ProbeId::kPci}));
   const NetworkAdapters adapters = ProbeNetworkWithWarnings(invocation, inventory);
   const FleetNode* node = invocation.node;
+  if (node != nullptr && !node->cores_problem.empty()) {
+    LogWarning("which pods hold cores is unknown: {}", node->cores_problem);
+  }
   if (invocation.format == Format::kText || invocation.format == Format::kSvg) {
     OutlinePart outline = OutlineOf(inventory, adapters);
     if (node != nullptr) {

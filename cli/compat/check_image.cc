@@ -92,7 +92,7 @@ Status CheckCompatibilityFlags(const Invocation& invocation) {
   if (!arguments.Has("compat")) return {};
   ASSAY_TRY(ReadPlatformFilter(arguments));
   ASSAY_TRY(ReadNodeSelection(arguments));
-  return CheckNodeNameIsLocal(invocation);
+  return CheckThisMachineIsMeant(invocation);
 }
 
 Result<std::string> CheckImage(const Invocation& invocation, const oci::Settings& settings, oci::Reference reference,

@@ -140,17 +140,13 @@ std::string CompatibilityReport::ToText() const {
 Value CompatibilityReport::ToValue() const {
   Value groups = Value::List();
   for (const Group* group : SortedGroups()) groups.Append(MachineCheckValue(group->check, group->nodes));
-  StringMap errors;
-  for (const auto& [message, nodes] : failures_) {
-    for (const std::string& node : nodes) errors[node] = message;
-  }
   oci::Reference name = image_;
   if (!name.tag.empty()) name.digest.clear();
   return Value::Map({{"image", name.ToString()},
                      {"digest", image_.digest},
                      {"result", NameOfResult(result())},
                      {"groups", groups},
-                     {"errors", errors}});
+                     {"errors", TextsByNode(failures_)}});
 }
 
 }  // namespace assay::cli

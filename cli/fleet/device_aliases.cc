@@ -23,10 +23,12 @@ std::vector<std::string> AliasesOf(const NetworkAdapter& card) {
 
 // The name of a partition or a share of assay's begins with that of its card.
 std::vector<std::string> AliasesOf(const FleetDevice& device) {
+  // A name in a slice is a DNS label.
+  constexpr size_t kMaxNameBytes = 63;
   std::vector<std::string> aliases = {device.pci_address, device.uuid};
   if (device.driver != kDomain) return aliases;
   for (size_t end = device.name.size(); end != std::string::npos && end > 0; end = device.name.rfind('-', end - 1)) {
-    aliases.push_back(device.name.substr(0, end));
+    if (end <= kMaxNameBytes) aliases.push_back(device.name.substr(0, end));
   }
   return aliases;
 }

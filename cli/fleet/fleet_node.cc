@@ -4,6 +4,12 @@
 
 namespace assay::cli {
 
+int64_t PluginResource::Free() const {
+  int64_t free = allocatable;
+  for (const auto& [pod, held] : holders) free -= std::min(free, held);
+  return free;
+}
+
 DeviceCounts FleetNode::CountDevices() const {
   DeviceCounts counts;
   for (const FleetDevice& device : devices) {
@@ -11,11 +17,8 @@ DeviceCounts FleetNode::CountDevices() const {
     ++count.total;
     if (device.free()) ++count.free;
   }
-  for (const PluginResource& resource : plugin_resources) {
-    int64_t free = resource.allocatable;
-    for (const auto& [pod, held] : resource.holders) free -= std::min(free, held);
-    counts[resource.name] = {free, resource.allocatable};
-  }
+  for (const PluginResource& resource : plugin_resources)
+    counts[resource.name] = {resource.Free(), resource.allocatable};
   return counts;
 }
 

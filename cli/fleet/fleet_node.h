@@ -61,6 +61,8 @@ struct PluginResource {
   int64_t allocatable = 0;
   // By "NAMESPACE/NAME", how many each pod has.
   std::map<std::string, int64_t> holders;
+
+  int64_t Free() const;
 };
 
 struct DeviceCount {
@@ -82,8 +84,12 @@ struct FleetNode {
   std::vector<FactChange> changes;
   MachineRecord machine;
 
-  // Nothing where no cores can be reserved.
+  // Nothing where no cores can be reserved, or where `cores_problem` says why that is unknown.
   std::optional<CoreReport> cores;
+  std::string cores_problem;
+
+  // What ForEachMachine has read from --rules, to stand in for the daemon's. Null without that flag.
+  const LocalInputs* own_rules = nullptr;
 
   // The rest is as FleetQuery asks. `holders_known` is false if something could not be read, and then no device can be
   // called free.

@@ -1,11 +1,8 @@
 #include "cli/fleet/holders.h"
 
 #include <algorithm>
-#include <span>
 
 #include "cli/cluster.h"
-#include "cli/explain/resource_fit.h"
-#include "cli/fleet/device_aliases.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
 #include "names/device_kinds.h"
@@ -14,11 +11,9 @@
 namespace assay::cli {
 namespace {
 
-// After so many nodes, one list of all pods is cheaper than a list for each.
-constexpr size_t kMaxPodLists = 50;
 constexpr size_t kMaxPodsOfHolder = 4;
-constexpr size_t kMaxPluginResources = 32;
-constexpr int64_t kMaxPluginDevices = 1'000'000;
+// Longer than any real UID. That of a pod is copied for each of its NUMA nodes.
+constexpr size_t kMaxPodUidBytes = 64;
 
 // Drivers may put their domain before an attribute's name.
 const kube::DeviceAttribute* FindAttribute(const kube::Device& device, std::initializer_list<std::string_view> names) {
@@ -48,22 +43,6 @@ FleetDevice SummarizeDevice(const std::string& driver, const kube::Device& devic
     if (taint.effect != "None") summary.taint = taint.key + "=" + taint.value;
   }
   return summary;
-}
-
-bool IsPluginResource(std::string_view name) {
-  if (name.find('/') == std::string_view::npos || name.starts_with(kDomain)) return false;
-  return !PluginFamily(name).empty();
-}
-
-std::vector<PluginResource> PluginResourcesOf(const kube::Node& node) {
-  std::vector<PluginResource> resources;
-  for (const auto& [name, quantity] : node.status.allocatable) {
-    if (resources.size() == kMaxPluginResources || !IsPluginResource(name)) continue;
-    const int64_t amount = ParseWholeQuantity(quantity).value_or(0);
-    // Larger ones are amounts of memory.
-    if (amount > 0 && amount <= kMaxPluginDevices) resources.push_back({name, amount});
-  }
-  return resources;
 }
 
 // 1 for "cores-numa-1" and "cores-numa-1-isolated".
@@ -178,54 +157,23 @@ void HolderIndex::AddPool(const PoolKey& key, std::vector<FleetDevice> devices, 
   std::ranges::move(devices, std::back_inserter(node.devices));
 }
 
-const std::vector<HolderIndex::PodSummary>* HolderIndex::PodsOn(const std::string& node, bool all) {
-  if (pods_failed_) return nullptr;
-  if (has_all_pods_) return &pods_[node];
-  has_all_pods_ = ++pod_lists_ > kMaxPodLists;
-  const auto add = [this, all](const Value& object) {
-    const kube::Pod pod = kube::ParsePod(object);
-    if (pod.spec.node_name.empty()) return;
-    PodSummary summary{pod.uid, pod.key()};
-    for (const auto& [name, thousandths] : PodRequests(pod)) {
-      if (!pod.finished() && thousandths > 0 && IsPluginResource(name)) {
-        summary.devices.emplace_back(name, thousandths / 1000);
-      }
-    }
-    if (all || !summary.devices.empty()) pods_[pod.spec.node_name].push_back(std::move(summary));
-  };
-  const Status listed =
-      client_.ListRestarting(has_all_pods_ ? kube::Pods() : kube::Pods().OnNode(node), [this] { pods_.clear(); }, add);
-  if (listed) return &pods_[node];
-  LogWarning("what pods hold is unknown: {}", WithRoleHint(listed.error()).message);
-  pods_failed_ = true;
-  return nullptr;
-}
-
-void HolderIndex::AddHolders(bool pod_names, FleetNode& node) {
+void HolderIndex::AddHolders(HoldingPods& pods, FleetNode& node) {
   NodePools& own = by_node_[node.node.name];
   // A claim may hold a device of a pool that has no slice left.
   own.pools.try_emplace({std::string(kDomain), node.node.name});
   for (auto& [key, pool] : own.pools) AddPool(key, std::move(pool.devices), node);
   own.pools.clear();
 
-  node.plugin_resources = PluginResourcesOf(node.node);
-  const bool names_wanted = pod_names && node.cores && !node.cores->pods.empty();
-  const auto* pods = names_wanted || !node.plugin_resources.empty() ? PodsOn(node.node.name, pod_names) : nullptr;
-  node.holders_known = has_claims_ && !own.over_limit && (pods != nullptr || node.plugin_resources.empty());
-  std::map<std::string_view, std::string_view> names_by_uid;
-  for (const PodSummary& pod : pods != nullptr ? std::span(*pods) : std::span<const PodSummary>()) {
-    names_by_uid.emplace(pod.uid, pod.key);
-    for (const auto& [name, amount] : pod.devices) {
-      const auto resource = std::ranges::find(node.plugin_resources, name, &PluginResource::name);
-      if (resource != node.plugin_resources.end()) resource->holders[pod.key] = amount;
-    }
-  }
+  if (auto resources = pods.plugin_resources.extract(node.node.name))
+    node.plugin_resources = std::move(resources.mapped());
+  node.holders_known = has_claims_ && !own.over_limit && (pods.has_plugin_holders || node.plugin_resources.empty());
   if (!node.cores) return;
   for (const auto& [uid, allocation] : node.cores->pods) {
-    const std::string name(names_by_uid.contains(uid) ? names_by_uid.at(uid) : Truncate(uid, 64));
-    AddPodCores(node.cores->map, allocation.required, {.name = name, .pod_uid = uid}, node.core_holders);
-    AddPodCores(node.cores->map, allocation.best_effort, {.name = name, .required = false, .pod_uid = uid},
-                node.core_holders);
+    CoreHolder pod{.name = kube::ValueOf(pods.names, uid), .pod_uid = std::string(Truncate(uid, kMaxPodUidBytes))};
+    if (pod.name.empty()) pod.name = pod.pod_uid;
+    AddPodCores(node.cores->map, allocation.required, pod, node.core_holders);
+    pod.required = false;
+    AddPodCores(node.cores->map, allocation.best_effort, pod, node.core_holders);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/fleet/fleet_node.h"
-#include "lib/kube/api/pod.h"
+#include "cli/fleet/holding_pods.h"
 #include "lib/kube/api/resource_claim.h"
 #include "lib/kube/client.h"
 
@@ -28,7 +28,7 @@ class HolderIndex {
   void ReadClaims(const Status& slices);
 
   // Each is for one call for a node.
-  void AddHolders(bool pod_names, FleetNode& node);
+  void AddHolders(HoldingPods& pods, FleetNode& node);
   std::vector<kube::ResourceSlice> TakeSlices(const std::string& node);
 
  private:
@@ -51,27 +51,15 @@ class HolderIndex {
     // Of a device that stands for cores.
     int cores = 0;
   };
-  struct PodSummary {
-    std::string uid;
-    std::string key;
-    // Whole amounts of the resources of vendors' plugins.
-    std::vector<std::pair<std::string, int64_t>> devices;
-  };
 
   void AddSlice(kube::ResourceSlice slice, bool whole);
   void AddClaim(const kube::ResourceClaim& claim);
   void AddPool(const PoolKey& key, std::vector<FleetDevice> devices, FleetNode& node) const;
-  // Without `all`, only those with devices. Null if pods cannot be read.
-  const std::vector<PodSummary>* PodsOn(const std::string& node, bool all);
 
   kube::Client& client_;
   bool has_claims_ = false;
   std::map<std::string, NodePools> by_node_;
   std::map<PoolKey, std::vector<Allocation>> allocations_;
-  std::map<std::string, std::vector<PodSummary>> pods_;
-  size_t pod_lists_ = 0;
-  bool has_all_pods_ = false;
-  bool pods_failed_ = false;
 };
 
 }  // namespace assay::cli

@@ -1,14 +1,40 @@
 #include "cli/fleet/nfd_objects.h"
 
+#include "lib/base/names.h"
+#include "publisher/ownership.h"
+
 namespace assay::cli {
+namespace {
+
+// More would make the request's URL too long.
+constexpr size_t kMaxNamesInSelector = 50;
+
+// Nothing for all nodes.
+Result<std::optional<StringSet>> NamesOfSelection(kube::Client& client, const NodeSelection& nodes) {
+  if (nodes.label_selector.empty()) return nodes.names.empty() ? std::nullopt : std::optional(nodes.names);
+  StringSet names;
+  const auto add = [&names](const Value& node) { names.insert(kube::KeyOf(node)); };
+  ASSAY_TRY(client.ListRestarting(kube::Nodes().WithLabels(nodes.label_selector).MetadataOnly(), [] {}, add));
+  return std::optional(std::move(names));
+}
+
+// May have those of other nodes too.
+kube::Collection NodeFeaturesCovering(StringSet names) {
+  std::erase_if(names, [](const std::string& name) { return !IsLabelValue(name); });
+  if (names.empty() || names.size() > kMaxNamesInSelector) return AllNodeFeatures();
+  return AllNodeFeatures().WithLabels(fmt::format("{} in ({})", kNodeFeatureNodeLabel, Join(names, ",")));
+}
+
+}  // namespace
 
 Result<FleetNfdObjects> FleetNfdObjects::List(kube::Client& client, const NodeSelection& nodes,
                                               const std::function<bool(const Value&)>& take) {
   FleetNfdObjects objects(client);
   ASSAY_ASSIGN(objects.rules_, kube::Informer<RuleSet>::ListOnce(client, RuleCollection(), RuleInformerOptions()));
-  const kube::Collection collection =
-      nodes.names.size() == 1 ? NodeFeaturesOf(*nodes.names.begin()) : AllNodeFeatures();
+  ASSAY_ASSIGN(const std::optional<StringSet> names, NamesOfSelection(client, nodes));
+  const kube::Collection collection = names ? NodeFeaturesCovering(*names) : AllNodeFeatures();
   const auto add = [&](const Value& object) {
+    if (names && !names->contains(kube::ValueOf(kube::ParseObjectMeta(object).labels, kNodeFeatureNodeLabel))) return;
     if (take && take(object)) return;
     const auto feature = std::make_shared<const NodeFeature>(ParseNodeFeatureObject(object));
     const auto budget = objects.node_features_.try_emplace(feature->node, kMaxNodeFeatureBytes).first;
@@ -37,6 +63,10 @@ ClusterInputs FleetNfdObjects::For(const std::string& node, const Config& config
     object.namespace_labels = known->second;
   }
   return inputs;
+}
+
+ClusterFacts FleetNfdObjects::FactsFor(const kube::Node& node, const Config& config) const {
+  return {.objects = For(node.name, config), .history = RuleHistoryOf(node, config.instance).value_or(RuleHistory())};
 }
 
 }  // namespace assay::cli

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/plan/cluster_inputs.h"
+#include "agent/plan/discover.h"
 #include "cli/fleet/reader.h"
 #include "lib/base/size_budget.h"
 
@@ -18,6 +19,8 @@ class FleetNfdObjects {
                                       const std::function<bool(const Value&)>& take = nullptr);
 
   ClusterInputs For(const std::string& node, const Config& config) const;
+  // With what the Node records of the rules' earlier runs.
+  ClusterFacts FactsFor(const kube::Node& node, const Config& config) const;
 
  private:
   explicit FleetNfdObjects(kube::Client& client) : client_(&client) {}

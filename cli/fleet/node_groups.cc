@@ -23,6 +23,14 @@ std::vector<NodeGroups::Group> NodeGroups::Take() {
   return groups;
 }
 
+StringMap TextsByNode(const std::vector<NodeGroups::Group>& groups) {
+  StringMap texts;
+  for (const auto& [text, nodes] : groups) {
+    for (const std::string& node : nodes) texts[node] = text;
+  }
+  return texts;
+}
+
 std::string DescribeNodes(const std::vector<std::string>& nodes) {
   constexpr size_t kShown = 5;
   return nodes.size() == 1 ? nodes.front() : fmt::format("{} nodes ({})", nodes.size(), SomeOf(nodes, kShown));

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/text.h"
+
 namespace assay::cli {
 
 // Nodes by some text that they have in common, so that it is said once.
@@ -22,6 +24,9 @@ class NodeGroups {
  private:
   std::map<std::string, std::vector<std::string>> nodes_by_text_;
 };
+
+// For each node, the text of its group.
+StringMap TextsByNode(const std::vector<NodeGroups::Group>& groups);
 
 // "a", or "12 nodes (a, b, c, d, e and 7 more)"
 std::string DescribeNodes(const std::vector<std::string>& nodes);

@@ -55,6 +55,17 @@ class NodeConfigs {
   std::map<std::pair<std::string, std::string>, Parsed> parsed_;
 };
 
+// The files of --rules, which are on this machine whichever one is asked about.
+Result<std::optional<LocalInputs>> ReadRulesFlag(const Invocation& invocation) {
+  if (!invocation.arguments.Has("rules")) return std::nullopt;
+  Config without_host_files;
+  without_host_files.nfd.features_directory.clear();
+  without_host_files.nfd.rules_directory.clear();
+  auto reader = LocalInputReader::Open(invocation.host, invocation.arguments.GetAll("rules"));
+  if (!reader) return Fail(Error::Kind::kUsage, "{}", reader.error().message);
+  return reader->Read(without_host_files, WallClock::now());
+}
+
 Result<std::string> ShowOnOneNode(const Invocation& invocation, kube::Client& client, const FleetQuery& query,
                                   const ShowMachine& show) {
   std::string output;
@@ -87,20 +98,26 @@ Result<std::string> ShowAsGroups(const Invocation& invocation, kube::Client& cli
 // Joins the answers as text, since a tree of Values for thousands of nodes would take gigabytes.
 class AnswerDocument {
  public:
-  explicit AnswerDocument(Format format) : is_json_(format == Format::kJson), format_(format) {}
+  explicit AnswerDocument(Format format)
+      : is_json_(format == Format::kJson), format_(format), text_(is_json_ ? "{\n  \"nodes\": {" : "nodes:") {}
 
   void Add(const std::string& node, std::string_view answer) {
     if (is_json_) {
-      nodes_ += fmt::format("{}\n    \"{}\": {}", nodes_.empty() ? "" : ",", node, Trim(Indented(answer, 4)));
+      text_ += fmt::format("{}\n    \"{}\": {}", has_nodes_ ? "," : "", node, Trim(Indented(answer, 4)));
     } else {
-      nodes_ += fmt::format("\n  \"{}\":\n{}", node, Indented(answer, 4));
+      text_ += fmt::format("\n  \"{}\":\n{}", node, Indented(answer, 4));
     }
+    has_nodes_ = true;
   }
 
-  std::string Finish(const StringMap& errors) const {
+  std::string Finish(const StringMap& errors) && {
     const std::string listed = Indented(Serialize(errors, format_), 2);
-    if (!is_json_) return fmt::format("nodes:{}\nerrors:\n{}\n", nodes_.empty() ? " {}" : nodes_, listed);
-    return fmt::format("{{\n  \"nodes\": {{{}\n  }},\n  \"errors\": {}\n}}\n", nodes_, Trim(listed));
+    if (is_json_) {
+      text_ += fmt::format("\n  }},\n  \"errors\": {}\n}}\n", Trim(listed));
+    } else {
+      text_ += fmt::format("{}\nerrors:\n{}\n", has_nodes_ ? "" : " {}", listed);
+    }
+    return std::move(text_);
   }
 
  private:
@@ -112,7 +129,8 @@ class AnswerDocument {
 
   const bool is_json_;
   const Format format_;
-  std::string nodes_;
+  std::string text_;
+  bool has_nodes_ = false;
 };
 
 Result<std::string> ShowAsDocument(const Invocation& invocation, kube::Client& client, const FleetQuery& query,
@@ -124,11 +142,7 @@ Result<std::string> ShowAsDocument(const Invocation& invocation, kube::Client& c
     return {};
   };
   ASSAY_ASSIGN(NodeGroups failures, ForEachMachine(invocation, client, query, visit));
-  StringMap errors;
-  for (const auto& [message, nodes] : failures.Take()) {
-    for (const std::string& node : nodes) errors[node] = message;
-  }
-  return document.Finish(errors);
+  return std::move(document).Finish(TextsByNode(failures.Take()));
 }
 
 }  // namespace
@@ -138,9 +152,15 @@ std::vector<Flag> WithNodeFlags(std::vector<Flag> flags) {
   return flags;
 }
 
-Status CheckNodeNameIsLocal(const Invocation& invocation) {
+Status CheckThisMachineIsMeant(const Invocation& invocation) {
   const auto name = invocation.GivenNodeName();
-  if (!name || invocation.arguments.Has("root") || name == Environment("NODE_NAME")) return {};
+  if (invocation.arguments.Has("root")) return {};
+  if (!name && invocation.arguments.Has("context")) {
+    return Fail(Error::Kind::kUsage,
+                "this would read this machine, and no node of --context. Give --node, -l or --all, or --root / if you "
+                "mean this machine");
+  }
+  if (!name || name == Environment("NODE_NAME")) return {};
   const std::string host = Lower(kube::HostName());
   // Either may have the domain that the other lacks.
   if (*name == host || name->starts_with(host + ".") || host.starts_with(*name + ".")) return {};
@@ -156,6 +176,7 @@ bool SelectsSeveralNodes(const Arguments& arguments) {
 
 Result<NodeGroups> ForEachMachine(const Invocation& invocation, kube::Client& client, const FleetQuery& query,
                                   const std::function<Status(const Invocation&)>& visit) {
+  ASSAY_ASSIGN(const std::optional<LocalInputs> own_rules, ReadRulesFlag(invocation));
   NodeConfigs configs(invocation);
   Invocation on_node = invocation;
   NodeGroups failures;
@@ -163,6 +184,7 @@ Result<NodeGroups> ForEachMachine(const Invocation& invocation, kube::Client& cl
   const auto answer = [&](FleetNode& node) -> Status {
     if (node.state != InventoryState::kPresent) return Invalid("{}", node.problem);
     ASSAY_ASSIGN(on_node.config, configs.Apply(node));
+    node.own_rules = own_rules ? &*own_rules : nullptr;
     on_node.node = &node;
     return visit(on_node);
   };
@@ -184,7 +206,7 @@ Result<NodeGroups> ForEachMachine(const Invocation& invocation, kube::Client& cl
 Result<std::string> ShowOnMachines(const Invocation& invocation, FleetQuery query, const ShowMachine& show) {
   ASSAY_ASSIGN(const auto selection, ReadNodeSelection(invocation.arguments));
   if (!selection) {
-    ASSAY_TRY(CheckNodeNameIsLocal(invocation));
+    ASSAY_TRY(CheckThisMachineIsMeant(invocation));
     return show(invocation);
   }
   const bool several = SelectsSeveralNodes(invocation.arguments);

@@ -16,8 +16,8 @@ using ShowMachine = std::function<Result<std::string>(const Invocation&)>;
 // A command's own flags, and those that select nodes.
 std::vector<Flag> WithNodeFlags(std::vector<Flag> flags = {});
 
-// An error if --node-name names another machine than the one that would be read.
-Status CheckNodeNameIsLocal(const Invocation& invocation);
+// An error if --node-name or --context suggests another machine than the one that would be read.
+Status CheckThisMachineIsMeant(const Invocation& invocation);
 
 // Whether the flags select nodes, and not just one by name.
 bool SelectsSeveralNodes(const Arguments& arguments);

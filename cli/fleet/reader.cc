@@ -1,7 +1,9 @@
 #include "cli/fleet/reader.h"
 
+#include <algorithm>
 #include <future>
 
+#include "agent/plan/health_record.h"
 #include "cli/cluster.h"
 #include "cli/fleet/holders.h"
 #include "cli/object_names.h"
@@ -13,6 +15,7 @@ namespace {
 
 // Up to so many nodes are read one by one, and more by listing all objects.
 constexpr size_t kFewNodes = 16;
+constexpr size_t kNodesUnpackedAtOnce = 8;
 
 std::string InventoryProblem(const StoredInventory& stored) {
   switch (stored.state) {
@@ -28,37 +31,77 @@ std::string InventoryProblem(const StoredInventory& stored) {
   return "";
 }
 
-// One run of ReadFleet. The inventories are read first and held packed, and the Nodes, which are larger, stream by.
+void AddCoreReport(FleetNode& node) {
+  const std::string& annotation = kube::ValueOf(node.node.annotations, kCoresAnnotation);
+  if (annotation.empty()) return;
+  auto report = ParseCoreReport(annotation);
+  if (!report) node.cores_problem = Truncate(report.error().message, kKiB);
+  if (report && !report->unavailable) node.cores = *std::move(report);
+}
+
+// One run of ReadFleet. The lists are read side by side, so that the API server works on one while another is parsed.
+// The inventories are held packed.
 class FleetReader {
  public:
-  FleetReader(kube::Client& client, const FleetQuery& query, const std::function<Status(FleetNode&)>& visit)
-      : client_(client), query_(query), visit_(visit), holders_(client) {}
+  FleetReader(kube::Client& client, const FleetQuery& query) : client_(client), query_(query), holders_(client) {}
 
-  Status Run() {
-    ASSAY_TRY(ResolveSelection());
-    // The API server works on one list while the other is parsed.
+  Status Run(const std::function<Status(FleetNode&)>& visit) {
+    // Inventories and slices do not have their Node's labels, so a selection is resolved first.
+    const bool selects = !query_.nodes.names.empty() || !query_.nodes.label_selector.empty();
+    if (selects) ASSAY_TRY(ReadSelectedNodes());
     std::future<Status> inventories = std::async(std::launch::async, [this] { return ReadInventories(); });
+    std::future<Status> nodes_and_pods = std::async(std::launch::async, [this, selects]() -> Status {
+      if (!selects) ASSAY_TRY(ListNodes());
+      if (query_.holders) pods_ = ReadHoldingPods(client_, nodes_, query_.pod_names);
+      return {};
+    });
     if (query_.holders || query_.slices) {
       const Status read = holders_.ReadSlices(names_, is_few(), query_.slices);
       if (query_.slices) ASSAY_TRY(read);
       if (query_.holders) holders_.ReadClaims(read);
     }
     ASSAY_TRY(inventories.get());
-    return is_few() ? VisitEachByName() : VisitListed();
+    ASSAY_TRY(nodes_and_pods.get());
+    return VisitAll(visit);
   }
 
  private:
   bool is_few() const { return names_ && names_->size() <= kFewNodes; }
 
-  // Inventories and slices do not have their Node's labels.
-  Status ResolveSelection() {
+  void KeepNode(kube::Node node) {
+    if (query_.detail < RecordDetail::kHardware) {
+      std::erase_if(node.annotations,
+                    [](const auto& it) { return it.first != kCoresAnnotation && it.first != kHealthAnnotation; });
+    }
+    nodes_.push_back(std::move(node));
+  }
+
+  Status ListNodes() {
     const NodeSelection& selection = query_.nodes;
-    if (!selection.names.empty()) names_ = selection.names;
-    if (selection.label_selector.empty()) return {};
-    names_.emplace();
-    const auto add = [this](const Value& node) { names_->insert(kube::KeyOf(node)); };
-    ASSAY_TRY(client_.ListRestarting(kube::Nodes().WithLabels(selection.label_selector), [] {}, add));
-    if (names_->empty()) return Invalid("no Node matches {}", Quoted(selection.label_selector));
+    const auto keep = [&](const Value& object) {
+      if (selection.names.empty() || selection.names.contains(kube::KeyOf(object))) KeepNode(kube::ParseNode(object));
+    };
+    return client_.ListRestarting(kube::Nodes().WithLabels(selection.label_selector), [this] { nodes_.clear(); }, keep);
+  }
+
+  Status GetNodes() {
+    for (const std::string& name : query_.nodes.names) {
+      auto node = client_.Get(kube::Nodes(), name, kube::ParseNode);
+      if (!node && !node.error().not_found()) return Failure(node.error());
+      if (node) KeepNode(*std::move(node));
+    }
+    return {};
+  }
+
+  Status ReadSelectedNodes() {
+    const NodeSelection& selection = query_.nodes;
+    ASSAY_TRY(!selection.names.empty() && selection.names.size() <= kFewNodes ? GetNodes() : ListNodes());
+    StringSet& names = names_.emplace();
+    for (const kube::Node& node : nodes_) names.insert(node.name);
+    for (const std::string& name : selection.names) {
+      if (!names.contains(name)) return Invalid("there is no Node {}; see kubectl get nodes", name);
+    }
+    if (names.empty()) return Invalid("no Node matches {}", Quoted(selection.label_selector));
     return {};
   }
 
@@ -90,47 +133,30 @@ class FleetReader {
     return {};
   }
 
-  Status VisitEachByName() {
-    std::vector<kube::Node> nodes;
-    for (const std::string& name : *names_) {
-      auto node = client_.Get(kube::Nodes(), name, kube::ParseNode);
-      if (!node && !node.error().not_found()) return Failure(node.error());
-      if (node) nodes.push_back(*std::move(node));
-    }
-    for (const kube::Node& node : nodes) visited_.insert(node.name);
-    ASSAY_TRY(CheckAllNamesExist());
-    for (kube::Node& node : nodes) ASSAY_TRY(Visit(std::move(node)));
-    return {};
-  }
-
-  // A list that expires midway starts again.
-  Status VisitListed() {
-    Status visited;
-    const auto visit = [&](const Value& object) {
-      const std::string name = kube::KeyOf(object);
-      if (!visited || (names_ && !names_->contains(name)) || !visited_.insert(name).second) return;
-      visited = Visit(kube::ParseNode(object));
+  // Another thread unpacks the next nodes meanwhile.
+  Status VisitAll(const std::function<Status(FleetNode&)>& visit) {
+    const auto unpack_from = [this](size_t first) {
+      std::vector<FleetNode> batch;
+      const size_t end = std::min(first + kNodesUnpackedAtOnce, nodes_.size());
+      for (size_t i = first; i < end; ++i) batch.push_back(Unpack(std::move(nodes_[i])));
+      return batch;
     };
-    ASSAY_TRY(client_.ListRestarting(kube::Nodes().WithLabels(query_.nodes.label_selector), [] {}, visit));
-    ASSAY_TRY(visited);
-    return CheckAllNamesExist();
-  }
-
-  Status CheckAllNamesExist() const {
-    for (const std::string& name : query_.nodes.names) {
-      if (!visited_.contains(name)) return Invalid("there is no Node {}; see kubectl get nodes", name);
+    std::vector<FleetNode> batch = unpack_from(0);
+    for (size_t next = kNodesUnpackedAtOnce; !batch.empty(); next += kNodesUnpackedAtOnce) {
+      std::future<std::vector<FleetNode>> following = std::async(std::launch::async, unpack_from, next);
+      for (FleetNode& node : batch) ASSAY_TRY(visit(node));
+      batch = following.get();
     }
     return {};
   }
 
-  Status Visit(kube::Node object) {
+  FleetNode Unpack(kube::Node object) {
     FleetNode node{.node = std::move(object)};
     AddInventory(node);
-    auto report = ParseCoreReport(kube::ValueOf(node.node.annotations, kCoresAnnotation));
-    if (report && !report->unavailable) node.cores = *std::move(report);
-    if (query_.holders) holders_.AddHolders(query_.pod_names, node);
+    AddCoreReport(node);
+    if (query_.holders) holders_.AddHolders(pods_, node);
     if (query_.slices) node.slices = holders_.TakeSlices(node.node.name);
-    return visit_(node);
+    return node;
   }
 
   void AddInventory(FleetNode& node) {
@@ -152,14 +178,14 @@ class FleetReader {
 
   kube::Client& client_;
   const FleetQuery& query_;
-  const std::function<Status(FleetNode&)>& visit_;
   // Nothing for all.
   std::optional<StringSet> names_;
-  StringSet visited_;
+  std::vector<kube::Node> nodes_;
   std::map<std::string, StoredInventory> inventories_;
   bool has_inventories_ = true;
   RecordUnpacker unpacker_;
   HolderIndex holders_;
+  HoldingPods pods_;
 };
 
 }  // namespace
@@ -201,7 +227,7 @@ Result<std::unique_ptr<kube::Client>> ConnectToFleet(const Invocation& invocatio
 }
 
 Status ReadFleet(kube::Client& client, const FleetQuery& query, const std::function<Status(FleetNode&)>& visit) {
-  return FleetReader(client, query, visit).Run().map_error(WithRoleHint);
+  return FleetReader(client, query).Run(visit).map_error(WithRoleHint);
 }
 
 }  // namespace assay::cli

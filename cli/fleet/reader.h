@@ -26,6 +26,7 @@ Result<std::optional<NodeSelection>> ReadNodeSelection(const Arguments& argument
 // Each part costs requests or time, so ask only for what is shown.
 struct FleetQuery {
   NodeSelection nodes;
+  // Below kHardware, a Node keeps only the annotations of its cores and its health.
   RecordDetail detail = RecordDetail::kFacts;
   // Whether a cluster without the CRD, or a user who may not read it, gets a warning in place of an error. Every
   // inventory is then missing.
@@ -41,8 +42,8 @@ struct FleetQuery {
 // Connect, with pages of a size that suits ReadFleet.
 Result<std::unique_ptr<kube::Client>> ConnectToFleet(const Invocation& invocation);
 
-// Calls `visit` once for each selected Node, in order of name, and stops at its first error. Only that node is
-// unpacked meanwhile, so keep of it no more than is needed. Nothing that a node publishes makes this fail.
+// Calls `visit` once for each selected Node, in order of name, and stops at its first error. Only a few nodes are
+// unpacked at a time, so keep of each no more than is needed. Nothing that a node publishes makes this fail.
 Status ReadFleet(kube::Client& client, const FleetQuery& query, const std::function<Status(FleetNode&)>& visit);
 
 }  // namespace assay::cli

@@ -151,9 +151,10 @@ std::vector<CoreRun> MergedRuns(std::vector<CoreRun> runs) {
   return merged;
 }
 
-CacheView FinishCache(CacheDraft draft) {
-  draft.runs.push_back({.cores = std::max(draft.shared[0], 0)});
-  draft.runs.push_back({.efficiency = true, .cores = std::max(draft.shared[1], 0)});
+// `rest` is the use of the cores that the report does not have.
+CacheView FinishCache(CacheDraft draft, CoreUse rest) {
+  draft.runs.push_back({.use = rest, .cores = std::max(draft.shared[0], 0)});
+  draft.runs.push_back({.efficiency = true, .use = rest, .cores = std::max(draft.shared[1], 0)});
   return {CacheTitle(draft), draft.cpus.empty() ? "" : PageText(CpuList(draft.cpus)),
           MergedRuns(std::move(draft.runs))};
 }
@@ -178,13 +179,14 @@ std::vector<NumaView> ViewCores(const FleetNode& node, HolderTable& holders) {
   }
   size_t caches = 0;
   for (const auto& [id, numa] : drafts) caches += numa.caches.size();
+  const CoreUse rest = node.cores_problem.empty() ? CoreUse::kShared : CoreUse::kUnknown;
   std::vector<NumaView> views;
   for (auto& [id, numa] : drafts) {
     AttributeClaims(numa);
     NumaView& view = views.emplace_back(std::move(numa.view));
     view.id = id;
     view.packages = PackagesTitle(numa.packages);
-    for (auto& [number, cache] : numa.caches) view.caches.push_back(FinishCache(std::move(cache)));
+    for (auto& [number, cache] : numa.caches) view.caches.push_back(FinishCache(std::move(cache), rest));
     if (caches > kMaxDrawnCaches && view.caches.size() > 1) view.caches = {JoinCaches(view.caches)};
   }
   return views;

@@ -27,10 +27,6 @@ std::string JoinDetails(std::vector<std::string> details) {
   return PageText(Join(details, " · "));
 }
 
-std::string DriverDetail(const std::string& driver, const std::string& version) {
-  return driver.empty() ? "no driver" : std::string(Trim(fmt::format("driver {} {}", driver, version)));
-}
-
 std::string FaultText(const DeviceFault& fault) {
   return PageText(fmt::format("{}: {}", ToString(fault.reason), fault.message));
 }
@@ -41,7 +37,7 @@ DeviceView ViewOfCard(const Accelerator& card) {
           .name = PageText(card.product.empty() ? card.vendor : card.product),
           .address = PageText(card.identity()),
           .details = JoinDetails({card.vendor, card.memory_bytes ? DescribeSize(*card.memory_bytes) : "",
-                                  DriverDetail(card.driver, card.driver_version), unavailable.value_or("")}),
+                                  DescribeDriver(card.driver, card.driver_version), unavailable.value_or("")}),
           .numa_node = card.numa_node,
           .family = fmt::format("{}.{}", ToString(card.kind), card.vendor),
           .fault = card.fault ? FaultText(*card.fault) : ""};
@@ -52,7 +48,7 @@ DeviceView ViewOfCard(const NetworkAdapter& card) {
   return {.kind = kAdapterKind,
           .name = PageText(card.interfaces.empty() ? card.ids : Join(card.interfaces, ", ")),
           .address = PageText(card.pci_address),
-          .details = JoinDetails({card.ids, DriverDetail(card.driver, card.driver_version),
+          .details = JoinDetails({card.ids, DescribeDriver(card.driver, card.driver_version),
                                   functions > 0 ? Counted(functions, "virtual function") : ""}),
           .numa_node = card.numa_node};
 }
@@ -217,12 +213,10 @@ std::vector<PluginView> ViewPlugins(const FleetNode& node, HolderTable& holders)
   for (const PluginResource& resource : node.plugin_resources) {
     PluginView& view = views.emplace_back(
         PluginView{PageText(resource.name), std::string(PluginFamily(resource.name)), resource.allocatable});
-    int64_t free = resource.allocatable;
     for (const auto& [pod, amount] : resource.holders) {
-      free -= std::min(free, amount);
       if (const auto holder = holders.AddPod(pod, view.name, amount)) view.holders[*holder] = amount;
     }
-    if (node.holders_known) view.free = free;
+    if (node.holders_known) view.free = resource.Free();
   }
   return views;
 }

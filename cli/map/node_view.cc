@@ -80,7 +80,11 @@ NodeView ViewOf(const FleetNode& node) {
   if (offers_cores && view.closed.empty()) AssessCapacity(*node.cores, view);
   CountAndCheckDevices(view);
 
-  if (!offers_cores) view.notes.emplace_back("It offers no reserved cores.");
+  if (!node.cores_problem.empty()) {
+    view.notes.push_back("Which cores are free is unknown: " + PageText(node.cores_problem));
+  } else if (!offers_cores) {
+    view.notes.emplace_back("It offers no reserved cores.");
+  }
   if (!node.holders_known) view.notes.emplace_back("Which devices are free is unknown; assay map has warned why.");
   if (holders.over_limit()) view.notes.push_back(fmt::format("Only the first {} holders are named.", kMaxHolders));
   KeepFirst(kMaxDrawnNumaNodes, "NUMA nodes", view.numa_nodes, view.notes);

@@ -33,7 +33,7 @@ struct Holder {
 };
 
 // kShared cores cannot be reserved.
-enum class CoreUse : uint8_t { kShared, kHeld, kBestEffort, kFree };
+enum class CoreUse : uint8_t { kShared, kHeld, kBestEffort, kFree, kUnknown };
 
 // Like cores of one cache. The cluster says how many they are, and not which.
 struct CoreRun {

@@ -13,7 +13,7 @@ namespace {
 // It differs from node to node, where the other labels mostly do not.
 constexpr std::string_view kHostnameLabel = "kubernetes.io/hostname";
 
-constexpr auto kCoreUseNames = std::to_array<std::string_view>({"shared", "held", "best-effort", "free"});
+constexpr auto kCoreUseNames = std::to_array<std::string_view>({"shared", "held", "best-effort", "free", "unknown"});
 constexpr auto kDeviceUseNames =
     std::to_array<std::string_view>({"free", "partly-held", "held", "plugin", "not-offered", "unknown"});
 
@@ -157,6 +157,7 @@ void PageData::Add(const FleetNode& node) {
                             {"variant", twins_.Add(node)},
                             {"labels", labels},
                             {"closed", view.closed},
+                            {"coresUnknown", TrueOrNull(!node.cores_problem.empty())},
                             {"numa", std::move(numa_nodes)},
                             {"devices", std::move(devices)},
                             {"counts", NullIfEmpty(std::move(counts))},

@@ -101,9 +101,7 @@ OutlinePart DevicePart(const Accelerator& device) {
   if (device.integrated) part.details.emplace_back("built in");
   if (device.pci_address.empty() && !device.access.nodes.empty()) part.details.push_back(device.access.nodes.front());
   if (device.memory_bytes) part.details.push_back(DescribeSize(*device.memory_bytes));
-  if (!device.driver.empty()) {
-    part.details.emplace_back(Trim(fmt::format("driver {} {}", device.driver, device.driver_version)));
-  }
+  if (!device.driver.empty()) part.details.push_back(DescribeDriver(device.driver, device.driver_version));
   part.aliases = AliasesOf(device);
   std::map<std::string, size_t> partitions;
   for (const Partition& partition : device.partitions) {
@@ -126,9 +124,7 @@ OutlinePart AdapterPart(const NetworkAdapter& adapter) {
   OutlinePart part{PartType::kDevice, std::string(Trim("NIC " + adapter.pci_address)), adapter.interfaces};
   part.aliases = AliasesOf(adapter);
   if (!adapter.ids.empty()) part.details.push_back(adapter.ids);
-  if (!adapter.driver.empty()) {
-    part.details.emplace_back(Trim(fmt::format("driver {} {}", adapter.driver, adapter.driver_version)));
-  }
+  if (!adapter.driver.empty()) part.details.push_back(DescribeDriver(adapter.driver, adapter.driver_version));
   std::map<std::string_view, std::vector<std::string_view>> by_driver;
   for (const NetworkVirtualFunction& function : adapter.virtual_functions) {
     by_driver[function.driver].push_back(function.pci_address);
@@ -136,7 +132,7 @@ OutlinePart AdapterPart(const NetworkAdapter& adapter) {
   for (const auto& [driver, addresses] : by_driver) {
     OutlinePart& functions = part.children.emplace_back(
         OutlinePart{PartType::kDevice, Counted(addresses.size(), "virtual function"), {AddressRange(addresses)}});
-    if (!driver.empty()) functions.details.push_back(fmt::format("driver {}", driver));
+    if (!driver.empty()) functions.details.push_back(DescribeDriver(driver, ""));
   }
   return part;
 }

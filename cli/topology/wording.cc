@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 
 namespace assay::cli {
 
@@ -18,6 +19,10 @@ std::string DescribeSize(uint64_t bytes) {
 
 std::string Counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string DescribeDriver(std::string_view driver, std::string_view version) {
+  return driver.empty() ? "no driver" : std::string(Trim(fmt::format("driver {} {}", driver, version)));
 }
 
 std::string CpuList(const CpuSet& set) {

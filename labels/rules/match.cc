@@ -241,7 +241,11 @@ bool ReliesOnAbsence(const Term& term) {
 
 bool FeatureView::IsLeftOut(const Term& term) const {
   if (known == nullptr) return false;
-  if (term.name || !term.expressions || term.expressions->empty()) return true;
+  if (term.name) {
+    const auto is_left_out = [this](const std::string& name) { return IsLeftOut(name); };
+    if (term.name->op != Operator::kIn || std::ranges::any_of(term.name->values, is_left_out)) return true;
+  }
+  if (!term.expressions || term.expressions->empty()) return !term.name;
   return std::ranges::any_of(*term.expressions, [this](const auto& each) { return IsLeftOut(each.first); });
 }
 

@@ -29,10 +29,12 @@ void AddTerm(const Term& term, bool templated, NfdNeeds& needs) {
   // A template sees the whole of a matched instance, but of the kernel's options, modules and parameters only those
   // that matched.
   const bool sees_all = templated && !feature.starts_with("kernel.") && feature != "assay.cmdline";
-  if (term.name || !term.expressions || term.expressions->empty() || sees_all) {
-    needs.Add(feature);
-    return;
+  if (term.name || !term.expressions || term.expressions->empty() || sees_all) needs.Add(feature);
+  // Of some features, an inventory has only the elements that are named.
+  if (term.name && term.name->op == Operator::kIn) {
+    for (const std::string& name : term.name->values) needs.Add(feature, name);
   }
+  if (!term.expressions) return;
   for (const auto& expression : *term.expressions) needs.Add(feature, expression.first);
 }
 

@@ -1,5 +1,6 @@
 #include "lib/base/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace assay {
@@ -74,6 +75,11 @@ class JsonTreeBuilder final : public Json::json_sax_t {
 };
 
 void WriteString(const std::string& text, std::string& out) {
+  // Most texts need no escapes, and the library sets up a serializer for each.
+  if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; })) {
+    out.append(1, '"').append(text).append(1, '"');
+    return;
+  }
   out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

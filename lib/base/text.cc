@@ -150,17 +150,22 @@ std::string Quoted(std::string_view text) {
 }
 
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows) {
+  // A wider cell juts out of its column, or one long text would be paid for in every row.
+  constexpr size_t kMaxColumnWidth = 160;
   std::vector<size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Printable(row[i]).size());
+    for (size_t i = 0; i < row.size(); ++i) {
+      const size_t width = Printable(row[i]).size();
+      if (width <= kMaxColumnWidth) widths[i] = std::max(widths[i], width);
+    }
   }
   std::string table;
   for (const auto& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = Printable(row[i]);
-      line.append(cell).append(widths[i] + 2 - cell.size(), ' ');
+      line.append(cell).append(widths[i] - std::min(widths[i], cell.size()) + 2, ' ');
     }
     table.append(line, 0, line.find_last_not_of(' ') + 1).push_back('\n');
   }

@@ -247,9 +247,45 @@ TEST_F(InventoryRecord, TellsChangesWithBeforeAndAfterAndKeepsTheLastOnes) {
   EXPECT_EQ(stored_.changes.front().before, "old");
 }
 
+TEST_F(InventoryRecord, ARebootWhoseDriverAndPartitionsComeLateLeavesNoHistory) {
+  const auto with_gpu = [](const std::string& driver, size_t partitions) {
+    return [=](Inventory& inventory) {
+      Accelerator& gpu = inventory.accelerators.value->at(0);
+      gpu.driver = driver;
+      gpu.partitions.assign(partitions, {.profile = "1g.5gb"});
+    };
+  };
+  RecordWith(with_gpu("nvidia", 7));
+  EXPECT_THAT(RecordWith(with_gpu("", 0)), ElementsAre("driver driver/gpu.nvidia: nvidia 550.107.02 -> none"));
+  EXPECT_THAT(RecordWith(with_gpu("nvidia", 0)), testing::Contains(HasSubstr("7 x 1g.5gb -> none")));
+  RecordWith(with_gpu("nvidia", 3));
+  RecordWith(with_gpu("nvidia", 7));
+  EXPECT_THAT(stored_.changes, IsEmpty());
+
+  RecordWith(with_gpu("nvidia", 0));
+  stored_.changes.at(0).time = FormatTimestamp(WallClock::now() - std::chrono::hours(1));
+  RecordWith(with_gpu("nvidia", 7));
+  EXPECT_EQ(stored_.changes.size(), 2U) << "a longer absence is history";
+}
+
+TEST_F(InventoryRecord, HasNoSectionThatRepeatsAnUnpublishedFeature) {
+  machine_.AddFunction({"0000:77:00.0", 0x0108, 0x144D, 0xA808, "nvme"});
+  paths_.rules = {files_.Write("rules.yaml", R"([{name: r, labels: {a: "@assay.cmdline.root"}}])")};
+  Record();
+  const auto has_all = testing::AllOf(HasSubstr("0000:77:00.0"), HasSubstr("eth0"), HasSubstr("hush"));
+  ASSERT_THAT(AllStoredText(), has_all);
+  paths_.nfd_worker =
+      files_.Write("worker.conf", "core: {noPublishFeatures: [pci.device, network.device, assay.cmdline]}");
+  EXPECT_THAT(Record(), IsEmpty());
+  EXPECT_THAT(AllStoredText(), Not(testing::AnyOf(HasSubstr("0000:77:00.0"), HasSubstr("eth0"), HasSubstr("hush"))));
+  EXPECT_EQ(OutcomeOn(Unpacked(), "{feature: assay.cmdline, matchExpressions: {root: {op: DoesNotExist}}}"),
+            RuleTrace::Outcome::kUndecided);
+}
+
 TEST_F(InventoryRecord, HasOfTheKernelOnlyWhatIsInUseAndARuleOnTheRestIsUndecided) {
   paths_.rules = {files_.Write("rules.yaml", R"([{name: r, labels: {a: b}, matchFeatures: [{feature: assay.cmdline,
       matchExpressions: {intel_iommu: {op: Exists}, quiet: {op: DoesNotExist}}}]},
+      {name: n, labels: {a: b}, matchFeatures: [{feature: kernel.loadedmodule, matchName: {op: In, value: [zfs, nvidia]}}]},
       {name: t, labelsTemplate: a=b, matchFeatures: [{feature: kernel.loadedmodule, matchExpressions: {dummy: {op: Exists}}}]}])")};
   paths_.nfd_worker = files_.Write("worker.conf", "core: {noPublishFeatures: [system.osrelease, system.dmiid]}");
   machine_.Write("/sys/devices/virtual/dmi/id/product_name", "hush\n");
@@ -269,6 +305,10 @@ TEST_F(InventoryRecord, HasOfTheKernelOnlyWhatIsInUseAndARuleOnTheRestIsUndecide
       {"kernel.loadedmodule, matchExpressions: {rdma_ucm: {op: Exists}}", kNotMatched},
       {"kernel.loadedmodule, matchExpressions: {loop: {op: Exists}}", kUndecided},
       {"kernel.loadedmodule, matchExpressions: {loop: {op: DoesNotExist}}", kUndecided},
+      {"kernel.loadedmodule, matchName: {op: In, value: [zfs]}", kNotMatched},
+      {"kernel.loadedmodule, matchName: {op: In, value: [zfs, nvidia]}", kMatched},
+      {"kernel.loadedmodule, matchName: {op: In, value: [zfs, loop]}", kUndecided},
+      {"kernel.loadedmodule, matchName: {op: InRegexp, value: [zfs]}", kUndecided},
       {"kernel.enabledmodule, matchExpressions: {ib_uverbs: {op: Exists}}", kMatched},
       {"kernel.enabledmodule, matchExpressions: {ext4: {op: DoesNotExist}}", kUndecided},
       {"assay.cmdline, matchExpressions: {intel_iommu: {op: In, value: ['on']}}", kMatched},
@@ -337,6 +377,7 @@ TEST_F(InventoryRecord, WhatIsTooLargeIsLeftOutAndCostsNothingElse) {
 TEST_F(InventoryRecord, ASectionThatWouldCrashOrSwellAReaderIsRefused) {
   Record();
   const auto found = [](std::string_view value) { return fmt::format(R"({{"outcome":"found","value":{}}})", value); };
+  const std::string long_text(4 * kKiB, 'a');
   const std::vector<std::array<std::string, 3>> cases = {
       {"layout", R"({"cores":[{"cpus":"0","package":7}]})", "a part that is not there"},
       {"layout", R"({"cores":[{"cpus":"0"},{"cpus":"0-1"}]})", "overlap"},
@@ -349,6 +390,12 @@ TEST_F(InventoryRecord, ASectionThatWouldCrashOrSwellAReaderIsRefused) {
       {"attached", found(R"([{"declaration":"a","usbPort":"1-1","count":2000000000}])"), "over a limit"},
       {"attached", found(R"([{"declaration":"a","path":"/dev/a"}])"), "incomplete"},
       {"rules", fmt::format(R"([{{"text":"{}"}}])", std::string(kMiB, 'a')), "more than the limit"},
+      {"rules", fmt::format(R"([{{"path":"{}"}}])", long_text), "over the limit"},
+      {"features.d", fmt::format(R"({{"files":{{"{}":{{}}}}}})", long_text), "over the limit"},
+      {"runtimes", found(fmt::format(R"({{"handlers":[{{"name":"{}"}}]}})", long_text)), "over a limit"},
+      {"runtimes", found(fmt::format(R"({{"handlers":[{}]}})", Join(std::vector<std::string>(2000, "{}"), ","))),
+       "1024 handlers"},
+      {"accelerators", found(fmt::format(R"([{{"product":"{}"}}])", long_text)), "over a limit"},
       {"nfd/usb", "[", "not valid JSON"}};
   const auto error_with = [this](const std::string& name, const std::string& packed) {
     StringMap sections = stored_.sections;

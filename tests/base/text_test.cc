@@ -29,6 +29,11 @@ TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsOtherUnicode) {
   EXPECT_EQ(Printable("a\x1b[0m\x7f\n\u009b\u202e \u00e9\u2014"), "a\\x1b[0m\\x7f\\n\\u009b\\u202e \u00e9\u2014");
 }
 
+TEST(FormatTable, PadsNoRowToAVeryWideCell) {
+  const std::string wide(100'000, 'x');
+  EXPECT_EQ(FormatTable({{"a", "1"}, {wide, "2"}, {"bcd", "3"}}), "a    1\n" + wide + "  2\nbcd  3\n");
+}
+
 TEST(Text, LinesReadAlikeHoweverSaved) {
   EXPECT_THAT(Lines("\xEF\xBB\xBFone\r\n\r\ntwo\r\n"), ElementsAre("one", "", "two"));
   EXPECT_THAT(Lines("one\n\ntwo"), ElementsAre("one", "", "two"));

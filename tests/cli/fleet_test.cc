@@ -65,6 +65,7 @@ TEST(Twins, AFactWhoseProbeHasNotAnsweredIsUnknownAndNotAbsent) {
 TEST(NodeFlags, ThatContradictEachOtherAreBadUsage) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"topology", "--node-name", "some-other-machine"}, "Give --node some-other-machine"},
+      {{"labels", "--context", "prod"}, "would read this machine"},
       {{"labels", "--node", "a", "--all"}, "only one of"},
       {{"labels", "--all", "--root", "/"}, "leave it out"},
       {{"slices", "--node", "A/b"}, "is not a Node's name"},

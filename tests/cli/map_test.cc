@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <random>
 
+#include "cli/fleet/device_aliases.h"
 #include "cli/map/page_data.h"
 #include "lib/base/json.h"
 #include "tests/support/run.h"
@@ -71,6 +72,15 @@ TEST(MapCores, OfClaimsAreNamedOnlyWhereTheirCacheIsCertain) {
   EXPECT_EQ(DrawnCores(ViewOf(node)), "-AAA AAAA BCC. ....");
   node.ClaimCores("a/three", 1, 3);
   EXPECT_EQ(DrawnCores(ViewOf(node)), "-AAA AAAA ???. ???.");
+}
+
+TEST(MapCores, OfAReportThatCannotBeReadAreUnknownAndNotShared) {
+  SketchedNode node("n");
+  node.cores.reset();
+  node.cores_problem = "malformed groups";
+  const NodeView view = ViewOf(node);
+  EXPECT_EQ(view.numa_nodes.at(0).caches.at(0).runs.at(0).use, CoreUse::kUnknown);
+  EXPECT_THAT(view.notes, ElementsAre("Which cores are free is unknown: malformed groups"));
 }
 
 TEST(MapCapacity, CountsBestEffortCoresButNotThosePromisedToAClaim) {
@@ -163,6 +173,15 @@ TEST(MapDevices, AreUnhealthyByATaintOrByTheAnnotationEvenOnceTheyAreGone) {
 
   node.node.annotations[std::string(kHealthAnnotation)] = "{";
   EXPECT_THAT(ViewOf(node).notes, ElementsAre(HasSubstr("health of its devices is unknown")));
+}
+
+TEST(MapDevices, AVeryLongNameIsNotCopiedForEachOfItsParts) {
+  const std::string name = "gpu" + std::string(2000, '-');
+  EXPECT_LT(Join(cli::AliasesOf(cli::FleetDevice{.driver = "assay.node", .name = name}), "").size(), 4 * kKiB);
+  SketchedNode node("n", kFourGpus);
+  node.node.annotations[std::string(kHealthAnnotation)] =
+      FormatHealthAnnotation({.faults = {{name, {FaultReason::kXid, "79"}}}}, {});
+  EXPECT_THAT(ViewOf(node).notes, ElementsAre(HasSubstr("over the limit of 512 bytes")));
 }
 
 TEST(MapDevices, OfAnyDriverAreDrawnOnTheirCardOrElseByThemselves) {

@@ -239,6 +239,65 @@ TEST_F(FromTheDesk, OneCommandTellsWhichNodesARuleMatchesAndWhatAConfigurationCh
   EXPECT_THAT(Desk({"labels", "--node", "no-such"}).errors, HasSubstr("there is no Node no-such"));
 }
 
+TEST_F(FromTheDesk, ARuleIsTriedAmongTheInstalledRulesAndNodeFeatures) {
+  const std::string card = AddRecorded("card");
+  const std::string plain = AddRecorded("plain");
+  Put(kNodeFeaturesPath,
+      Yaml(fmt::format("{{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeature, metadata: {{name: {0}, labels: "
+                       "{{nfd.node.kubernetes.io/node-name: {0}}}}}, spec: {{labels: {{reported: '1'}}, features: "
+                       "{{flags: {{vendor.card: {{elements: {{fast: {{}}}}}}}}}}}}}}",
+                       card)));
+  ApplyRules("desk-a",
+             "[{name: base, labels: {base: '1'}, matchFeatures: [{feature: vendor.card, matchExpressions: {fast: {op: "
+             "Exists}}}]}]");
+  ApplyRules("desk-b", "[{name: replaced, vars: {stale: '1'}}]");
+  ApplyRules("desk-c", "[{name: last, labels: {taken: theirs}}]");
+  const std::string rules = files_.Write("rules.yaml", R"(
+apiVersion: nfd.k8s-sigs.io/v1alpha1
+kind: NodeFeatureRule
+metadata: {name: desk-b}
+spec:
+  rules:
+  - {name: fast, labels: {fast: "1"}, matchFeatures: [{feature: vendor.card, matchExpressions: {fast: {op: Exists}}}]}
+  - {name: later, labels: {later: "1", taken: ours}, matchFeatures: [{feature: rule.matched, matchExpressions: {base: {op: Exists}, stale: {op: DoesNotExist}}}]})");
+  const ProcessResult all = Desk({"rules", "test", "-f", rules, "-l", Selector()});
+  const std::string outcome = fmt::format("\n  matches {}\n  does not match {}\n", card, plain);
+  EXPECT_THAT(all.output,
+              AllOf(HasSubstr("desk-b/fast" + outcome), HasSubstr("desk-b/later" + outcome), Not(HasSubstr("desk-a"))));
+  EXPECT_THAT(all.errors, HasSubstr("is overridden by rule/desk-c/last"));
+  EXPECT_THAT(
+      DeskJson({"rules", "test", "-f", rules, "--node", card})["labels"].ToStringMap(),
+      ElementsAre(testing::Key("feature.node.kubernetes.io/fast"), testing::Key("feature.node.kubernetes.io/later")));
+}
+
+TEST_F(FromTheDesk, NamesThePodsThatHoldCoresAndCallsACorruptReportUnknown) {
+  cluster_->CreateNamespace(node_);
+  // More than are asked for, or unpacked, at once.
+  constexpr int kNodes = 18;
+  for (int i = 0; i < kNodes; ++i) {
+    const std::string node = AddOther(std::to_string(i));
+    Value pod =
+        Yaml(fmt::format("{{metadata: {{name: holder-{}}}, spec: {{containers: [{{name: c, image: none}}]}}}}", i));
+    pod.At("spec").At("nodeName") = node;
+    const std::string uid = kube::UidOf(cluster_->Create(fmt::format("/api/v1/namespaces/{}/pods", node_), pod));
+    Value patch;
+    patch.At("metadata").At("annotations").At(kCoresAnnotation) = FormatCoreReport(
+        {.map = {.groups = {{.numa_node = 0}}, .reservable = {4}}, .free = {2}, .pods = {{uid, {{2}, {0}}}}});
+    cluster_->MergePatch("/api/v1/nodes/" + node, patch);
+  }
+  const std::string corrupt = AddRecorded("corrupt");
+  cluster_->MergePatch("/api/v1/nodes/" + corrupt, Yaml(R"(metadata: {annotations: {assay.node/cores: '{"v":1}'}})"));
+
+  const std::string page = Desk({"map", "-l", Selector()}).output;
+  for (int i = 0; i < kNodes; ++i) EXPECT_NE(page.find(fmt::format("holder-{}\"", i)), std::string::npos) << i;
+  EXPECT_THAT(DeskJson({"map", "--node", corrupt})["nodes"][corrupt]["coresProblem"].text(),
+              HasSubstr("malformed groups"));
+  EXPECT_THAT(Desk({"nodes", "-l", Selector()}).output,
+              AllOf(ContainsRegex("\n18 [^\n]* 36 "), ContainsRegex("\n1 [^\n]* unknown "),
+                    HasSubstr("free cores are unknown:\n  " + corrupt + ": assay.node/cores: malformed groups")));
+  EXPECT_THAT(Desk({"topology", "--node", corrupt}).errors, HasSubstr("which pods hold cores is unknown"));
+}
+
 TEST_F(FromTheDesk, TellsWhichNodesCanRunAnImageAndNeverGuesses) {
   FaultyRegistry registry;
   const BuiltImage image = SingleImage("linux/amd64");

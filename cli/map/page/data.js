@@ -2,7 +2,7 @@
 // are joined into one module, in the order that page.cc gives.
 
 /**
- * @typedef {'shared' | 'held' | 'best-effort' | 'free'} CoreUse
+ * @typedef {'shared' | 'held' | 'best-effort' | 'free' | 'unknown'} CoreUse
  * @typedef {{use: CoreUse, cores: number, holder?: number, efficiency?: boolean, isolated?: boolean}} CoreRun
  * @typedef {{title?: string, cpus?: string, runs: CoreRun[]}} CoreCache
  * @typedef {{name: string, claim?: boolean, related?: string[], amounts: [what: string, amount: number][]}} Holder
@@ -68,6 +68,7 @@
  * @property {[kind: string, free: number, total: number][]} [counts]
  * @property {DevicePlugin[]} [plugins]
  * @property {Holder[]} [holders]
+ * @property {boolean} [coresUnknown]
  * @property {LargestRequest} [largest]
  * @property {Findings} [unhealthy]
  * @property {Findings} [stranded]

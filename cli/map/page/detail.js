@@ -5,7 +5,9 @@ const MAX_PLUGIN_CELLS = 64;
 const MAX_ADAPTER_LINES = 4;
 const CELLS_IN_BLOCK = 8;
 
-const CORE_USES = {shared: 'shared', held: 'held', 'best-effort': 'held at best effort', free: 'free'};
+const CORE_USES = {
+  shared: 'shared', held: 'held', 'best-effort': 'held at best effort', free: 'free', unknown: 'of unknown use',
+};
 const DEVICE_USES = {
   free: 'free', 'partly-held': 'partly held', held: 'held', plugin: 'via device plugin',
   'not-offered': 'not offered', unknown: 'use unknown',

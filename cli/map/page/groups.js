@@ -92,6 +92,7 @@ function nodeTile(node) {
   // Best-effort cores are why more can fit than is free.
   const isTerse = cores.bestEffort > 0;
   const vacancy = isTerse ? `${cores.free} free, ${cores.bestEffort} best effort` : `${counted(cores.free, 'core')} free`;
+  const noVacancy = node.coresUnknown ? 'free cores unknown' : 'no reservable cores';
   const room = node.largest ? `fits ${node.largest.numa}${isTerse ? '' : ' aligned'}` : node.closed;
   return element(
       'div', 'tile',
@@ -99,7 +100,7 @@ function nodeTile(node) {
       columns.length > 0 && element('span', 'tile-numa', ...columns), devicePips(devicesOn(node)),
       ...(node.plugins ?? []).slice(0, 2).map(pluginPips),
       element('span', 'tile-foot',
-              element('span', '', cores.total > 0 ? vacancy : 'no reservable cores'),
+              element('span', '', cores.total > 0 ? vacancy : noVacancy),
               element('span', '', room)));
 }
 
