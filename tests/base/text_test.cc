@@ -26,7 +26,8 @@ std::string RandomText(std::mt19937& random, std::string_view alphabet, size_t l
 }
 
 TEST(Printable, EscapesWhatATerminalWouldObeyAndKeepsOtherUnicode) {
-  EXPECT_EQ(Printable("a\x1b[0m\x7f\n\u009b\u202e \u00e9\u2014"), "a\\x1b[0m\\x7f\\n\\u009b\\u202e \u00e9\u2014");
+  EXPECT_EQ(Printable("a\x1b[0m\x7f\n\u009b\u202e\u202c \u00e9\u2014"),
+            "a\\x1b[0m\\x7f\\n\\u009b\\u202e\\u202c \u00e9\u2014");
 }
 
 TEST(FormatTable, PadsNoRowToAVeryWideCell) {
