@@ -98,11 +98,14 @@ add_dependencies(assay-soak assay assayd assay-extender)
 add_test(NAME soak COMMAND assay-soak --for 60s --seed 1)
 set_tests_properties(soak PROPERTIES LABELS cluster TIMEOUT 900)
 
-file(GLOB sources CONFIGURE_DEPENDS demo/*.cc)
-add_executable(assay-demo ${sources})
-target_link_libraries(assay-demo PRIVATE test_support assay::agent_inventory assay::rpc)
+add_library(demo_nodes STATIC demo/demo_node.cc demo/machines.cc)
+target_link_libraries(demo_nodes PUBLIC test_support assay::agent_inventory assay::rpc)
+add_executable(assay-demo demo/demo_cluster.cc demo/main.cc demo/tour.cc)
+target_link_libraries(assay-demo PRIVATE demo_nodes)
 add_dependencies(assay-demo assay assayd assay-extender)
 add_dependencies(cluster_test assay-demo)
+assay_tests(guides cluster demo_nodes registry_lab)
+add_dependencies(guides_test assay assayd assay-extender)
 
 # It links only where ASSAY_SANITIZE has clang's fuzzer-no-link.
 add_executable(assay-fuzz EXCLUDE_FROM_ALL fuzzer/main.cc fuzz/targets.cc)

@@ -78,8 +78,6 @@ void TryExample(const ControlPlane& cluster, Value example) {
     MustRun({"promtool", "check", "config", file});
     return;
   }
-  // No autoscaler runs here.
-  if (example["apiVersion"].text().starts_with("karpenter.sh/")) return;
   const std::string key = example.members().at(0).key;
   if (key == "affinity" || key == "nodeSelector") {
     example.At("containers") = Yaml("[{name: app, image: app}]");
@@ -109,6 +107,8 @@ TEST(Manual, HasOnlyExamplesThatTheApiServerHelmAndTheDaemonAccept) {
   cluster.InstallManifests();
   int examples = 0;
   for (const auto& [path, text] : ManualPages()) {
+    // Those of the guides are applied by tests/guides.
+    if (path.starts_with(SourcePath("docs/guides")) || path == SourcePath("docs/getting-started.md")) continue;
     for (const std::string& block : TextsBetween(text, "```yaml\n", "```")) {
       for (const Value& example : Must(ParseYaml(block, path))) {
         EXPECT_NO_THROW(TryExample(cluster, example)) << path << ":\n" << block;

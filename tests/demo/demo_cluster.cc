@@ -65,8 +65,9 @@ void DemoCluster::StartScheduler() {
 }
 
 void DemoCluster::AddNodes() {
+  const std::vector<std::string> config_flags = {"--config=" + test::SourcePath("tests/demo/config.yaml")};
   for (Machine& machine : MakeMachines()) {
-    nodes_.push_back(std::make_unique<DemoNode>(std::move(machine), *cluster_, *client_));
+    nodes_.push_back(std::make_unique<DemoNode>(std::move(machine), *cluster_, *client_, config_flags));
   }
   ServeUntil([this] { return AreNodesPublished(); });
 }

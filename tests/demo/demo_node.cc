@@ -6,6 +6,7 @@
 #include "allocator/cores/pod_request.h"
 #include "allocator/devices/claim_grant.h"
 #include "lib/base/quantity.h"
+#include "lib/http/client.h"
 #include "tests/support/paths.h"
 
 namespace assay::demo {
@@ -14,6 +15,10 @@ namespace {
 using test::Must;
 
 bool IsDaemonPod(const kube::Pod& pod) { return pod.in_namespace == "assay" && pod.FindOwner("DaemonSet") != nullptr; }
+
+bool NeedsDaemon(const kube::Pod& pod) {
+  return !ReadPodRequest(pod).containers.empty() || !ReadPodClaims(pod).uses.empty();
+}
 
 Value RunningStatus(const kube::Pod& pod) {
   Value status = test::Yaml("{phase: Running, conditions: [{type: Ready, status: 'True'}]}");
@@ -42,8 +47,9 @@ nri::Container MainContainerOf(const kube::Pod& pod) {
 
 }  // namespace
 
-DemoNode::DemoNode(Machine machine, test::ControlPlane& cluster, kube::Client& client)
-    : machine_(std::move(machine)), cluster_(cluster), client_(client) {
+DemoNode::DemoNode(Machine machine, test::ControlPlane& cluster, kube::Client& client,
+                   std::vector<std::string> config_flags)
+    : machine_(std::move(machine)), cluster_(cluster), client_(client), config_flags_(std::move(config_flags)) {
   if (machine_.made_up()) {
     runtime_.emplace(*machine_.files);
     kubelet_.emplace(*machine_.files);
@@ -76,11 +82,17 @@ void DemoNode::StartDaemon(const kube::Pod& pod) {
   request.At("spec").At("boundObjectRef").At("name") = pod.name;
   const Value grant = cluster_.Create("/api/v1/namespaces/assay/serviceaccounts/assay/token", request);
   const std::string kubeconfig = cluster_.WriteKubeconfig(Value::Map({{"token", grant["status"]["token"]}}));
-  daemon_.emplace(std::vector<std::string>{test::BuildPath("bin/assayd"), "--node-name", machine_.name, "--root",
-                                           machine_.files->root(), "--kubeconfig", kubeconfig, "--config",
-                                           test::SourcePath("tests/demo/config.yaml"), "--listen", ""},
-                  logs_.Path("assayd"), test::IsolatedEnvironment());
+  std::vector<std::string> command = {test::BuildPath("bin/assayd"), "--node-name=" + machine_.name,
+                                      "--root=" + machine_.files->root(), "--kubeconfig=" + kubeconfig,
+                                      "--listen=" + daemon_port_.address()};
+  command.insert(command.end(), config_flags_.begin(), config_flags_.end());
+  daemon_.emplace(std::move(command), logs_.Path("assayd"), test::IsolatedEnvironment());
   daemon_pod_uid_ = pod.uid;
+}
+
+bool DemoNode::IsDaemonReady() const {
+  const auto response = http::Client().Send({.url = fmt::format("http://{}/readyz", daemon_port_.address())});
+  return response && response->status == 200;
 }
 
 void DemoNode::AnswerDaemon() {
@@ -122,7 +134,8 @@ Status DemoNode::CreateContainer(const kube::Pod& pod, Workload& workload) {
 Status DemoNode::Start(const kube::Pod& pod, Workload& workload) {
   if (IsDaemonPod(pod)) {
     if (!daemon_) StartDaemon(pod);
-  } else if (machine_.made_up() && !workload.has_container) {
+    if (!IsDaemonReady()) return Unavailable("the daemon is not ready");
+  } else if (machine_.made_up() && !workload.has_container && (daemon_ || NeedsDaemon(pod))) {
     ASSAY_TRY(PrepareClaims(pod, workload));
     ASSAY_TRY(CreateContainer(pod, workload));
   }

@@ -22,7 +22,8 @@ using PodsByKey = std::map<std::string, std::shared_ptr<const kube::Pod>>;
 // nothing, but get their cores and devices from that daemon, over NRI and DRA. Failures are thrown.
 class DemoNode {
  public:
-  DemoNode(Machine machine, test::ControlPlane& cluster, kube::Client& client);
+  // `config_flags` name the daemon's configuration files.
+  DemoNode(Machine machine, test::ControlPlane& cluster, kube::Client& client, std::vector<std::string> config_flags);
 
   const Machine& machine() const { return machine_; }
   // Starts the pods that are bound here, and ends those that are deleted. What fails is tried again next time.
@@ -42,6 +43,7 @@ class DemoNode {
 
   void Register() const;
   void StartDaemon(const kube::Pod& pod);
+  bool IsDaemonReady() const;
   void AnswerDaemon();
   Status PrepareClaims(const kube::Pod& pod, Workload& workload);
   Status CreateContainer(const kube::Pod& pod, Workload& workload);
@@ -51,6 +53,7 @@ class DemoNode {
   const Machine machine_;
   test::ControlPlane& cluster_;
   kube::Client& client_;
+  const std::vector<std::string> config_flags_;
   // Only a made-up machine has these two.
   std::optional<test::FakeRuntime> runtime_;
   std::optional<test::FakeKubelet> kubelet_;
@@ -59,6 +62,7 @@ class DemoNode {
   // By the pod's UID.
   std::map<std::string, Workload> workloads_;
   test::Tree logs_;
+  test::LoopbackPort daemon_port_;
   std::string daemon_pod_uid_;
   std::optional<test::Service> daemon_;
 };

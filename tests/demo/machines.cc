@@ -8,9 +8,6 @@ namespace {
 
 using test::FakeMachine;
 
-constexpr std::string_view kOldDriver = "535.183.01";
-constexpr std::string_view kNewDriver = "550.107.02";
-
 struct ServerModel {
   std::string_view instance_type;
   int numa_nodes = 0;
@@ -104,6 +101,20 @@ void InstallNvidiaDriver(const test::Tree& files, std::string_view version) {
   files.Link("/usr/lib64/libcuda.so.1", fmt::format("libcuda.so.{}", version));
 }
 
+// A snapshot asks no container runtime. NVML is left out since it may load modules and make device nodes.
+Machine ThisMachine() {
+  const test::Tree scratch;
+  const std::string archive = scratch.Path("snapshot.tar.gz");
+  const ProcessResult taken = test::RunAssay(
+      {"snapshot", "--file", archive, "--config", scratch.Write("assay.yaml", "nvml: {enabled: false}")});
+  if (taken.exit_code != 0) throw std::runtime_error(taken.errors);
+  auto files = std::make_unique<test::Tree>();
+  test::MustRun({"tar", "--directory", files->root(), "--extract", "--gzip", "--file", archive});
+  return {"this-machine", std::move(files)};
+}
+
+}  // namespace
+
 Machine GpuServer(int number, std::string_view driver) {
   auto machine = MakeServer(kGpuServer);
   for (int index = 0; index < 8; ++index) {
@@ -142,20 +153,6 @@ Machine ArmServer(int number) {
   InstallHandlers(*machine, {"spin"});
   return {fmt::format("arm-{}", number), std::move(machine), std::string(kArmServer.instance_type)};
 }
-
-// A snapshot asks no container runtime. NVML is left out since it may load modules and make device nodes.
-Machine ThisMachine() {
-  const test::Tree scratch;
-  const std::string archive = scratch.Path("snapshot.tar.gz");
-  const ProcessResult taken = test::RunAssay(
-      {"snapshot", "--file", archive, "--config", scratch.Write("assay.yaml", "nvml: {enabled: false}")});
-  if (taken.exit_code != 0) throw std::runtime_error(taken.errors);
-  auto files = std::make_unique<test::Tree>();
-  test::MustRun({"tar", "--directory", files->root(), "--extract", "--gzip", "--file", archive});
-  return {"this-machine", std::move(files)};
-}
-
-}  // namespace
 
 std::vector<Machine> MakeMachines() {
   std::vector<Machine> machines;

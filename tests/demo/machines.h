@@ -9,6 +9,9 @@
 
 namespace assay::demo {
 
+constexpr std::string_view kOldDriver = "535.183.01";
+constexpr std::string_view kNewDriver = "550.107.02";
+
 // Its NVIDIA driver is old at first, and is upgraded while its daemon runs.
 constexpr std::string_view kUpgradedMachine = "gpu-4";
 
@@ -21,6 +24,13 @@ struct Machine {
 
   bool made_up() const { return !instance_type.empty(); }
 };
+
+// "gpu-NUMBER", with 32 cores, eight A100 and two RDMA adapters.
+Machine GpuServer(int number, std::string_view driver);
+// "net-1", with 24 cores and four adapters of eight virtual functions.
+Machine NetworkServer();
+// "arm-NUMBER", with 16 cores.
+Machine ArmServer(int number);
 
 // A snapshot of this machine, so that no daemon touches the machine itself, and the made-up servers.
 std::vector<Machine> MakeMachines();

@@ -75,6 +75,9 @@ class NodeMachine {
   Value DaemonPod() const;
   // The release's webhook runs on the host, since the API server cannot reach a pod of this machine.
   RunningWebhook& webhook() { return webhook_.value(); }
+  // For a test that runs Helm itself: see RunningWebhook.
+  void StopWebhook() { webhook_.reset(); }
+  void StartWebhook();
 
   // Pods are in the namespace "default" unless one is named.
   Value Pod(const std::string& name, const std::string& space = "default") const;
@@ -87,7 +90,6 @@ class NodeMachine {
 
  private:
   void InstallRelease(const std::string& values);
-  void StartWebhook();
   void AwaitRollout() const;
   std::vector<std::string> QemuCommand(const std::string& guest) const;
   void Await(std::string_view what, const std::function<bool()>& condition) const;
