@@ -102,7 +102,7 @@ std::string LabelReference() {
   `mellanox` and so on, or the PCI vendor id for one that assay has no name for.
 - Built-in graphics are counted like any GPU. Their vendor's other labels, such as product and memory, describe them
   only if the machine has no card of that vendor.
-- The daemon adds [`assay.node/cores.isolation`](isolation.md#what-a-node-gives) where it offers cores.
+- The daemon adds [`assay.node/cores.isolation`](isolation.md#requirements) where it offers cores.
 - While a label's origin fails or cannot read a file, the label is not removed.
 
 | Label | Example | Meaning | Origin |

@@ -63,7 +63,7 @@ constexpr auto kConfigKeys = std::to_array<ConfigKey>({
      "The [level](isolation.md) of required cores whose pod names none: `containers`, `exclusive` or `isolated`"},
     {"cores.isolatedNamespaces", schema::Texts, "[]",
      "Patterns for the namespaces whose pods may ask for `isolated`. None means that none may"},
-    {"cores.offerAs", schema::CoreOfferForm, "resource", "Or [`claims`](cores.md#as-claims)"},
+    {"cores.offerAs", schema::CoreOfferForm, "resource", "Or [`claims`](cores.md#cores-as-dra-claims)"},
     {"nri.socket", schema::HostPath, "/var/run/nri/nri.sock", "The host's path"},
     {"nri.nodeLabels", schema::Texts,
      "[topology.kubernetes.io/zone, topology.kubernetes.io/region, kubernetes.io/arch]",
