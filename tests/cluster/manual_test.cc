@@ -4,6 +4,7 @@
 
 #include "agent/config/config_file.h"
 #include "extender/core/images/settings.h"
+#include "labels/rules/compatibility.h"
 #include "lib/base/json.h"
 #include "lib/base/yaml.h"
 #include "tests/lab/control_plane.h"
@@ -87,6 +88,10 @@ void TryExample(const ControlPlane& cluster, Value example) {
   const auto is_section = [&key](const ConfigKey& it) { return Split(it.path, '.').front() == key; };
   if (example.Has("kind")) {
     cluster.Kubectl({"create", "--dry-run=server", "--validate=strict", "--filename=-"}, ToJson(example));
+  } else if (example.Has("compatibilities")) {
+    for (const CompatibilitySet& set : Must(ParseCompatibility(ToYaml(example), "example"))) {
+      EXPECT_THAT(set.rules.Errors(), testing::IsEmpty());
+    }
   } else if (example.Has("deadline")) {
     files.Write("ca.pem", Must(ReadFile(cluster.ca_path(), kMiB)));
     Must(images::LoadSettings(files.Write("images.yaml", ToYaml(example))));
