@@ -100,7 +100,7 @@ CertRotator::Settled CertRotator::Settle(const kube::Secret& own, const WebhookP
 CertRotator::Settled CertRotator::Settle(const kube::Secret& own, const MutualTlsPeer& peer, const Wakeup& stop) {
   const auto found = OnlyObjectOf(*peer_secret_, "Secret", peer.secret);
   // An admin may delete the peer's Secret once it has been copied.
-  const TlsIdentity current = TlsIdentityFrom(own.data);
+  TlsIdentity current = TlsIdentityFrom(own.data);
   if (!found && ExpiryOf(current.pair) > WallClock::now()) return current;
   ASSAY_ASSIGN(const auto other, found);
   if (!other) return std::nullopt;
