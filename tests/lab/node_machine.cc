@@ -221,10 +221,11 @@ void NodeMachine::InstallChartWithoutDaemon(const std::string& values) {
 
 void NodeMachine::InstallRelease(const std::string& values) {
   webhook_.reset();
-  cluster_.Helm(
-      {"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay", "--create-namespace",
-       "--reset-values", "--set=gate.replicas=0", "--set=nfdController.nodeSelector.unscheduled=yes", "--values=-"},
-      values);
+  // Each pod is costly here, so the controller for NFD's objects runs only if `values` turns it on.
+  const std::string defaults = files_.Write("values.yaml", "nfdController: {enabled: false}");
+  cluster_.Helm({"upgrade", "--install", "assay", SourcePath("daemonset/chart"), "--namespace=assay",
+                 "--create-namespace", "--reset-values", "--set=gate.replicas=0", "--values=" + defaults, "--values=-"},
+                values);
   StartWebhook();
 }
 

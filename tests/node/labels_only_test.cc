@@ -41,6 +41,7 @@ class LabelsOnly : public testing::Test {
 
 TEST_F(LabelsOnly, ASwitchKeepsTheLabelsAndLeavesADaemonWithNoHoldOnTheHost) {
   Value values = Yaml(R"(
+nfdController: {enabled: true}
 config: {rescanInterval: "0", nfd: {gracePeriod: "0"}, devices: {declared: [{name: zero, path: /dev/zero}]}}
 nfdWorkerConfig: {sources: {pci: {deviceClassWhitelist: ["02"]}}})");
   const std::string folder = "/etc/kubernetes/node-feature-discovery";
