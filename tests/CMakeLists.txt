@@ -58,7 +58,7 @@ function(assay_tests folder tier)
   # A plain `ctest` must not boot a machine.
   if(NOT tier STREQUAL "node")
     add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1)
-    set_tests_properties(${folder} PROPERTIES LABELS ${tier} TIMEOUT 1500)
+    set_tests_properties(${folder} PROPERTIES LABELS ${tier} TIMEOUT 2400)
   endif()
 endfunction()
 

@@ -10,7 +10,8 @@ BUILD_PACKAGES=(
   libpci-dev libsimdjson-dev libxxhash-dev
 )
 TEST_PACKAGES=(curl jq libyajl2 openssl skopeo util-linux xz-utils)
-BROWSER_PACKAGES=(chromium chromium-driver)
+# The map's page prefers Inter, and its tests check the layout.
+BROWSER_PACKAGES=(chromium chromium-driver fonts-inter)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
 SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev)
