@@ -27,8 +27,6 @@ jobs:
       - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git
       - uses: actions/checkout@v4
         with:
-          # The upgrade tests build on the released commits.
-          fetch-depth: 0
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: mamba-org/setup-micromamba@v2
@@ -65,4 +63,5 @@ jobs:
             "${REGISTRY%%/*}" <<<"$REGISTRY_PASSWORD"
           ./dev release --tag "$GITHUB_REF_NAME" --push "$REGISTRY" \
             --download-url "$GITHUB_SERVER_URL/$GH_REPO/releases/download/$GITHUB_REF_NAME"
-          gh release create "$GITHUB_REF_NAME" --notes-file CHANGELOG.md build/release/*
+          gh release create "$GITHUB_REF_NAME" build/release/* \
+            --notes "See the [changelog]($GITHUB_SERVER_URL/$GH_REPO/blob/$GITHUB_REF_NAME/CHANGELOG.md) before you upgrade."

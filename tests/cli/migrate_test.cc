@@ -74,7 +74,7 @@ TEST(NfdCommandLine, SwitchesGatesAndMistakes) {
   EXPECT_THAT(ErrorOf(NfdFlags::Parse({"-instance"})), HasSubstr("has no value"));
 }
 
-TEST(NfdFiles, UnquotedNumbersMeanWhatTheyMeanToNfd) {
+TEST(NfdSettingsFiles, UnquotedNumbersMeanWhatTheyMeanToNfd) {
   Notes notes;
   const NfdDocument read =
       Must(ParseNfdDocument({"f", R"([03, 0200, "0200", 0280, 0b40, 0x10, 1.50, 10de, 12, 5.4.0, 1e3])"}, notes));
