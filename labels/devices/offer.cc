@@ -85,7 +85,7 @@ void WithholdDevices(const Inventory& inventory, const OfferModes& modes, const 
       device.withheld = fmt::format("devices.offer is never for {}", device.family);
     } else if (mode == OfferMode::kAuto && plugin != plugin_families.end()) {
       device.withheld = fmt::format(
-          "another plugin offers them, or has done so ({}); once it is uninstalled, set {} "
+          "another plugin offers them, or has done so ({}); once it is gone for good, set {} "
           "to always in devices.offer",
           Printable(plugin->second), plugin->first);
     } else if (!cdi) {

@@ -6,6 +6,7 @@
 #include "lib/base/json.h"
 #include "lib/rpc/cri_client.h"
 #include "tests/images/image_fixture.h"
+#include "tests/support/authority.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/running_daemon.h"
 
@@ -71,10 +72,12 @@ providers:
     machine.Write("/etc/cloud-answer", ToJson(answer));
   }
 
-  void Start() {
+  // With the chart's certificates, unless a directory is given.
+  void Start(const std::string& tls_directory = "") {
     listed_.emplace(cluster_.control, "looking", Port());
     Value settings = cluster_.ChartSettings("node.yaml", "server");
     settings.At("nodes").At("listen") = Port().address();
+    if (!tls_directory.empty()) settings.At("nodes").At("tlsDirectory") = tls_directory;
     process.emplace("looking", machine.root(), cluster_.control.kubeconfig(),
                     std::vector<std::string>{"--image-config", machine.Write("/node.yaml", ToJson(settings))});
     process->AwaitReady();
@@ -87,6 +90,10 @@ providers:
     const auto read = [&](const char* name) { return Must(ReadFile(directory + name, kMiB)); };
     const http::TlsOptions tls{read("/ca.crt"), end.empty() ? "" : read("/tls.crt"),
                                end.empty() ? "" : read("/tls.key"), std::string(oci::kNodeLookupServer)};
+    return AskWith(tls, body);
+  }
+
+  static http::Response AskWith(const http::TlsOptions& tls, const std::string& body) {
     return http::Client()
         .Send({"POST", fmt::format("https://{}{}", Port().address(), oci::kNodeLookupPath), {}, body, tls})
         .value_or(http::Response());
@@ -137,9 +144,26 @@ TEST_F(NodeLookup, AnswersOnlyTheWebhookOnlyAboutListedRegistriesAndOnlyWithPlat
   daemon.Start();
   EXPECT_EQ(daemon.Ask("client", about(image)).body, R"({"platforms":["linux/arm64"]})");
   EXPECT_EQ(daemon.Ask("", about(image)).status, 401);
-  EXPECT_EQ(daemon.Ask("server", about(image)).status, 403);
+  // A daemon's certificate is valid for serving alone.
+  EXPECT_EQ(daemon.Ask("server", about(image)).status, 401);
   EXPECT_EQ(daemon.Ask("client", about(arm64_)).status, 403);
   EXPECT_EQ(daemon.Ask("client", "[[[[[[").status, 400);
+}
+
+TEST_F(NodeLookup, RefusesOtherClientsOfAnAuthorityThatTheAdminSupplies) {
+  const Authority authority;
+  const Authority::Issued server = authority.IssueServer();
+  const Tree tls;
+  tls.Write("ca.crt", Must(ReadFile(authority.path(), kMiB)));
+  tls.Write("tls.crt", Must(ReadFile(server.certificate, kMiB)));
+  tls.Write("tls.key", Must(ReadFile(server.key, kMiB)));
+  LookingDaemon daemon(*cluster_);
+  daemon.Start(tls.root());
+  const auto status_for = [&authority](std::string_view client) {
+    return LookingDaemon::AskWith(authority.Trust(authority.IssueClient(std::string(client))), "[[[[[[").status;
+  };
+  EXPECT_EQ(status_for("stranger"), 403);
+  EXPECT_EQ(status_for(oci::kNodeLookupClient), 400);
 }
 
 TEST_F(NodeLookup, ASilentDaemonLeavesTimeToAskTheNext) {

@@ -103,9 +103,9 @@ std::string LabelReference() {
 - Built-in graphics are counted like any GPU. Their vendor's other labels, such as product and memory, describe them
   only if the machine has no card of that vendor.
 - The daemon adds [`assay.node/cores.isolation`](isolation.md#requirements) where it offers cores.
-- While a label's origin fails or cannot read a file, the label is not removed.
+- While a label's source fails or cannot read a file, the label is not removed.
 
-| Label | Example | Meaning | Origin |
+| Label | Example | Meaning | Source |
 |---|---|---|---|
 )";
   for (const LabelSpec& spec : LabelTable()) {

@@ -21,7 +21,7 @@
 {{- $configuration = toYaml $configuration -}}
 {{- $tag := $values.image.tag | default (include "assay.clusterVersion" .) -}}
 {{- if not $tag -}}
-{{- fail "the second scheduler must have the cluster's version, which Helm cannot see; set kubeVersionOverride or scheduler.image.tag" -}}
+{{- fail "the second scheduler must have the cluster's version, which Helm cannot see; set scheduler.image.tag or kubeVersionOverride" -}}
 {{- end -}}
 apiVersion: v1
 kind: ConfigMap
