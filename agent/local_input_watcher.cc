@@ -17,7 +17,9 @@ std::shared_ptr<const LocalInputs> LocalInputWatcher::Refresh(const Config& conf
   const auto now = WallClock::now();
   LocalInputs inputs = reader_.Read(config, now);
   grace_.set_period(config.nfd.grace_period);
+  const bool read_whole = inputs.features.conclusive;
   inputs.features = grace_.Apply(std::move(inputs.features), now);
+  inputs.features_settling = read_whole && !inputs.features.conclusive;
   if (!watching) inputs.rule_faults.problems.push_back({"file", watching.error().message});
   inputs_ = std::make_shared<const LocalInputs>(std::move(inputs));
 

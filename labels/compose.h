@@ -18,6 +18,8 @@ struct LocalInputs {
   SharedRuleSets rules;
   // No output: the problems of rule files, and the origins that those leave undecided.
   Desired rule_faults;
+  // `features` is inconclusive only because the first grace period still runs.
+  bool features_settling = false;
 };
 
 enum class Listing {

@@ -189,11 +189,21 @@ class MachineRecorder {
     const auto is_of_folder = [](const Problem& it) { return it.origin == "config" || it.origin == "rulefile"; };
     if (std::ranges::any_of(inputs_.plan.local->rule_faults.problems, is_of_folder)) return;
     const KeyFilter published{.exclude = config_.labels.worker.no_publish_features};
-    if (published.Allows("local.feature") && published.Allows("local.label")) {
-      Put(kFeatureFilesSection, inputs_.plan.local->features);
-    }
+    if (published.Allows("local.feature") && published.Allows("local.label")) PutFeatureFiles();
     const auto files = ReadRuleFileTexts(host_, config_, inputs_.own_rules, kMaxRecordedRuleBytes);
     if (files && CheckRecorded(*files)) Put(kRuleFilesSection, *files);
+  }
+
+  // The grace period at a daemon's start is no change of the machine, so neither its start nor its end causes a write.
+  void PutFeatureFiles() {
+    const LocalInputs& local = *inputs_.plan.local;
+    if (local.features_settling && previous_.contains(kFeatureFilesSection)) {
+      Keep(kFeatureFilesSection);
+      return;
+    }
+    LocalFiles files = local.features;
+    if (local.features_settling) files.conclusive = true;
+    Put(kFeatureFilesSection, files);
   }
 
   void PutGroupFacts() {

@@ -171,6 +171,31 @@ TEST_F(ClusterRules, FeatureFilesShowWhenTheirFolderAppearsAndExpireWithNoEvent)
   EXPECT_TRUE(LabelBecomes("x.io/brief", std::nullopt));
 }
 
+TEST_F(ClusterRules, TheGracePeriodAtAStartDoesNotRewriteTheInventory) {
+  const std::string path = fmt::format("{}/{}", kInventoriesPath, node_);
+  const auto feature_files = [&] { return cluster_->Get(path)["spec"]["sections"]["features.d"].text(); };
+  WriteFeatures("gfd", "x.io/a=1\n");
+  StartReady();
+  AwaitInventory();
+  const std::string settled = feature_files();
+  ASSERT_NE(settled, "");
+  daemon_.reset();
+  Configure("nfd: {gracePeriod: 10m}");
+
+  // A restart while the file's writer is at work, and then a first start. The new setting causes a write.
+  const Value before = cluster_->Get(path)["spec"];
+  machine_.Remove(fmt::format("{}/gfd", kFeaturesDirectory));
+  StartReady();
+  ASSERT_TRUE(Eventually([&] { return cluster_->Get(path)["spec"] != before; }));
+  EXPECT_EQ(feature_files(), settled);
+  daemon_.reset();
+  cluster_->Delete(path);
+  WriteFeatures("gfd", "x.io/a=1\n");
+  StartReady();
+  AwaitInventory();
+  EXPECT_EQ(feature_files(), settled);
+}
+
 TEST_F(ClusterRules, AFileThatIsReplacedWithinTheGracePeriodLosesNoLabel) {
   Configure("nfd: {gracePeriod: 10m}");
   WriteFeatures("gfd", "x.io/a=1\n");
