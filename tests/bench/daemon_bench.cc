@@ -139,8 +139,8 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   };
   auto daemon = start();
   MeasureChanges(cluster, files, figures);
-  // The inventory follows the last change.
-  std::this_thread::sleep_for(std::chrono::seconds(2));
+  // The inventory follows the last change of features.d once the grace period after the start has passed.
+  std::this_thread::sleep_for(std::chrono::seconds(12));
 
   const size_t requests = cluster.RequestsOf(kNode).size();
   daemon->Get("/metrics");
@@ -153,7 +153,7 @@ void MeasureRunning(test::ControlPlane& cluster, Figures& figures) {
   daemon->Stop(SIGTERM);
   const size_t writes = cluster.WritesOf(kNode).size();
   daemon = start();
-  std::this_thread::sleep_for(std::chrono::seconds(2));
+  std::this_thread::sleep_for(std::chrono::seconds(12));
   figures.push_back({"writes on restart", static_cast<double>(cluster.WritesOf(kNode).size() - writes), "requests", 0});
 }
 
