@@ -139,6 +139,7 @@ std::string Expression::Describe() const {
   if (values.empty()) return std::string(NameOf(op));
   std::vector<std::string> shown;
   const size_t count = ItemsToShow(values.size(), kValuesShown);
+  shown.reserve(count + 1);
   for (size_t i = 0; i < count; ++i) shown.push_back(Quoted(values[i]));
   if (count < values.size()) shown.push_back(fmt::format("and {} more", values.size() - count));
   return fmt::format("{} [{}]", NameOf(op), Join(shown, ", "));
