@@ -30,7 +30,7 @@ TEST(ReleaseOnANode, TheKubeletPullsTheImageAndTheArchiveRunsWithoutTheHostsLibr
       node.Share(Must(ReadFile(release.files().Path(release.archive_name() + ".tar.gz"), 256 * kMiB)));
   // QEMU emulates no NVIDIA card, so a display's folder in sysfs is covered with that of an A100.
   node.WriteFile("/other/run.sh", fmt::format(R"sh(cd /other; mkdir bin proc sys dev opt card
-cp "$(command -v busybox)" bin/; for name in sh readlink; do ln -s busybox bin/$name; done
+cp /usr/bin/busybox bin/; for name in sh readlink; do ln -s busybox bin/$name; done
 busybox tar -xzf {} --strip-components=1 -C opt
 for folder in proc sys dev; do mount --rbind /$folder $folder; done
 cd card; echo 0x10de >vendor; echo 0x20b0 >device; echo 0x030200 >class; echo 0xa1 >revision; echo 0 >numa_node
