@@ -14,7 +14,8 @@ TEST_PACKAGES=(curl jq libyajl2 openssl skopeo util-linux xz-utils)
 BROWSER_PACKAGES=(chromium chromium-driver fonts-inter)
 IMAGE_PACKAGES=(binutils ca-certificates)
 NODE_PACKAGES=(qemu-system-x86 busybox-static debian-archive-keyring e2fsprogs kmod)
-SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev)
+# Without llvm-symbolizer, a report names no function.
+SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
 LINT_PACKAGES=(git clang-format-22 clang-tidy-22 shellcheck)
 KUBERNETES_VERSION=1.34.3
 TOOLS_DIR=${ASSAY_TOOLS_DIR:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/assay}
