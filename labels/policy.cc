@@ -202,9 +202,7 @@ Status ReadRestrictions(const Field& field, PublishPolicy& policy) {
   ASSAY_TRY(field["denyNodeFeatureLabels"].Read(policy.deny_node_feature_labels));
   ASSAY_TRY(CheckSelector(field["nodeFeatureNamespaceSelector"]));
   policy.node_feature_namespaces = kube::ParseLabelSelector(field["nodeFeatureNamespaceSelector"].value());
-  // assay never overwrites another's key, whatever this says.
-  bool unused = false;
-  return field["allowOverwrite"].Read(unused);
+  return field["allowOverwrite"].Read(policy.allow_overwrite);
 }
 
 }  // namespace

@@ -34,8 +34,10 @@ struct PublishPolicy {
   bool deny_node_feature_labels = false;
   kube::LabelSelector node_feature_namespaces;
 
-  // ApplyPublishPolicy ignores this; it is for whoever writes the Node.
+  // ApplyPublishPolicy ignores these; they are for whoever writes the Node.
   bool no_publish = false;
+  // Whether the labels that Karpenter has guessed may be corrected.
+  bool allow_overwrite = true;
 
   // Whether `node_feature_namespaces` looks at more than a namespace's name.
   bool NeedsNamespaceLabels() const;

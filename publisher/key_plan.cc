@@ -9,6 +9,8 @@
 namespace assay {
 namespace {
 
+constexpr std::string_view kKarpenterPoolLabel = "karpenter.sh/nodepool";
+
 std::string_view HowToRemove(KeyKind kind) {
   switch (kind) {
     case KeyKind::kLabel:
@@ -113,6 +115,13 @@ class KeyPlanner {
     return InDomain(KeyPrefix(key.name), kDomain) && !others_.instances.Find(key);
   }
 
+  // Karpenter writes a value for each label that a NodePool or a pod names, without having seen the machine.
+  bool MayBeGuessed(const NodeKey& key) const {
+    return key.kind == KeyKind::kLabel && current_.values.labels.contains(kKarpenterPoolLabel) &&
+           desired_node_.settings && desired_node_.settings->policy.allow_overwrite && !others_.nfd.Find(key) &&
+           !others_.instances.Find(key);
+  }
+
   // A probe's label outside assay's domain is a vendor's. Once that vendor's labeller publishes it through NFD, the two
   // would undo each other's writes.
   bool IsLeftToVendor(const NodeKey& key, const Entry& entry) const {
@@ -126,7 +135,9 @@ class KeyPlanner {
     if (value && IsLeftToVendor(key, entry)) return;
     const bool same = SameValue(key.kind, value, entry.value);
     const bool looks_ours = same && others_.record_lost && !others_.instances.Find(key);
-    if (!value || current_.owned.Find(key) || IsInOwnDomain(key) || looks_ours) {
+    // A right guess in NFD's namespace is taken over too, so that it stays while its origin cannot answer.
+    const bool replaces_guess = MayBeGuessed(key) && (!same || KeyPrefix(key.name) == kDefaultNamespace);
+    if (!value || current_.owned.Find(key) || IsInOwnDomain(key) || looks_ours || replaces_guess) {
       if (!same) plan_.target.values.Set(key, entry.value);
       plan_.target.owned.Set(key, entry.origin.text());
     } else if (!same) {
@@ -136,13 +147,22 @@ class KeyPlanner {
     }
   }
 
+  // For a label that this instance does not own.
+  bool IsFalse(const std::string& label) const {
+    const NodeKey key{KeyKind::kLabel, label};
+    const LabelSettings& settings = *desired_node_.settings;
+    if (IsInOwnDomain(key)) {
+      return MatchesAnyWildcard(desired_node_.desired.false_labels, label) && settings.filter.Allows(label);
+    }
+    // Until the node is ready, the rule that gives the label may not have been listed.
+    const bool ready = desired_node_.readiness && desired_node_.readiness->state == Readiness::State::kReady;
+    return ready && MayBeGuessed(key) && IsKnownToBeFalse(label, settings, desired_node_.desired);
+  }
+
   void RemoveFalseLabels() {
     if (!desired_node_.settings) return;
     std::erase_if(plan_.target.values.labels, [this](const auto& label) {
-      const std::string& name = label.first;
-      return !plan_.target.owned.labels.contains(name) && IsInOwnDomain({KeyKind::kLabel, name}) &&
-             MatchesAnyWildcard(desired_node_.desired.false_labels, name) &&
-             desired_node_.settings->filter.Allows(name);
+      return !plan_.target.owned.labels.contains(label.first) && IsFalse(label.first);
     });
   }
 

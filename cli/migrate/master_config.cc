@@ -40,8 +40,8 @@ Result<Value> ReadNamespaceSelector(const Field& field) {
 
 Status ReadMasterRestrictions(const Field& field, Value& restrictions, Notes& notes) {
   constexpr std::string_view kSwitches =
-      "disableLabels disableAnnotations disableExtendedResources denyNodeFeatureLabels";
-  ASSAY_TRY(NoteUnknownKeys(field, fmt::format("{} nodeFeatureNamespaceSelector allowOverwrite", kSwitches), notes));
+      "disableLabels disableAnnotations disableExtendedResources denyNodeFeatureLabels allowOverwrite";
+  ASSAY_TRY(NoteUnknownKeys(field, fmt::format("{} nodeFeatureNamespaceSelector", kSwitches), notes));
   for (const std::string_view key : Words(kSwitches)) {
     const Field member = MemberInAnyCase(field, key);
     bool is_on = false;

@@ -8,8 +8,8 @@
 #include "labels/label_settings.h"
 #include "labels/rules/evaluate.h"
 
-// Whether a key that NFD published, and that nothing of assay's asks for, is false or merely out of the settings'
-// reach.
+// Whether a key that NFD or an autoscaler has set, and that nothing of assay's asks for, is false or merely out of the
+// settings' reach.
 namespace assay {
 
 // The keys that rules name, where those saw every feature that they ask for and did not match.
@@ -22,5 +22,8 @@ std::set<NodeKey> KeysOfUnsetKernelOptions(const Features& features, const Worke
 // What would make assay give the key, such as "set nfd.master.enableTaints to true". Nothing if the present settings
 // and rules give it wherever it is true, so that its absence is evidence.
 std::optional<std::string> ChangeToProduce(const NodeKey& key, const LabelSettings& settings, const Desired& desired);
+
+// Whether a label in NFD's namespace is missing from `desired` because the machine lacks that feature.
+bool IsKnownToBeFalse(const std::string& label, const LabelSettings& settings, const Desired& desired);
 
 }  // namespace assay

@@ -271,7 +271,7 @@ TEST_F(Migration, FilesOptionsFlagsAndMountsAllReachTheValuesInNfdsOrder) {
         ConfigMap("rules", {{"b.yaml", "[{name: second, labels: {b: yes}}]"}, {".ignored", "{"}}),
         ConfigMap("master", {{"nfd-master.conf",
                               "{ExtraLabelNs: [a.io, '*.b.io'], denyLabelNs: [c.io], enableTaints: true,"
-                              " restrictions: {disableannotations: true}, resyncPeriod: 2h}"}}),
+                              " restrictions: {disableannotations: true, allowOverwrite: false}, resyncPeriod: 2h}"}}),
         ConfigMap("updater", {{"nfd-topology-updater.conf", "excludeList: {'*': [hugepages-2Mi]}"}}),
         Workload("DaemonSet", "discovery", R"yaml(
 nodeSelector: {kubernetes.io/os: linux, discover: "yes"}
@@ -311,7 +311,8 @@ volumes: [{name: conf, configMap: {name: updater}}])")});
   EXPECT_TRUE(IsYaml(Yaml(files_.Read("values.yaml")), R"(
 config:
   nfd:
-    master: {extraLabelNs: [a.io, d.io], denyLabelNs: [e.io], autoDefaultNs: false, restrictions: {disableAnnotations: true}}
+    master: {extraLabelNs: [a.io, d.io], denyLabelNs: [e.io], autoDefaultNs: false,
+             restrictions: {disableAnnotations: true, allowOverwrite: false}}
     featuresDir: /opt/features
     resourceTopology: true
     topologyUpdater: {excludeList: {"*": [hugepages-2Mi]}, podsFingerprint: false}

@@ -295,12 +295,15 @@ TEST_F(Guides, ANodeFromKarpenterIsCorrectedAndHasWhatItsPoolDeclares) {
   InstallOn({ArmServer(1), GpuServer(1, kNewDriver), GpuServer(3, kOldDriver)});
   Guide("docs/guides/autoscaling.md", *desk_).FollowToEnd();
 
-  // As Karpenter registers a node of that pool, with two false labels besides.
+  // As Karpenter registers a node of that pool, with three false labels besides.
   const Value pool = control().Get("/apis/karpenter.sh/v1/nodepools/graviton2")["spec"]["template"];
   const std::string nfd_label = "feature.node.kubernetes.io/kernel-version.major";
+  const std::string x86_label = "feature.node.kubernetes.io/cpu-cpuid.AVX512F";
   Value registration = Value::Map({{"metadata", pool["metadata"]}});
   registration.At("metadata").At("labels").At("assay.node/cpu.cores") = "7310582946";
   registration.At("metadata").At("labels").At(nfd_label) = "99";
+  registration.At("metadata").At("labels").At(x86_label) = "true";
+  registration.At("metadata").At("labels").At("karpenter.sh/nodepool") = "graviton2";
   registration.At("spec").At("taints") = pool["spec"]["startupTaints"];
   cluster_->AddNode(ArmServer(2));
   ASSERT_TRUE(control().MergePatch("/api/v1/nodes/arm-2", registration)["spec"].Has("taints"));
@@ -309,7 +312,8 @@ TEST_F(Guides, ANodeFromKarpenterIsCorrectedAndHasWhatItsPoolDeclares) {
   ASSERT_TRUE(desk_->Await([&] { return !(node = control().GetNode("arm-2"))["spec"].Has("taints"); }));
   const StringMap labels = node["metadata"]["labels"].ToStringMap();
   EXPECT_THAT(labels, testing::IsSupersetOf(pool["metadata"]["labels"].ToStringMap()));
-  EXPECT_THAT(labels, testing::IsSupersetOf(StringMap{{"assay.node/cpu.cores", "16"}, {nfd_label, "99"}}));
+  EXPECT_THAT(labels, testing::IsSupersetOf(StringMap{{"assay.node/cpu.cores", "16"}, {nfd_label, "6"}}));
+  EXPECT_FALSE(labels.contains(x86_label));
   const Value declared = control().Get("/apis/karpenter.sh/v1alpha1/nodeoverlays/reserved-cores")["spec"]["capacity"];
   EXPECT_TRUE(desk_->Await([&] {
     const Value offered = control().GetNode("arm-2")["status"]["allocatable"];
