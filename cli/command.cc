@@ -161,13 +161,7 @@ std::string_view FormatsOf(const Command& command) {
 std::vector<Flag> UsedFlags(const Command& command) { return WithCommonFlags(command, command.uses); }
 
 std::vector<Flag> AcceptedFlags(const Command& command) {
-  std::vector<Flag> flags = WithCommonFlags(command, {.root = true,
-                                                      .node_name = true,
-                                                      .config = true,
-                                                      .nfd_config = true,
-                                                      .rules = true,
-                                                      .cluster = true,
-                                                      .long_lists = true});
+  std::vector<Flag> flags = WithCommonFlags(command, kAllCommonFlags);
   flags.push_back({"version", "", "show the version"});
   // As with kubectl, it may be given where it means nothing, so that an alias can hold it.
   if (std::ranges::count(flags, "namespace", &Flag::name) == 0) flags.push_back({"namespace", "NAME", "", 'n'});

@@ -47,6 +47,14 @@ struct CommonFlags {
   bool long_lists = false;
 };
 
+constexpr CommonFlags kAllCommonFlags = {.root = true,
+                                         .node_name = true,
+                                         .config = true,
+                                         .nfd_config = true,
+                                         .rules = true,
+                                         .cluster = true,
+                                         .long_lists = true};
+
 struct Example {
   std::string_view purpose;
   // Words with spaces between them, and nothing that a shell would change.

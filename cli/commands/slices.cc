@@ -125,13 +125,7 @@ Command SlicesCommand() {
           .summary = "show the ResourceSlices that would be published",
           .run = RunSlices,
           .flags = WithNodeFlags({{"edits", "DEVICE", "show instead what a container would get with this device"}}),
-          .uses = {.root = true,
-                   .node_name = true,
-                   .config = true,
-                   .nfd_config = true,
-                   .rules = true,
-                   .cluster = true,
-                   .long_lists = true},
+          .uses = kAllCommonFlags,
           .examples = {{"The devices that a node offers, and why it does not offer others", "assay slices node/gpu-1"},
                        {"This machine's ResourceSlices", "assay slices -o yaml"}}};
 }

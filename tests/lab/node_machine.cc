@@ -83,6 +83,8 @@ bool IsReady(const Value& object) {
 
 }  // namespace
 
+bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 2); }
+
 NodeMachine::NodeMachine(NodeOptions options)
     : options_(std::move(options)), lock_(TakeTurn()), cluster_({.feature_gates = options_.feature_gates}) {
   const std::string guest(Trim(MustRun({SourcePath("tests/lab/guest")})));

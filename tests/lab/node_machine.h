@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,9 @@ namespace assay::test {
 
 // Emulation on a busy machine is slow. This is no measure of speed.
 constexpr Milliseconds kNodeTimeout = std::chrono::minutes(4);
+
+// `Eventually`, with the time-out that a running node needs.
+bool Soon(const std::function<bool()>& condition);
 
 struct NodeOptions {
   // As process 1 and as the cgroup driver.

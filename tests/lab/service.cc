@@ -1,7 +1,6 @@
 #include "tests/lab/service.h"
 
 #include <arpa/inet.h>
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,17 +10,6 @@
 #include "tests/support/run.h"
 
 namespace assay::test {
-namespace {
-
-Process StartTied(std::vector<std::string> arguments, const std::string& log, StringMap environment) {
-  const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
-  if (!output) throw std::runtime_error("cannot write " + log);
-  arguments.insert(arguments.begin(), {"setpriv", "--pdeathsig", "KILL", "--"});
-  return Must(Process::Start({.arguments = std::move(arguments), .environment = std::move(environment)}, output.get(),
-                             output.get()));
-}
-
-}  // namespace
 
 bool OnPath(const std::string& program) {
   const std::string path = Environment("PATH").value_or("");

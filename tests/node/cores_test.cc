@@ -69,7 +69,6 @@ spec: {{containers: [{{name: app, image: "{}", resources: {{limits: {{{}}}}}}}]}
                                      CgroupOf(pod)))
                  .output));
   }
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 4); }
   bool Reaches(const std::string& pod, std::string_view cpus) const {
     return Soon([&] { return Cpus(pod) == cpus; });
   }

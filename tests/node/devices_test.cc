@@ -52,7 +52,6 @@ spec:
     made_.insert(name);
   }
   void End(const std::string& pod) { node_.cluster().Kubectl({"delete", "pod", "--wait=false", pod}); }
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 3); }
   // After a restart the kubelet takes a while to serve again.
   std::string Inside(const std::string& pod, const std::string& script, const std::string& container = "app") {
     std::string output;

@@ -42,7 +42,6 @@ class InstallTest : public testing::Test {
     if (HasFailure()) std::cerr << node_.Diagnosis();
   }
 
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 2); }
   bool Gains(const std::string& label) const {
     return Soon([&] { return node_.Labels().contains(label); });
   }

@@ -57,7 +57,6 @@ class QuietCores : public testing::Test {
     made_.erase(name);
   }
 
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 4); }
   void AwaitOffer(std::string_view level) {
     ASSERT_TRUE(Soon([&] {
       return node_.Labels()["assay.node/cores.isolation"] == level &&

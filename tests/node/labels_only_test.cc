@@ -21,7 +21,6 @@ class LabelsOnly : public testing::Test {
     node_.Run("rm -rf /etc/kubernetes/node-feature-discovery /linked-features");
   }
 
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 2); }
   bool Has(const std::string& name) const { return node_.Labels().contains("feature.node.kubernetes.io/" + name); }
   // Those of NFD and of the hardware.
   StringMap KeptLabels() const {

@@ -51,7 +51,6 @@ class NearCores : public testing::Test {
     node_.cluster().Kubectl({"delete", "pod", pod, "--wait=false"});
     ASSERT_TRUE(Soon([&] { return Held().cores.empty(); }));
   }
-  static bool Soon(const std::function<bool()>& condition) { return Eventually(condition, kNodeTimeout / 3); }
   Ledger Held() {
     return ParseLedger(node_.TryRun("cat /var/lib/assay/ledger.json").output, "ledger").value_or(Ledger());
   }

@@ -1,5 +1,7 @@
 #include "tests/support/run.h"
 
+#include <fcntl.h>
+
 #include <thread>
 
 #include "lib/base/flags.h"
@@ -15,6 +17,14 @@ std::string MustRun(std::vector<std::string> arguments, std::string input) {
       RunProcess({.arguments = std::move(arguments), .input = std::move(input), .deadline = std::chrono::minutes(5)}));
   if (result.exit_code != 0) throw std::runtime_error(fmt::format("{}: {}{}", command, result.errors, result.output));
   return std::move(result.output);
+}
+
+Process StartTied(std::vector<std::string> arguments, const std::string& log, StringMap environment) {
+  const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644));
+  if (!output) throw std::runtime_error("cannot write " + log);
+  arguments.insert(arguments.begin(), {"setpriv", "--pdeathsig", "KILL", "--"});
+  return Must(Process::Start({.arguments = std::move(arguments), .environment = std::move(environment)}, output.get(),
+                             output.get()));
 }
 
 StringMap IsolatedEnvironment() {

@@ -25,6 +25,8 @@ std::string ErrorOf(const Result<T>& result) {
 
 // The standard output of a program that must exit with 0.
 std::string MustRun(std::vector<std::string> arguments, std::string input = "");
+// Starts a server that appends its output to `log`. It dies with the calling thread, however that ends.
+Process StartTied(std::vector<std::string> arguments, const std::string& log, StringMap environment);
 
 // The built `assay`, with no kubeconfig or cluster from the environment.
 ProcessResult RunAssay(std::vector<std::string> arguments);

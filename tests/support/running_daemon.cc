@@ -1,7 +1,5 @@
 #include "tests/support/running_daemon.h"
 
-#include <fcntl.h>
-
 #include <iostream>
 
 #include "tests/support/paths.h"
@@ -25,9 +23,7 @@ RunningDaemon::RunningDaemon(const std::string& node, const std::string& root, c
 
 RunningDaemon::RunningDaemon(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {BuildPath("bin/assayd"), "--listen", port_.address()});
-  const Descriptor log(open(files_.Write("log", "").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  process_.emplace(
-      Must(Process::Start({.arguments = arguments, .environment = IsolatedEnvironment()}, log.get(), log.get())));
+  process_.emplace(StartTied(std::move(arguments), files_.Write("log", ""), IsolatedEnvironment()));
 }
 
 RunningDaemon::~RunningDaemon() {

@@ -1,7 +1,5 @@
 #include "tests/support/running_extender.h"
 
-#include <fcntl.h>
-
 #include <iostream>
 
 #include "lib/base/yaml.h"
@@ -28,9 +26,7 @@ void RunningExtender::Start() {
   arguments.insert(arguments.begin(), BuildPath("bin/assay-extender"));
   arguments.insert(arguments.end(), {"--kubeconfig", kubeconfig_, "--listen", port_.address(), "--metrics-listen",
                                      health_port_.address()});
-  const Descriptor log(open(files_.Path("log").c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  process_.emplace(
-      Must(Process::Start({.arguments = arguments, .environment = IsolatedEnvironment()}, log.get(), log.get())));
+  process_.emplace(StartTied(std::move(arguments), files_.Path("log"), IsolatedEnvironment()));
 }
 
 int RunningExtender::Stop(int signal) {
