@@ -174,12 +174,10 @@ Value RuleReportValue(const Evaluation& evaluation) {
 }
 
 void FleetRuleReport::Add(const std::string& node, const Evaluation& evaluation) {
-  // Every node runs the same rules, in the same order.
-  rules_.resize(std::max(rules_.size(), evaluation.trace.size()));
-  for (size_t i = 0; i < evaluation.trace.size(); ++i) {
-    const RuleTrace& rule = evaluation.trace[i];
-    rules_[i].origin = rule.origin.text();
-    rules_[i].nodes[rule.outcome].Add(ReasonsText(rule), node);
+  for (const RuleTrace& rule : evaluation.trace) {
+    const auto [position, is_new] = positions_.try_emplace(rule.origin.text(), rules_.size());
+    if (is_new) rules_.push_back({rule.origin.text()});
+    rules_[position->second].nodes[rule.outcome].Add(ReasonsText(rule), node);
   }
   for (size_t i = 0; i < kOutputSections.size(); ++i) {
     for (std::string& line : OutputLines(evaluation.desired, kOutputSections[i].first))

@@ -40,6 +40,8 @@ class FleetRuleReport {
   };
 
   std::vector<RuleOutcomes> rules_;
+  // By origin. A node runs a list in the place of its installed namesake, so the order differs among nodes.
+  std::map<std::string, size_t> positions_;
   // By section, the nodes by line.
   std::map<size_t, NodeGroups> outputs_;
 };

@@ -106,6 +106,27 @@ std::optional<SharedRuleSets> ParseRuleSets(const std::string& path, const Resul
   return sets;
 }
 
+void KeepRuleSets(const std::string& path, SharedRuleSets sets, SizeBudget<SharedRuleSets>& budget) {
+  size_t size = 0;
+  for (const auto& set : sets) size += set->Size();
+  budget.Put(path, std::make_shared<SharedRuleSets>(std::move(sets)), size);
+}
+
+// `paths` were all put into the budget, which may have had no room for some.
+void AddKeptRuleSets(const std::vector<std::string>& paths, const SizeBudget<SharedRuleSets>& budget,
+                     LocalInputs& inputs) {
+  Desired& faults = inputs.rule_faults;
+  for (const std::string& path : paths) {
+    const auto sets = budget.kept().find(path);
+    if (sets != budget.kept().end()) {
+      std::ranges::copy(*sets->second, std::back_inserter(inputs.rules));
+    } else {
+      faults.problems.push_back({OriginOf(path).text(), path + ": " + SkippedForSize("rule files", kMaxRuleBytes)});
+      faults.incomplete_sources.AddBelow(OriginOf(path));
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<std::vector<RuleFileText>> ReadRuleFileTexts(const HostFs& host, const Config& config,
@@ -131,10 +152,17 @@ std::optional<std::vector<RuleFileText>> ReadRuleFileTexts(const HostFs& host, c
   return files;
 }
 
-void AddRuleFile(const RuleFileText& file, LocalInputs& inputs) {
-  if (auto sets = ParseRuleSets(file.path, file.text, {}, inputs.rule_faults)) {
-    std::ranges::move(*sets, std::back_inserter(inputs.rules));
+void AddRuleFiles(const std::vector<RuleFileText>& files, LocalInputs& inputs) {
+  SizeBudget<SharedRuleSets> budget(kMaxRuleBytes);
+  std::vector<std::string> in_order;
+  for (const RuleFileText& file : files) {
+    if (budget.contains(file.path)) continue;
+    auto sets = ParseRuleSets(file.path, file.text, {}, inputs.rule_faults);
+    if (!sets) continue;
+    KeepRuleSets(file.path, *std::move(sets), budget);
+    in_order.push_back(file.path);
   }
+  AddKeptRuleSets(in_order, budget, inputs);
 }
 
 Result<LocalInputReader> LocalInputReader::Open(HostFs host, const std::vector<std::string>& own_rules) {
@@ -148,12 +176,6 @@ Result<LocalInputReader> LocalInputReader::Open(HostFs host, const std::vector<s
   return reader;
 }
 
-void LocalInputReader::Keep(const std::string& path, SharedRuleSets sets) {
-  size_t size = 0;
-  for (const auto& set : sets) size += set->Size();
-  last_good_.Put(path, std::make_shared<SharedRuleSets>(std::move(sets)), size);
-}
-
 void LocalInputReader::ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous,
                                  Desired& faults) {
   const Result<std::string> text = from.Read(path, kUserFileLimits.bytes);
@@ -162,9 +184,9 @@ void LocalInputReader::ReadRules(const HostFs& from, const std::string& path, co
   const SharedRuleSets before = earlier == previous.end() ? SharedRuleSets() : *earlier->second;
   std::optional<SharedRuleSets> sets = ParseRuleSets(path, text, before, faults);
   if (!sets) {
-    Keep(path, before);
+    KeepRuleSets(path, before, last_good_);
   } else if (!sets->empty()) {
-    Keep(path, *std::move(sets));
+    KeepRuleSets(path, *std::move(sets), last_good_);
   }
 }
 
@@ -192,15 +214,7 @@ LocalInputs LocalInputReader::Read(const Config& config, WallClock::time_point n
     }
   }
   std::ranges::move(KeepVanished(previous, now, config.nfd.grace_period), std::back_inserter(in_order));
-  for (const std::string& path : in_order) {
-    const auto sets = last_good_.kept().find(path);
-    if (sets != last_good_.kept().end()) {
-      std::ranges::copy(*sets->second, std::back_inserter(inputs.rules));
-    } else {
-      faults.problems.push_back({OriginOf(path).text(), path + ": " + SkippedForSize("rule files", kMaxRuleBytes)});
-      faults.incomplete_sources.AddBelow(OriginOf(path));
-    }
-  }
+  AddKeptRuleSets(in_order, last_good_, inputs);
   return inputs;
 }
 
@@ -213,7 +227,7 @@ std::vector<std::string> LocalInputReader::KeepVanished(const RulesByFile& previ
     WallClock::time_point since = earlier.contains(path) ? earlier.at(path) : now;
     if (last_good_.contains(path) || !grace.StillRuns(since)) continue;
     vanished_since_[path] = since;
-    Keep(path, *sets);
+    KeepRuleSets(path, *sets, last_good_);
     kept.push_back(path);
   }
   grace_end_ = grace.next_deadline();

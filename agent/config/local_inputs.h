@@ -24,8 +24,8 @@ struct RuleFileText {
 // than `max_bytes` in all.
 std::optional<std::vector<RuleFileText>> ReadRuleFileTexts(const HostFs& host, const Config& config,
                                                            const std::vector<std::string>& own_rules, size_t max_bytes);
-// As a LocalInputReader that reads it for the first time.
-void AddRuleFile(const RuleFileText& file, LocalInputs& inputs);
+// As a LocalInputReader that reads them for the first time.
+void AddRuleFiles(const std::vector<RuleFileText>& files, LocalInputs& inputs);
 
 // Reads features.d and the rule files. Between reads it remembers rules, so that one that turns invalid goes on.
 class LocalInputReader {
@@ -49,7 +49,6 @@ class LocalInputReader {
 
   LocalInputReader(HostFs host, HostFs own) : host_(std::move(host)), own_(std::move(own)) {}
   void ReadRules(const HostFs& from, const std::string& path, const RulesByFile& previous, Desired& faults);
-  void Keep(const std::string& path, SharedRuleSets sets);
   // Gives the files that it keeps.
   std::vector<std::string> KeepVanished(const RulesByFile& previous, WallClock::time_point now, Milliseconds period);
 

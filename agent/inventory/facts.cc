@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <map>
+#include <ranges>
 #include <span>
 
 #include "lib/base/wildcard_list.h"
@@ -155,13 +156,17 @@ std::pair<std::string_view, std::string_view> SplitModelAndIds(std::string_view 
   return {value.substr(0, start), value.substr(start + 1)};
 }
 
-bool LacksOnlyVersion(const FactSpec& spec, const std::string& value, const std::string& fuller) {
-  return spec.versioned && fuller.starts_with(value + " ");
+// Whether `value` is `fuller` with a version that could not be told. A driver that comes with the kernel has none,
+// which is a fact like any other. NVIDIA's always has one.
+bool LacksOnlyVersion(const FactSpec& spec, const std::string& value, const std::string& fuller,
+                      const StringSet& incomplete_sources) {
+  const bool has_no_version = spec.kind == "driver" && value != "nvidia" && !incomplete_sources.contains(spec.source);
+  return spec.versioned && !has_no_version && fuller.starts_with(value + " ");
 }
 
 // A device's name comes from its driver where that is loaded, and from a list otherwise. Its ids stay.
 bool IsSameThing(const std::string& name, const std::string& before, const std::string& after) {
-  if (before == after || LacksOnlyVersion(SpecOfFact(name), before, after)) return true;
+  if (before == after) return true;
   const std::string_view ids = SplitModelAndIds(before).second;
   return name.starts_with("device/") && !ids.empty() && ids == SplitModelAndIds(after).second;
 }
@@ -172,7 +177,7 @@ StringMap MergeFacts(const StringMap& earlier, const ObservedFacts& observed) {
   for (const auto& [name, value] : earlier) {
     const FactSpec& spec = SpecOfFact(name);
     if (const auto now = facts.find(name); now != facts.end()) {
-      if (LacksOnlyVersion(spec, now->second, value)) now->second = value;
+      if (LacksOnlyVersion(spec, now->second, value, observed.incomplete_sources)) now->second = value;
       continue;
     }
     if (observed.awaiting_driver.contains(name) || observed.incomplete_sources.contains(spec.source)) {
@@ -191,6 +196,7 @@ std::vector<FactChange> ChangesOfFacts(const NodeInventory& earlier, const Strin
     const std::string& before = kube::ValueOf(earlier.facts, name);
     const std::string& after = kube::ValueOf(facts, name);
     if (spec.kind.empty() || IsSameThing(name, before, after)) continue;
+    if (LacksOnlyVersion(spec, before, after, earlier.incomplete_sources)) continue;
     if ((before.empty() || after.empty()) && !spec.comes_and_goes) continue;
     if (before.empty() && earlier.incomplete_sources.contains(spec.source)) continue;
     changes.push_back({time, std::string(spec.kind), name, before, after});
@@ -199,20 +205,36 @@ std::vector<FactChange> ChangesOfFacts(const NodeInventory& earlier, const Strin
 }
 
 // After a boot, an operator loads a driver and makes partitions and virtual functions some minutes after the daemon has
-// started. Once they are back as they were, their absence is forgotten, or reboots would push out all other history.
+// started.
+bool MayYetBeUndone(const FactChange& change, WallClock::time_point now) {
+  const bool is_set_up_at_boot = change.fact.starts_with("partitions/") || change.fact.starts_with("driver/");
+  return is_set_up_at_boot && change.time >= FormatTimestamp(now - kTimeToComeBack);
+}
+
+// Once such things are back as they were, their absence is forgotten, or reboots would push out all other history.
 void AddToHistory(const FactChange& change, WallClock::time_point now, std::vector<FactChange>& history) {
   const auto is_undone_loss = [&](const FactChange& earlier) {
     return earlier.fact == change.fact && earlier.before == change.after &&
-           (earlier.after.empty() || earlier.after == kNoDriver) &&
-           earlier.time >= FormatTimestamp(now - kTimeToComeBack);
+           (earlier.after.empty() || earlier.after == kNoDriver) && MayYetBeUndone(earlier, now);
   };
-  const bool is_set_up_at_boot = change.fact.starts_with("partitions/") || change.fact.starts_with("driver/");
-  const auto loss = is_set_up_at_boot ? std::ranges::find_if(history, is_undone_loss) : history.end();
+  const auto loss = std::ranges::find_if(history, is_undone_loss);
   if (loss == history.end()) {
     history.push_back(change);
   } else {
     history.erase(std::ranges::remove(loss, history.end(), change.fact, &FactChange::fact).begin(), history.end());
   }
+}
+
+// A change that may yet be undone takes no other's place.
+void TrimHistory(WallClock::time_point now, std::vector<FactChange>& history) {
+  size_t kept = 0;
+  size_t settled = 0;
+  for (const FactChange& change : history | std::views::reverse) {
+    if (settled == kMaxChanges || kept == kMaxStoredChanges) break;
+    ++kept;
+    if (!MayYetBeUndone(change, now)) ++settled;
+  }
+  history.erase(history.begin(), history.end() - static_cast<ptrdiff_t>(kept));
 }
 
 // For "device/gpu/ADDRESS", "device/gpu". Empty for a fact that is not of a single device.
@@ -282,9 +304,9 @@ std::vector<FactChange> UpdateFacts(const ObservedFacts& observed, WallClock::ti
   inventory.facts = std::move(facts);
   std::erase_if(inventory.incomplete_sources,
                 [&observed](const std::string& source) { return !observed.incomplete_sources.contains(source); });
-  std::vector<FactChange>& kept = inventory.changes;
-  for (const FactChange& change : changes) AddToHistory(change, now, kept);
-  if (kept.size() > kMaxChanges) kept.erase(kept.begin(), kept.end() - kMaxChanges);
+  for (const FactChange& change : changes) AddToHistory(change, now, inventory.changes);
+  // Time alone must not cause a write.
+  if (!changes.empty()) TrimHistory(now, inventory.changes);
   return changes;
 }
 

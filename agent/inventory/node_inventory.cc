@@ -39,7 +39,9 @@ Status ReadFacts(const Value& spec, NodeInventory& inventory) {
 }
 
 Status ReadChanges(const Value& list, std::vector<FactChange>& changes) {
-  if (list.items().size() > kMaxChanges) return Invalid("spec.changes has more than the limit of {}", kMaxChanges);
+  if (list.items().size() > kMaxStoredChanges) {
+    return Invalid("spec.changes has more than the limit of {}", kMaxStoredChanges);
+  }
   for (const Value& item : list.items()) {
     const auto time = ParseTimestamp(item["time"].text());
     const auto is_text = [&item](const char* key) { return IsFactText(item[key]); };

@@ -21,6 +21,8 @@ constexpr size_t kMaxFacts = 512;
 // Of a fact's name or value, and of each part of a change.
 constexpr size_t kMaxFactBytes = 160;
 constexpr size_t kMaxChanges = 30;
+// With those of drivers and partitions that may be back shortly, as after a boot.
+constexpr size_t kMaxStoredChanges = 200;
 
 constexpr std::string_view kHowToInstallInventories =
     "apply daemonset/crds/nodeinventories.yaml, or set the chart value crds.install";

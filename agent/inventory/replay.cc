@@ -49,9 +49,9 @@ const StringMap* FindRecordedFunction(const Inventory& inventory, std::string_vi
 LocalInputs ReplayLocalInputs(const MachineRecord& record, const LocalInputs* own_rules) {
   LocalInputs local{.features = record.feature_files.value_or(LocalFiles{.conclusive = false})};
   if (record.rule_files) {
-    for (const RuleFileText& file : *record.rule_files) {
-      if (!file.from_flag || own_rules == nullptr) AddRuleFile(file, local);
-    }
+    std::vector<RuleFileText> files = *record.rule_files;
+    if (own_rules != nullptr) std::erase_if(files, [](const RuleFileText& file) { return file.from_flag; });
+    AddRuleFiles(files, local);
   } else {
     local.rule_faults.incomplete_sources.AddAll(OriginKind::kRuleFile);
   }

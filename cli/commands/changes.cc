@@ -67,7 +67,7 @@ Result<std::string> ShowChanges(const Invocation& invocation) {
       errors[name] = node.problem;
       warnings.Add("changes are unknown, since " + node.problem, name);
     }
-    if (node.changes.size() == kMaxChanges && node.changes.front().time >= since) {
+    if (node.changes.size() >= kMaxChanges && node.changes.front().time >= since) {
       warnings.Add(fmt::format("only the last {} changes are kept, so earlier ones may be missing", kMaxChanges), name);
     }
     for (FactChange& change : node.changes) {

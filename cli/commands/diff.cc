@@ -125,7 +125,7 @@ Result<std::string> DiffRecordedNode(const Invocation& invocation, const FleetNf
   inputs.faults = std::make_shared<const DeviceFaults>(PublishedHealth(config, node.node, node.slices).faults);
   const DesiredState state = PlanWithoutServices(inputs, node.slices);
   std::vector<std::string> unknown = UnknownOrigins(invocation, state.node.desired);
-  if (config.owns_node_resources() && !state.devices) unknown.emplace_back("slices");
+  if (CanPlanSlicesOnce(config) && !state.devices) unknown.emplace_back("slices");
   return DiffReport(invocation, node.node, state, PreviewPublish(node.node, node.slices, state), unknown);
 }
 

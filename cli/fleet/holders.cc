@@ -11,7 +11,6 @@
 namespace assay::cli {
 namespace {
 
-constexpr size_t kMaxPodsOfHolder = 4;
 // Longer than any real UID. That of a pod is copied for each of its NUMA nodes.
 constexpr size_t kMaxPodUidBytes = 64;
 
@@ -119,7 +118,7 @@ void HolderIndex::AddClaim(const kube::ResourceClaim& claim) {
   if (!claim.allocation) return;
   DeviceHolder holder{claim.key()};
   for (const kube::ResourceClaimConsumer& consumer : claim.reserved_for) {
-    if (consumer.resource == "pods" && holder.pods.size() < kMaxPodsOfHolder) holder.pods.push_back(consumer.name);
+    if (consumer.resource == "pods") holder.pods.push_back(consumer.name);
   }
   for (const kube::DeviceAllocationResult& result : claim.allocation->results) {
     if (result.admin_access) continue;

@@ -1,6 +1,7 @@
 #include "cli/fleet/holding_pods.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <functional>
 #include <future>
@@ -10,6 +11,7 @@
 #include "cli/fleet/device_aliases.h"
 #include "lib/base/log.h"
 #include "lib/base/quantity.h"
+#include "lib/base/wildcard_list.h"
 #include "lib/kube/api/pod.h"
 #include "names/keys.h"
 
@@ -24,7 +26,9 @@ constexpr int64_t kMaxPluginDevices = 1'000'000;
 
 bool IsPluginResource(std::string_view name) {
   if (name.find('/') == std::string_view::npos || name.starts_with(kDomain)) return false;
-  return !PluginFamily(name).empty();
+  // Plugins that share a device also offer its memory and its computing time.
+  constexpr std::array kAmounts = {"*/*mem*", "*/*cores", "*/*vcore", "*/*percent*"};
+  return !PluginFamily(name).empty() && !MatchesAnyWildcard(kAmounts, name);
 }
 
 std::vector<PluginResource> PluginResourcesOf(const kube::Node& node) {
@@ -32,7 +36,6 @@ std::vector<PluginResource> PluginResourcesOf(const kube::Node& node) {
   for (const auto& [name, quantity] : node.status.allocatable) {
     if (resources.size() == kMaxPluginResources || !IsPluginResource(name)) continue;
     const int64_t amount = ParseWholeQuantity(quantity).value_or(0);
-    // Larger ones are amounts of memory.
     if (amount > 0 && amount <= kMaxPluginDevices) resources.push_back({name, amount});
   }
   return resources;

@@ -14,12 +14,15 @@ struct FactTally {
   using Count = std::pair<std::string_view, size_t>;
 
   std::map<std::string_view, size_t> counts;
+  // The nodes that have the fact although its probe is incomplete.
+  size_t from_incomplete = 0;
   // The two commonest.
   Count first;
   Count second;
 
-  void Finish(size_t family_size) {
-    size_t without = family_size;
+  // A node whose probe is incomplete may have the fact, and so does not count as lacking it.
+  void Finish(size_t family_size, size_t incomplete) {
+    size_t without = family_size - (incomplete - from_incomplete);
     for (const auto& [value, count] : counts) without -= count;
     counts[""] += without;
     for (const Count count : counts) {
@@ -34,6 +37,7 @@ struct FactTally {
 
 struct FamilyTally {
   size_t nodes = 0;
+  std::map<std::string_view, size_t> incomplete_by_source;
   std::map<std::string_view, FactTally> facts;
   // The facts whose absence sets a node apart. One node's own facts are not among them, however many it has.
   std::vector<std::string_view> expected;
@@ -72,11 +76,16 @@ std::vector<std::vector<Difference>> TwinIndex::FindDifferences() const {
   for (const Variant& variant : variants_) {
     FamilyTally& family = families[variant.family];
     family.nodes += variant.nodes;
-    for (const auto& [name, value] : variant.facts) family.facts[name].counts[value] += variant.nodes;
+    for (const std::string& source : variant.incomplete_sources) family.incomplete_by_source[source] += variant.nodes;
+    for (const auto& [name, value] : variant.facts) {
+      FactTally& tally = family.facts[name];
+      tally.counts[value] += variant.nodes;
+      if (variant.incomplete_sources.contains(SourceOfFact(name))) tally.from_incomplete += variant.nodes;
+    }
   }
   for (FamilyTally& family : families) {
     for (auto& [name, tally] : family.facts) {
-      tally.Finish(family.nodes);
+      tally.Finish(family.nodes, family.incomplete_by_source[SourceOfFact(name)]);
       if (tally.IsOutnumbered("")) family.expected.push_back(name);
     }
   }

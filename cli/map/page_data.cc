@@ -66,10 +66,13 @@ Value DeviceValue(const DeviceView* device) {
 }
 
 Value HolderValue(const Holder& holder) {
-  return MapOfKnown({{"name", holder.name},
-                     {"claim", TrueOrNull(holder.is_claim)},
-                     {"related", NullIfEmpty(std::vector<std::string>(holder.related.begin(), holder.related.end()))},
-                     {"amounts", PairsValue(holder.amounts)}});
+  Value value =
+      MapOfKnown({{"claim", TrueOrNull(holder.is_claim)},
+                  {"related", NullIfEmpty(std::vector<std::string>(holder.related.begin(), holder.related.end()))},
+                  {"amounts", PairsValue(holder.amounts)}});
+  // The page relies on it, though a node can make it empty.
+  value.At("name") = holder.name;
+  return value;
 }
 
 Value PluginValue(const PluginView& plugin) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/fleet/device_aliases.h"
+#include "lib/base/short_list.h"
 #include "names/keys.h"
 
 namespace assay::cli {
@@ -70,7 +71,7 @@ class HolderPlacer {
 void PutDevice(const FleetDevice& device, HolderPlacer& placer) {
   std::vector<std::string> details;
   for (const DeviceHolder& holder : device.holders) {
-    const std::string pods = holder.pods.empty() ? "" : fmt::format(" for pod {}", Join(holder.pods, ", "));
+    const std::string pods = holder.pods.empty() ? "" : fmt::format(" for pod {}", SomeOf(holder.pods, 4));
     details.push_back(fmt::format("held by claim {}{}", holder.claim, pods));
   }
   if (!device.taint.empty()) details.push_back("tainted " + device.taint);

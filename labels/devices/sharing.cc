@@ -36,9 +36,30 @@ void MakeConsumable(int count, kube::Device& device) {
   device.default_requests["memory"] = fmt::format("{}Mi", std::max<int64_t>(mib / count, 1));
 }
 
-Status CheckRepeatable(const Device& device, int count, size_t devices_of_family) {
-  if (devices_of_family * static_cast<size_t>(count) > kMaxSharesOfFamily) {
+struct ShareTotals {
+  std::map<std::string, size_t> by_family;
+  // Without the families that are over their own limit.
+  size_t of_node = 0;
+};
+
+ShareTotals CountShares(const ShareCounts& counts, const std::vector<Device>& catalog) {
+  ShareTotals totals;
+  for (const Device& device : catalog) {
+    const int count = SharesOf(counts, device.family);
+    if (count > 1) totals.by_family[device.family] += static_cast<size_t>(count);
+  }
+  for (const auto& [family, shares] : totals.by_family) {
+    if (shares <= kMaxSharesOfFamily) totals.of_node += shares;
+  }
+  return totals;
+}
+
+Status CheckRepeatable(const Device& device, int count, const ShareTotals& totals) {
+  if (totals.by_family.at(device.family) > kMaxSharesOfFamily) {
     return Invalid("devices.share makes more than {} shares of {}; lower it", kMaxSharesOfFamily, device.family);
+  }
+  if (totals.of_node > kMaxSharesOfNode) {
+    return Invalid("devices.share makes more than {} shares on the node; lower it", kMaxSharesOfNode);
   }
   if (ShareOf(device, count - 1).slice.name.size() > kMaxDeviceName) {
     return Invalid("the name {} leaves no room to number its shares; shorten it, or use its count", device.slice.name);
@@ -60,16 +81,14 @@ bool SharesAny(const ShareCounts& counts) {
 
 void ShareDevices(const ShareCounts& counts, bool consumable_capacity, std::vector<Device>& catalog) {
   if (counts.empty()) return;
-  std::map<std::string, size_t> family_sizes;
-  for (const Device& device : catalog) ++family_sizes[device.family];
+  const ShareTotals totals = CountShares(counts, catalog);
   // By the number of the share.
   std::map<int, std::vector<Device>> later_shares;
   for (Device& device : catalog) {
     const Result<int> count = SettingOf(counts, device.family, 1);
     if (count == 1) continue;
-    const Status allowed = count.and_then([&](int valid) {
-      return consumable_capacity ? Status() : CheckRepeatable(device, valid, family_sizes[device.family]);
-    });
+    const Status allowed = count.and_then(
+        [&](int valid) { return consumable_capacity ? Status() : CheckRepeatable(device, valid, totals); });
     if (!allowed) {
       if (!device.withheld) device.withheld = allowed.error().message;
       continue;

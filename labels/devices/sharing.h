@@ -14,6 +14,7 @@ namespace assay {
 constexpr int kMaxShares = 128;
 // Of one family on a node, where each share is a device in a slice.
 constexpr size_t kMaxSharesOfFamily = 1024;
+constexpr size_t kMaxSharesOfNode = 4096;
 // The attribute that every shared device has, and the capacity that counts its claims.
 constexpr std::string_view kSharesName = "shares";
 

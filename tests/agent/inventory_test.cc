@@ -268,6 +268,32 @@ TEST_F(InventoryRecord, ARebootWhoseDriverAndPartitionsComeLateLeavesNoHistory) 
   EXPECT_EQ(stored_.changes.size(), 2U) << "a longer absence is history";
 }
 
+TEST_F(InventoryRecord, ARebootOfAMachineWithManyPartitionsPushesOutNoHistory) {
+  ObservedFacts bare{{{"bios", "1"}}};
+  UpdateFacts(bare, WallClock::now(), stored_);
+  bare.facts["bios"] = "2";
+  ObservedFacts partitioned = bare;
+  for (size_t card = 0; card < kMaxChanges; ++card) partitioned.facts[fmt::format("partitions/gpu/{}", card)] = "7 x a";
+  stored_.facts.insert(partitioned.facts.begin(), partitioned.facts.end());
+
+  ASSERT_EQ(UpdateFacts(bare, WallClock::now(), stored_).size(), kMaxChanges + 1);
+  NodeInventory later = stored_;
+  UpdateFacts(bare, WallClock::now() + std::chrono::hours(1), later);
+  EXPECT_TRUE(later == stored_) << "time alone changes nothing";
+  EXPECT_EQ(ParseNodeInventory(ToValue({.name = "n"}, stored_)).state, InventoryState::kPresent);
+  UpdateFacts(partitioned, WallClock::now(), stored_);
+  EXPECT_THAT(stored_.changes, ElementsAre(testing::Field(&FactChange::fact, "bios")));
+}
+
+TEST_F(InventoryRecord, AVendorsDriverThatReplacesTheKernelsOwnIsAChangeAndSoIsTheWayBack) {
+  Record();
+  machine_.Write("/sys/module/ice/version", "1.14.9\n");
+  EXPECT_THAT(Record(), ElementsAre("driver driver/nic.8086: ice -> ice 1.14.9"));
+  machine_.Remove("/sys/module/ice/version");
+  EXPECT_THAT(Record(), ElementsAre("driver driver/nic.8086: ice 1.14.9 -> ice"));
+  EXPECT_EQ(stored_.facts.at("driver/nic.8086"), "ice");
+}
+
 TEST_F(InventoryRecord, HasNoSectionThatRepeatsAnUnpublishedFeature) {
   machine_.AddFunction({"0000:77:00.0", 0x0108, 0x144D, 0xA808, "nvme"});
   paths_.rules = {files_.Write("rules.yaml", R"([{name: r, labels: {a: "@assay.cmdline.root"}}])")};
@@ -346,6 +372,17 @@ TEST_F(InventoryRecord, ReplaysTheNodesOwnFilesAndConfiguration) {
         "feature.node.kubernetes.io/pci-0200_8086.present"}) {
     EXPECT_TRUE(labels.contains(key)) << key;
   }
+}
+
+TEST_F(InventoryRecord, ReplaysNoMoreRulesThanTheDaemonWouldHold) {
+  const std::string swelling = fmt::format("[&r {{name: r, labels: {{a: {}}}}}, {}]", std::string(4 * kKiB, 'a'),
+                                           Join(std::vector<std::string>(200, "*r"), ", "));
+  for (int i = 0; i < 10; ++i) machine_.Write(fmt::format("{}/{}", Config().nfd.rules_directory, i), swelling);
+  Record();
+  const PlanInputs replayed = ReplayMachine(Unpacked(), Config(), nullptr, {});
+  EXPECT_THAT(replayed.local->rule_faults.problems,
+              testing::Contains(testing::Field(&Problem::message, HasSubstr("all rule files together"))));
+  EXPECT_EQ(replayed.local->rules.size(), Inputs().plan.local->rules.size());
 }
 
 TEST_F(InventoryRecord, WhatOtherSettingsWouldProbeDifferentlyIsUnknown) {

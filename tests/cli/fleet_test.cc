@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "cli/fleet/twins.h"
+#include "cli/rule_report.h"
 #include "tests/support/fake_machine.h"
 #include "tests/support/run.h"
 
@@ -55,11 +56,21 @@ TEST(Twins, AFactWhoseProbeHasNotAnsweredIsUnknownAndNotAbsent) {
   const cli::FleetNode whole{.state = InventoryState::kPresent,
                              .facts = {{"device/gpu/a", "A100 [10de:20b0]"}, {"device/nic/b", "8086:1592"}}};
   cli::TwinIndex twins;
-  twins.Add(whole);
-  twins.Add(whole);
+  const size_t healthy = twins.Add(whole);
   const size_t silent = twins.Add({.state = InventoryState::kPresent, .incomplete_sources = {"accelerators"}});
   EXPECT_THAT(twins.FindDifferences().at(silent), ElementsAre(testing::Field(&cli::Difference::value, "unknown"),
                                                               testing::Field(&cli::Difference::value, "")));
+  EXPECT_THAT(twins.FindDifferences().at(healthy), ElementsAre(testing::Field(&cli::Difference::fact, "device/nic")));
+}
+
+TEST(RulesOnSeveralNodes, AreToldApartInWhateverOrderEachNodeRunsThem) {
+  const RuleTrace matched{.origin = "custom/a/r", .outcome = RuleTrace::Outcome::kMatched};
+  const RuleTrace unmatched{.origin = "custom/b/r", .outcome = RuleTrace::Outcome::kNotMatched};
+  cli::FleetRuleReport report;
+  report.Add("x", {.trace = {matched, unmatched}});
+  report.Add("y", {.trace = {unmatched, matched}});
+  EXPECT_THAT(report.TakeText(), testing::AllOf(HasSubstr("custom/a/r\n  matches 2 nodes"),
+                                                HasSubstr("custom/b/r\n  does not match 2 nodes")));
 }
 
 TEST(NodeFlags, ThatContradictEachOtherAreBadUsage) {

@@ -230,6 +230,15 @@ TEST(MapData, HasWhatNodesShareOnce) {
   }
 }
 
+TEST(MapData, HasANameForEveryHolder) {
+  SketchedNode node("n", kFourGpus);
+  node.plugin_resources = {{"nvidia.com/gpu", 4, {{"", 1}}}};
+  cli::fleet_map::PageData data;
+  data.Add(node);
+  const Value page = Must(ParseJson(data.ToJsonText({}), "the data"));
+  EXPECT_TRUE(page["nodes"].items().at(0)["holders"].items().at(0)["name"].is_scalar());
+}
+
 TEST(MapData, OfOneNodeIsBoundedWhateverItPublishes) {
   SketchedNode node("n", {.numa_nodes = 1, .caches_per_node = 300, .cores_per_cache = 1});
   const std::string text(1000, 'x');

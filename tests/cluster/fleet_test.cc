@@ -235,6 +235,9 @@ TEST_F(FromTheDesk, OneCommandTellsWhichNodesARuleMatchesAndWhatAConfigurationCh
       ContainsRegex(
           "== 2 nodes .*\\+ label feature.node.kubernetes.io/gpu=1\n.*/bpf is unknown.*\\? slices is unknown.*== " +
           plain));
+  const std::string as_claims = files_.Write("claims.yaml", "cores: {offerAs: claims}");
+  EXPECT_THAT(Desk({"diff", "--node", plain, "--config", as_claims}).output,
+              AllOf(HasSubstr("+ label"), testing::Not(HasSubstr("slices is unknown"))));
   EXPECT_EQ(Yaml(Desk({"runtimes", "-l", Selector(), "-o", "yaml"}).output), DeskJson({"runtimes", "-l", Selector()}));
   EXPECT_THAT(Desk({"labels", "--node", "no-such"}).errors, HasSubstr("there is no Node no-such"));
 }
@@ -352,6 +355,8 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
         "{string: gpu}}}]");
   offer("gpu.example.com", "[{name: gpu-7, attributes: {resource.kubernetes.io/pciBusID: {string: '0000:03:00.0'}}}]");
   const std::string claims = fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims", node_);
+  std::vector<std::string> consumers;
+  for (const int i : {1, 2, 3, 4, 5}) consumers.push_back(fmt::format("{{resource: pods, name: t{0}, uid: u{0}}}", i));
   for (const auto& [driver, device] : StringMap{{"assay.node", "gpu-0000-02-00-0"}, {"gpu.example.com", "gpu-7"}}) {
     Put(claims, Yaml(fmt::format("{{metadata: {{name: {}}}, spec: {{devices: {{requests: [{{name: r, exactly: "
                                  "{{deviceClassName: c}}}}]}}}}}}",
@@ -360,8 +365,8 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
         fmt::format("{}/{}/status", claims, driver),
         Yaml(fmt::format(
             "status: {{allocation: {{devices: {{results: [{{request: r, driver: {}, pool: {}, device: {}}}]}}}}, "
-            "reservedFor: [{{resource: pods, name: trainer, uid: u}}]}}",
-            driver, node, device)));
+            "reservedFor: [{}]}}",
+            driver, node, device, Join(consumers, ", "))));
   }
   Value pod = Yaml(
       "{metadata: {name: holder}, spec: {containers: [{name: c, image: none, resources: {limits: {xilinx.com/fpga: "
@@ -370,7 +375,8 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
   const std::string uid = kube::UidOf(cluster_->Create(fmt::format("/api/v1/namespaces/{}/pods", node_), pod));
   const CoreReport cores{
       .map = {.groups = {{.numa_node = 1}}, .reservable = {4}}, .free = {2}, .pods = {{uid, {{2}, {0}}}}};
-  Value patch = Yaml("status: {capacity: {xilinx.com/fpga: '4'}, allocatable: {xilinx.com/fpga: '4'}}");
+  Value patch =
+      Yaml("status: {capacity: &all {xilinx.com/fpga: '4', volcano.sh/vgpu-memory: '81920'}, allocatable: *all}");
   patch.At("metadata").At("annotations").At(kCoresAnnotation) = FormatCoreReport(cores);
   patch.At("metadata").At("annotations").At(kHealthAnnotation) =
       FormatHealthAnnotation({.faults = {{"gpu-0000-01-00-0", {FaultReason::kXid, "Xid 79"}}}}, {});
@@ -387,7 +393,7 @@ TEST_F(FromTheDesk, ShowsWhatIsFreeWhoHoldsTheRestAndTheOddOneOut) {
               ContainsRegex("INVENTORY\n" + odd + " .*535.1.* present\n$"));
   EXPECT_THAT(Desk({"topology", "--node", node}).output,
               AllOf(ContainsRegex("GPU 0000:02:00.0[^\n]*\n[^\n]*gpu-0000-02-00-0: held by claim " + node_ +
-                                  "/assay.node for pod trainer\n"),
+                                  "/assay.node for pod t1, t2, t3, t4 and 1 more\n"),
                     ContainsRegex("GPU 0000:03:00.0[^\n]*\n[^\n]*gpu.example.com/gpu-7: held by claim"),
                     ContainsRegex("NUMA node 1.*2 reserved cores: pod " + node_ + "/holder, required"),
                     HasSubstr("3 of 4 xilinx.com/fpga: held by pod " + node_ + "/holder")));

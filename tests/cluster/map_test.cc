@@ -305,7 +305,7 @@ TEST_F(MapPage, ShowsARealClusterWithAnotherDriversClaimAndBadInventories) {
   EXPECT_THAT(directory.Read("assay-map.html"), HasSubstr("map/trainer"));
 }
 
-// For people to look at. docs/reference/map.md says how to run it.
+// For people to look at. docs/internals/development.md says how to run it.
 TEST_F(MapPage, DISABLED_Pictures) {
   const std::string directory = BuildPath("map-pictures");
   Must(MakeDirectories(directory));

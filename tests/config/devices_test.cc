@@ -235,6 +235,14 @@ TEST_F(Offer, AnInvalidSettingCostsOnlyItsFamily) {
               ElementsAre("gpu-0000-3b-00-0", "gpu-0000-03-00-0", "kvm-0"));
   EXPECT_THAT(SkippedFamilies(Catalog("{declared: [{name: a, path: /dev/kvm, count: 9}], share: {declared: 128}}"), {}),
               ElementsAre(Pair("declared.a", HasSubstr("more than 1024 shares"))));
+  std::vector<std::string> families;
+  for (const char name : std::string("abcde")) {
+    machine.Write(fmt::format("dev/{}", name), "");
+    families.push_back(fmt::format("{{name: {0}, path: /dev/{0}, count: 8}}", name));
+  }
+  EXPECT_THAT(
+      SkippedFamilies(Catalog(fmt::format("{{declared: [{}], share: {{declared: 128}}}}", Join(families, ", "))), {}),
+      testing::AllOf(testing::SizeIs(5), testing::Each(Pair(testing::_, HasSubstr("more than 4096 shares")))));
   EXPECT_THAT(ErrorOf(Must(WithDevices("{share: {vfio: 2}}")).share.at("vfio")), HasSubstr("VFIO group"));
 }
 
