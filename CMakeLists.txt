@@ -64,7 +64,8 @@ assay_program(assay cli)
 assay_program(assayd agent)
 assay_program(assay-extender extender)
 # kubectl finds its plugins by this name.
-file(CREATE_LINK assay "${PROJECT_BINARY_DIR}/kubectl-assay" SYMBOLIC)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+file(CREATE_LINK assay "${PROJECT_BINARY_DIR}/bin/kubectl-assay" SYMBOLIC)
 include(cmake/install.cmake)
 
 if(ASSAY_TESTS)

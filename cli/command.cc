@@ -103,11 +103,14 @@ void TurnHelpIntoFlag(std::vector<std::string>& words) {
   if (first != words.end() && *first == "help") *first = "--help";
 }
 
+bool TakesNodesAsOperands(const Command& command) {
+  return command.operands.empty() && std::ranges::count(command.flags, "node", &Flag::name) > 0;
+}
+
 // `assay labels node/a node/b` is `assay labels --node a --node b`, which suits `kubectl get nodes -o name`.
 bool OperandsAreNodes(const Command& command, const Arguments& arguments) {
   const auto is_node = [](const std::string& word) { return WithoutNodeKind(word) != word; };
-  return command.operands.empty() && std::ranges::count(command.flags, "node", &Flag::name) > 0 &&
-         std::ranges::all_of(arguments.operands(), is_node);
+  return TakesNodesAsOperands(command) && std::ranges::all_of(arguments.operands(), is_node);
 }
 
 Result<std::string> RunWithoutCommand(const std::vector<Command>& commands, std::vector<std::string> words) {
@@ -185,6 +188,10 @@ Result<Arguments> ParseArguments(const Command& command, const std::vector<std::
   ASSAY_ASSIGN(Arguments arguments, Arguments::Parse(words, AcceptedFlags(command)));
   if (arguments.Has("help") || arguments.Has("version")) return arguments;
   if (OperandsAreNodes(command, arguments)) arguments.MoveOperandsTo("node");
+  if (TakesNodesAsOperands(command) && !arguments.operands().empty()) {
+    return Fail(Error::Kind::kUsage, "unexpected argument; to name a node, write `assay {} --node NAME` or node/NAME",
+                command.name);
+  }
   if (!TakesOperands(command, arguments.operands().size())) {
     return Fail(Error::Kind::kUsage, "wrong number of arguments; usage: {}, as in `{}`", UsageOf(command),
                 command.examples.empty() ? "" : command.examples.front().line);

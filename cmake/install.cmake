@@ -1,5 +1,5 @@
 # The component "programs" is what the image holds; "extras" is for people.
-install(FILES "${PROJECT_BINARY_DIR}/kubectl-assay" TYPE BIN COMPONENT programs)
+install(FILES "${PROJECT_BINARY_DIR}/bin/kubectl-assay" TYPE BIN COMPONENT programs)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME extras)
 install(FILES cli/completions/assay.bash DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" RENAME assay)

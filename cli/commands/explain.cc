@@ -89,6 +89,11 @@ std::string_view MarkOf(Explanation::Fit fit) {
   return fit == Explanation::Fit::kYes ? "yes" : "no";
 }
 
+// Most messages are worded to follow a number, as the scheduler's are.
+std::string CountedReason(size_t nodes, const std::string& message) {
+  return fmt::format("{} {}{}", nodes, message.starts_with("node(s)") ? "" : "node(s): ", Printable(message));
+}
+
 Result<std::string> ExplainPod(const Invocation& invocation) {
   ASSAY_ASSIGN(const auto client, Connect(invocation));
   ASSAY_ASSIGN(const kube::Pod pod, GetNamedPod(*client, invocation.arguments));
@@ -106,10 +111,13 @@ Result<std::string> ExplainPod(const Invocation& invocation) {
 
   std::string text = fmt::format("{} is {}\n", pod.key(), node.empty() ? "not bound" : "bound to " + node);
   if (!message.empty()) text += fmt::format("{} says: {}\n", pod.spec.scheduler_name, Printable(message));
+  if (node.empty() && kube::FindCondition(pod.status.conditions, "PodScheduled") == nullptr) {
+    text += fmt::format("no scheduler has looked at it yet; check that one named {} runs\n", pod.spec.scheduler_name);
+  }
   if (!unchecked.empty()) text += fmt::format("not checked: {}\n", Printable(Join(unchecked, ", ")));
   Value groups = Value::List();
   for (const auto& [fit, why, nodes] : explanation.Groups()) {
-    text += fmt::format("\n{:4} {} {}\n     {}\n", MarkOf(fit), nodes.size(), Printable(why.message), SomeOf(nodes));
+    text += fmt::format("\n{:4} {}\n     {}\n", MarkOf(fit), CountedReason(nodes.size(), why.message), SomeOf(nodes));
     if (!why.advice.empty()) text += fmt::format("     fix: {}\n", why.advice);
     const Value fits = fit == Explanation::Fit::kNotChecked ? Value() : Value(fit == Explanation::Fit::kYes);
     groups.Append(Value::Map(

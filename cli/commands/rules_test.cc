@@ -20,6 +20,7 @@ Result<RuleFile> ReadRuleFiles(const std::vector<std::string>& paths) {
     ASSAY_ASSIGN(const std::string text, ReadFile(path == "-" ? "/dev/stdin" : path, kUserFileLimits.bytes));
     ASSAY_ASSIGN(RuleFile file, ParseRuleFile(text, path));
     for (const std::string& note : file.skipped) LogWarning("{}", note);
+    for (const std::string& note : file.refused_in_cluster) LogWarning("{}", note);
     std::ranges::move(file.sets, std::back_inserter(all.sets));
     std::ranges::move(file.node_features, std::back_inserter(all.node_features));
   }

@@ -34,6 +34,18 @@ std::string NextListName(const RuleFile& file, std::string_view path) {
   return lists == 0 ? std::string(BaseName(path)) : fmt::format("{}#{}", BaseName(path), lists + 1);
 }
 
+// The CRD's schema has only strings below `spec`. Null if all are.
+const Value* FindUnquotedScalar(const Value& value) {
+  if (value.is_scalar()) return value.kind() == Value::Kind::kString ? nullptr : &value;
+  for (const Value& item : value.items()) {
+    if (const Value* found = FindUnquotedScalar(item)) return found;
+  }
+  for (const Value::Member& member : value.members()) {
+    if (const Value* found = FindUnquotedScalar(member.value)) return found;
+  }
+  return nullptr;
+}
+
 // Items of a NodeFeatureRuleList need not repeat their kind.
 void AddDocument(const Field& document, std::string_view path, std::string_view implied_kind, RuleFile& file) {
   if (file.sets.size() + file.skipped.size() > kMaxDocuments || file.Size() > kMaxRuleBytes) return;
@@ -44,6 +56,10 @@ void AddDocument(const Field& document, std::string_view path, std::string_view 
     AddSet(ReadRuleList(document, NextListName(file, path)), document, file);
   } else if (ours && kind == "NodeFeatureRule") {
     AddSet(ReadRuleObject(document), document, file);
+    if (const Value* scalar = FindUnquotedScalar(value["spec"])) {
+      file.refused_in_cluster.push_back(
+          fmt::format("{}:{}: the API server refuses {} without quotes", path, scalar->line(), Quoted(scalar->text())));
+    }
   } else if (ours && kind == "NodeFeature") {
     file.node_features.push_back(ReadNodeFeature(document));
   } else if (kind.ends_with("List") && value.Has("items")) {

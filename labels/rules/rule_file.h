@@ -17,6 +17,8 @@ struct RuleFile {
   std::vector<NodeFeature> node_features;
   // One line for each document of another kind.
   std::vector<std::string> skipped;
+  // One line for each NodeFeatureRule that works in a file, but that the API server would refuse.
+  std::vector<std::string> refused_in_cluster;
 
   // The sum of RuleSet::Size().
   size_t Size() const;

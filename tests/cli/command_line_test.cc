@@ -64,7 +64,8 @@ TEST(CommandLine, AMistakeGetsASuggestionAndExitCodeTwo) {
                               {"help xyzzy", R"(unknown command "xyzzy"; `assay --help` lists)"},
                               {"doctor --contxt=c", "did you mean --context?"},
                               {"--bogus labels", R"(unknown flag "--bogus")"},
-                              {"labels gpu-1", "wrong number of arguments"},
+                              {"labels gpu-1", "write `assay labels --node NAME`"},
+                              {"explain a b", "wrong number of arguments"},
                               {"labels node/Not_A_Name", R"(--node "Not_A_Name" is not a Node's name)"},
                               {"prune --all -n team", "Nodes have no namespace"},
                               {"", "Commands:"}};

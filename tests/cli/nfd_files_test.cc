@@ -79,6 +79,16 @@ TEST_F(NfdFiles, AListKeyWithNoItemsIsAnEmptyList) {
               ElementsAre(Key("x.io/r")));
 }
 
+TEST_F(NfdFiles, AnObjectThatTheApiServerWouldRefuseForAnUnquotedNumberGetsAWarning) {
+  const auto warnings = [this](const std::string& text) {
+    return RunAssay({"rules", "test", "--root", machine_.root(), "-f", files_.Write("rules.yaml", text)}).errors;
+  };
+  EXPECT_THAT(warnings(Object("a", "  - {name: r, labels: {x.io/a: 8086}}")),
+              testing::HasSubstr(R"(rules.yaml:6: the API server refuses "8086" without quotes)"));
+  EXPECT_THAT(warnings(Object("a", "  - {name: r, labels: {x.io/a: '8086'}}")), IsEmpty());
+  EXPECT_THAT(warnings("- {name: r, labels: {x.io/a: 8086}}"), IsEmpty());
+}
+
 TEST_F(NfdFiles, UnquotedYaml11BooleansAreTrueAndFalse) {
   const std::string rule =
       "- {name: r, labels: {x.io/a: yes, x.io/b: Off, x.io/c: N, x.io/d: 'yes', x.io/e: yEs, x.io/f: "

@@ -56,7 +56,10 @@ std::string DescribeTour(const std::string& kubeconfig) {
                                  ShellWord(std::filesystem::current_path().string()), ShellWord(kubeconfig),
                                  ShellWord(test::BuildPath("bin")), ShellWord(DirName(kubectl)));
   for (const auto& [purpose, command] : Stops()) text += fmt::format("\n  # {}\n  {}\n", purpose, CommandText(command));
-  return text;
+  return text +
+         "\nThe pods get cores and devices but run nothing, and the daemons read tests/demo/config.yaml. So the "
+         "guides'\n"
+         "steps with `kubectl logs` or `helm upgrade` need a real cluster.\n";
 }
 
 void RunTour(const std::string& kubeconfig) {

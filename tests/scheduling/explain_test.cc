@@ -150,6 +150,15 @@ TEST_F(Explain, SaysNotCheckedInPlaceOfFitsWhereItCannotTell) {
   EXPECT_THAT(Explained("plain")["notChecked"].items(), IsEmpty());
 }
 
+TEST_F(Explain, SaysWhenThePodsSchedulerHasNotLookedAtIt) {
+  AddSmallNode();
+  AddWithSpec("orphan", "schedulerName: absent");
+  EXPECT_THAT(Assay({"explain", "orphan"}).output, HasSubstr("check that one named absent runs"));
+  AddWithSpec("refused", "nodeSelector: {zone: b}");
+  ASSERT_THAT(AwaitRefusal("refused"), Not(IsEmpty()));
+  EXPECT_THAT(Assay({"explain", "refused"}).output, Not(HasSubstr("no scheduler")));
+}
+
 TEST_F(Explain, OffersNoRemedyThatTheSchedulerWouldRefuse) {
   AddNode({.name = "apart", .report = VacantReport({2, 2})});
   Value pod = PodObject({.name = "p", .cores = 3, .alignment = "numa"});
