@@ -118,7 +118,7 @@ std::string MetricReference() {
          "dashboard.\n"
          "`./dev generate` writes this page from the code.\n\n" +
          metrics::DescribeMetrics(all) +
-         "\n## The controller for NFD's objects\n\nIt serves the build's, the requests' and the process's metrics "
+         "\n## The controller for NFD's objects\n\nIt serves the requests' and the process's metrics "
          "above, and these.\n\n" +
          metrics::DescribeMetrics({kNfdControllerMetrics.begin(), kNfdControllerMetrics.end()});
 }

@@ -12,7 +12,8 @@ namespace assay::agent {
 using metrics::Metric;
 using metrics::Type;
 
-constexpr Metric kBuildInfo = {"assay_build_info", Type::kGauge, "version", "Always 1."};
+// Alerts and the dashboard tell a daemon by this, so no other program may serve it.
+constexpr Metric kBuildInfo = {"assay_build_info", Type::kGauge, "version", "Always 1. Only a daemon serves it."};
 constexpr Metric kConfigValid = {"assay_config_valid", Type::kGauge, "",
                                  "0 while the configuration file is invalid and the last good one is in use."};
 constexpr Metric kProblems = {"assay_problems", Type::kGauge, "origin",

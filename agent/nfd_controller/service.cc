@@ -70,7 +70,6 @@ Status RunNfdController(const std::vector<std::string>& words, const Wakeup& sto
   EnableLogTimestamps();
 
   metrics::Registry registry;
-  registry.Set(kBuildInfo, {{"version", std::string(Version())}}, 1);
   kube::Client client(
       std::move(connection),
       {.cancel = &stop, .on_request = CountRequestsIn(registry), .max_page_bytes = 4 * kMiB, .max_values = 150'000});

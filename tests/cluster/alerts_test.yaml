@@ -3,10 +3,13 @@
 rule_files: [rules.yaml]
 evaluation_interval: 1m
 tests:
-- name: nothing is scraped any more
+- name: no daemon is scraped any more, and the controller for NFD's objects still is
   interval: 1m
   input_series:
   - {series: 'assay_build_info{node="a"}', values: 1x20 stale}
+  - {series: 'up{node="b", assay_component="nfd-controller"}', values: 1x40}
+  - {series: 'assay_api_requests_total{node="b", assay_component="nfd-controller"}', values: 0+1x40}
+  - {series: 'assay_groups{node="b", assay_component="nfd-controller", state="current"}', values: 1x40}
   alert_rule_test:
   - {alertname: AssayAbsent, eval_time: 20m, exp_alerts: []}
   - alertname: AssayAbsent

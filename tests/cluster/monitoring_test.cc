@@ -93,7 +93,7 @@ TEST(AlertRulesTest, TheyAndTheDashboardNameOnlySeriesAndLabelsThatExist) {
   const RE2 label_list(R"re((?:by|on) \(([^)]*)\))re");
   for (const std::string& query : queries) {
     if (query.find("apiserver_") != std::string::npos) continue;
-    StringSet labels = {"node", "container", "namespace", "assay_component"};
+    StringSet labels = {"job", "instance", "node", "container", "namespace", "assay_component"};
     for (const std::string& name : Captures(query, series_name)) {
       if (name == "assay_component") continue;
       ASSERT_TRUE(declared.contains(name)) << query;
@@ -135,7 +135,8 @@ webhooks:
   }
 }
 
-// A real Prometheus scrapes a real daemon, with the target labels that the PodMonitor gives.
+// A real Prometheus scrapes a real daemon, with the target labels that the PodMonitor gives, and the controller for
+// NFD's objects, which is the same program.
 class MonitoringTest : public testing::Test {
  protected:
   void SetUp() override {
@@ -152,6 +153,10 @@ plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.runtime_type = "io.
     files_.Write("config.yaml", "{rescanInterval: 1s, nfd: {gracePeriod: 0}}");
     ControlPlane::Shared().CreateNode(kNode);
     StartDaemon(kNode);
+    controller_.emplace(
+        std::vector<std::string>{BuildPath("bin/assayd"), "--nfd-controller", "--no-groups", "--no-gc", "--listen",
+                                 controller_port_.address(), "--kubeconfig", ControlPlane::Shared().kubeconfig()},
+        files_.Path("controller.log"), IsolatedEnvironment());
     const std::string config =
         files_.Write("prometheus.yaml", fmt::format(R"(
 scrape_configs:
@@ -159,13 +164,16 @@ scrape_configs:
   scrape_interval: 200ms
   static_configs:
   - {{targets: ["{}"], labels: {{node: {}, container: assayd}}}}
+  - {{targets: ["{}"], labels: {{node: of-the-controller}}}}
   - {{targets: {}}})",
-                                                    daemon_port_.address(), kNode, ToJson(StartOtherPrograms())));
+                                                    daemon_port_.address(), kNode, controller_port_.address(),
+                                                    ToJson(StartOtherPrograms())));
     prometheus_.emplace(std::vector<std::string>{"prometheus", "--config.file=" + config,
                                                  "--storage.tsdb.path=" + files_.Path("series"),
                                                  "--web.listen-address=" + prometheus_port_.address()},
                         files_.Path("prometheus.log"));
     prometheus_->Await([this] { return HasSeries("count(assay_published == 1) == 2"); });
+    prometheus_->Await([this] { return HasSeries("assay_api_requests_total{node='of-the-controller'}"); });
   }
 
   void TearDown() override {
@@ -212,8 +220,10 @@ scrape_configs:
   Tree root_;
   Tree files_;
   LoopbackPort daemon_port_;
+  LoopbackPort controller_port_;
   LoopbackPort prometheus_port_;
   std::optional<Service> daemon_;
+  std::optional<Service> controller_;
   std::optional<Service> prometheus_;
 };
 
@@ -264,6 +274,11 @@ TEST_F(DashboardTest, EveryQueryIsValidAndHasDataUnlessThatTakesAWorkload) {
   for (const std::string& written : queries) {
     const std::string query = Replaced(Replaced(written, "$node", kNode), "$__rate_interval", "1m");
     ASSERT_TRUE(Eventually([&] { return HasSeries(query) || RE2::PartialMatch(query, needs_workload); })) << query;
+  }
+  for (const std::string& written : queries) {
+    if (written.find("$node") == std::string::npos) continue;
+    const std::string query = Replaced(Replaced(written, "$node", "of-the-controller"), "$__rate_interval", "1m");
+    EXPECT_FALSE(HasSeries(Replaced(query, " or vector(0)", ""))) << "the controller counts as a daemon in " << query;
   }
 }
 
