@@ -24,13 +24,14 @@ class SchedulerChart : public testing::Test {
     if (!kubernetes.empty()) helm.arguments.push_back("--kube-version=" + kubernetes);
     return Must(RunProcess(helm));
   }
-  static Value Profiles(const std::string& scheduler) {
+  static Value Configuration(const std::string& scheduler) {
     const ProcessResult rendered = Render("scheduler: {enabled: true, " + scheduler + "}");
     for (const Value& object : Must(ParseYaml(rendered.output, "the chart"))) {
-      if (object["data"].Has("scheduler.yaml")) return Yaml(object["data"]["scheduler.yaml"].text())["profiles"];
+      if (object["data"].Has("scheduler.yaml")) return Yaml(object["data"]["scheduler.yaml"].text());
     }
     throw std::runtime_error(rendered.errors);
   }
+  static Value Profiles(const std::string& scheduler) { return Configuration(scheduler)["profiles"]; }
 };
 
 TEST_F(SchedulerChart, RefusesTwoExtenders) {
@@ -47,6 +48,35 @@ TEST_F(SchedulerChart, TheSecondSchedulerPreemptsOnlyIfItSchedulesEveryPod) {
             Yaml(R"(
 - {schedulerName: a, plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}}
 - {schedulerName: b, plugins: {multiPoint: {disabled: [{name: ImageLocality}, {name: DefaultPreemption}]}}})"));
+}
+
+TEST_F(SchedulerChart, AProfileWithoutANameGetsTheSchedulersName) {
+  EXPECT_EQ(Profiles("allPods: true, name: own, configuration: {profiles: [{percentageOfNodesToScore: 50}]}"),
+            Yaml("[{schedulerName: own, percentageOfNodesToScore: 50}]"));
+  EXPECT_EQ(Profiles("configuration: {profiles: [{plugins: null}]}"),
+            Yaml("[{schedulerName: assay, plugins: {multiPoint: {disabled: [{name: DefaultPreemption}]}}}]"));
+}
+
+TEST_F(SchedulerChart, OtherExtendersFollowAssaysAndEntriesForItsAddressReplaceThem) {
+  const std::string other = "{urlPrefix: 'http://other.example', filterVerb: filter}";
+  Value expected = Configuration("")["extenders"];
+  ASSERT_EQ(expected.items().size(), 2);
+  expected.Append(Yaml(other));
+  EXPECT_EQ(Configuration("configuration: {extenders: [" + other + "]}")["extenders"], expected);
+  const std::string all = "[{urlPrefix: 'http://127.0.0.1:8888/v1', bindVerb: bind}, " + other + "]";
+  EXPECT_EQ(Configuration("configuration: {extenders: " + all + "}")["extenders"], Yaml(all));
+}
+
+TEST_F(SchedulerChart, AConfigurationThatWouldLeavePodsPendingIsRefused) {
+  const StringMap mistakes = {{"allPods: true, configuration: {profiles: [{schedulerName: a}]}", "add that profile"},
+                              {"configuration: {profiles: [{schedulerName: assay}, {}]}", "two are named"},
+                              {"configuration: {extenders: [{urlPrefix: a, bindVerb: bind}]}", "remove the bindVerb"},
+                              {"configuration: {leaderElection: {leaderElect: false}}", "leaderElection.leaderElect"}};
+  for (const auto& [values, message] : mistakes) {
+    EXPECT_THAT(Render("scheduler: {enabled: true, " + values + "}").errors, HasSubstr(message));
+  }
+  EXPECT_EQ(Configuration("configuration: {leaderElection: {leaseDuration: 30s}}")["leaderElection"],
+            Yaml("{leaderElect: true, leaseDuration: 30s, resourceName: assay-scheduler, resourceNamespace: default}"));
 }
 
 TEST_F(SchedulerChart, TheSchedulersTagIsTheClustersVersionAndNeverHelmsOwn) {

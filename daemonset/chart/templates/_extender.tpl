@@ -30,6 +30,40 @@ extenders:
 {{- end }}
 {{- end -}}
 
+{{/* The second scheduler's profiles, as a JSON list. */}}
+{{- define "assay.schedulerProfiles" -}}
+{{- $values := .Values.scheduler -}}
+{{- $profiles := ($values.configuration).profiles | default (list dict) | deepCopy -}}
+{{- $names := list -}}
+{{- range $profile := $profiles -}}
+{{- /* kube-scheduler would name it default-scheduler, and then compete for every pod of the cluster. */ -}}
+{{- $_ := set $profile "schedulerName" ($profile.schedulerName | default $values.name) -}}
+{{- if has $profile.schedulerName $names -}}
+{{- fail (printf "scheduler.configuration.profiles: two are named %q; give each its own schedulerName" $profile.schedulerName) -}}
+{{- end -}}
+{{- $names = append $names $profile.schedulerName -}}
+{{- end -}}
+{{- if and $values.allPods (not (has $values.name $names)) -}}
+{{- fail (printf "scheduler.allPods gives pods to the scheduler %q, which is not in scheduler.configuration.profiles; add that profile, or set scheduler.name to one of %s" $values.name (join ", " $names)) -}}
+{{- end -}}
+{{- toJson $profiles -}}
+{{- end -}}
+
+{{/* The second scheduler's extenders, as a JSON list. The admin's entries for assay's own address replace the chart's. */}}
+{{- define "assay.schedulerExtenders" -}}
+{{- $url := "http://127.0.0.1:8888/v1" -}}
+{{- $own := (include "assay.extenderEntries" (list . (dict "urlPrefix" $url)) | fromYaml).extenders -}}
+{{- $given := (.Values.scheduler.configuration).extenders | default list -}}
+{{- range $given -}}
+{{- if regexMatch "^http://(127\\.0\\.0\\.1|localhost):8888(/|$)" (toString .urlPrefix) -}}
+{{- $own = list -}}
+{{- else if .bindVerb -}}
+{{- fail (printf "scheduler.configuration.extenders: kube-scheduler lets only one extender bind, and assay's must; remove the bindVerb of %v" .urlPrefix) -}}
+{{- end -}}
+{{- end -}}
+{{- concat $own $given | toJson -}}
+{{- end -}}
+
 {{/* Takes the root context and the arguments that depend on where it runs. */}}
 {{- define "assay.extenderContainer" -}}
 {{- $root := first . -}}

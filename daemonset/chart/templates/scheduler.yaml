@@ -1,20 +1,24 @@
 {{- if eq (include "assay.extenderHome" .) "scheduler" -}}
 {{- $name := printf "%s-scheduler" (include "assay.name" .) -}}
 {{- $values := .Values.scheduler -}}
-{{- $configuration := include "assay.extenderEntries" (list . (dict "urlPrefix" "http://127.0.0.1:8888/v1")) | fromYaml -}}
-{{- $_ := set $configuration "apiVersion" "kubescheduler.config.k8s.io/v1" -}}
-{{- $_ := set $configuration "kind" "KubeSchedulerConfiguration" -}}
-{{- $_ := set $configuration "profiles" (list (dict "schedulerName" $values.name)) -}}
-{{- $_ := set $configuration "leaderElection" (dict "leaderElect" true "resourceNamespace" (include "assay.namespace" .) "resourceName" $name) -}}
+{{- $election := dict "leaderElect" true "resourceNamespace" (include "assay.namespace" .) "resourceName" $name -}}
+{{- $configuration := dict "apiVersion" "kubescheduler.config.k8s.io/v1" "kind" "KubeSchedulerConfiguration" "leaderElection" (deepCopy $election) -}}
 {{- $configuration = mergeOverwrite $configuration ($values.configuration | default dict | deepCopy) -}}
+{{- $_ := set $configuration "profiles" (include "assay.schedulerProfiles" . | fromJsonArray) -}}
+{{- $_ := set $configuration "extenders" (include "assay.schedulerExtenders" . | fromJsonArray) -}}
+{{- range $key, $value := $election -}}
+{{- if ne (toString (get ($configuration.leaderElection | default dict) $key)) (toString $value) -}}
+{{- fail (printf "scheduler.configuration.leaderElection.%s: the extender serves only while its scheduler holds the Lease %s; leave this out" $key $name) -}}
+{{- end -}}
+{{- end -}}
 {{- $schedulesAll := $values.allPods -}}
 {{- range $configuration.profiles -}}
-{{- if eq (.schedulerName | default "default-scheduler") "default-scheduler" }}{{ $schedulesAll = true }}{{ end -}}
+{{- if eq .schedulerName "default-scheduler" }}{{ $schedulesAll = true }}{{ end -}}
 {{- end -}}
 {{- /* Beside the default scheduler, both would give a victim's room away: one to the preemptor, one to the replacement. */ -}}
 {{- if not $schedulesAll -}}
 {{- range $profile := $configuration.profiles -}}
-{{- $disabled := append (dig "plugins" "multiPoint" "disabled" list $profile) (dict "name" "DefaultPreemption") | uniq -}}
+{{- $disabled := append ((($profile.plugins).multiPoint).disabled | default list) (dict "name" "DefaultPreemption") | uniq -}}
 {{- $_ := mergeOverwrite $profile (dict "plugins" (dict "multiPoint" (dict "disabled" $disabled))) -}}
 {{- end -}}
 {{- end -}}
