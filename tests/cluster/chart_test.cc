@@ -86,6 +86,39 @@ TEST_F(ChartTest, DaemonIsPrivilegedByDefault) {
   EXPECT_FALSE(security.Has("allowPrivilegeEscalation"));
 }
 
+TEST_F(ChartTest, PrivilegedInTheSecurityContextCountsAsTheTopLevelValue) {
+  Value refused = Rendered("privileged: false").Container();
+  refused.At("securityContext").At("privileged") = false;
+  EXPECT_EQ(Rendered("securityContext: {privileged: false}").Container(), refused);
+  // As values that the first release took, with its default.
+  EXPECT_EQ(
+      Rendered("{privileged: false, securityContext: {privileged: true, allowPrivilegeEscalation: true}}").Container(),
+      Rendered("").Container());
+  EXPECT_THAT(Template("{privileged: false, securityContext: {privileged: true}}").errors,
+              HasSubstr("set only privileged"));
+  EXPECT_THAT(Template("securityContext: {privileged: 'false'}").errors, HasSubstr("privileged"));
+
+  const Rendered both("{securityContext: {privileged: true}, gate: {securityContext: {privileged: true}}}");
+  const Value gate = both.Object("Deployment", "assay-gate")["spec"]["template"]["spec"]["containers"].items().at(0);
+  for (const Value& container : {both.Container(), gate}) {
+    EXPECT_TRUE(container["securityContext"]["privileged"].is_true());
+    EXPECT_FALSE(container["securityContext"].Has("allowPrivilegeEscalation"));
+  }
+}
+
+TEST_F(ChartTest, DaemonsDefaultsHideNothingOfThePodsSecurityContext) {
+  const std::string pod = R"(
+privileged: false
+podSecurityContext:
+  {runAsUser: 7, runAsGroup: 7, seLinuxOptions: {type: own_t}, seccompProfile: {type: Localhost, localhostProfile: a}}
+)";
+  EXPECT_EQ(Rendered(pod).Container()["securityContext"],
+            Yaml("{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, readOnlyRootFilesystem: true}"));
+  EXPECT_EQ(
+      Rendered(pod + "securityContext: {seLinuxOptions: {type: a_t}}").Container()["securityContext"]["seLinuxOptions"],
+      Yaml("type: a_t"));
+}
+
 TEST_F(ChartTest, UnprivilegedDaemonHasNoCapabilityAndMountsOnlyItsStateSocketsAndCdiFilesWritable) {
   const Value container = Rendered("privileged: false").Container();
   EXPECT_EQ(container["securityContext"]["capabilities"], Yaml("drop: [ALL]"));

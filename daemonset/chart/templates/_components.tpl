@@ -113,6 +113,8 @@ enableServiceLinks: false
 {{- range $key, $value := $defaults -}}
 {{- if not (hasKey ($values.podSecurityContext | default dict) $key) }}{{ $_ := set $context $key $value }}{{ end -}}
 {{- end -}}
+{{- /* The API server refuses the two together. */ -}}
+{{- if ($values.securityContext).privileged }}{{ $_ := unset $context "allowPrivilegeEscalation" }}{{ end -}}
 {{- range $key, $value := $values.securityContext }}{{ $_ := set $context $key $value }}{{ end -}}
 {{- toYaml $context -}}
 {{- end -}}

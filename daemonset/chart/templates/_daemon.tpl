@@ -3,8 +3,30 @@
 {{- if not (or .Values.labelsOnly (.Values.config).instance) }}yes{{ end -}}
 {{- end -}}
 
+{{/* Not empty if the daemon is privileged. securityContext.privileged, where it is set, takes the place of `privileged`. */}}
+{{- define "assay.daemonIsPrivileged" -}}
+{{- $security := .Values.securityContext | default dict -}}
+{{- if .Values.labelsOnly -}}
+{{- else if not (kindIs "bool" $security.privileged) -}}
+{{- if .Values.privileged }}yes{{ end -}}
+{{- else if $security.privileged -}}
+{{- /* Values that also allow escalation ask for it twice, and a reused `privileged: false` may be only an old default. */ -}}
+{{- if and (eq (toString .Values.privileged) "false") (eq (toString $security.allowPrivilegeEscalation) "false") -}}
+{{- fail "privileged is false and securityContext.privileged is true; set only privileged" -}}
+{{- end -}}
+yes
+{{- end -}}
+{{- end -}}
+
 {{- define "assay.daemonSecurityContext" -}}
 {{- $security := deepCopy (.Values.securityContext | default dict) -}}
+{{- /* A container's setting would hide the pod's, so these defaults of values.yaml give way to podSecurityContext. */ -}}
+{{- $defaults := dict "runAsUser" 0 "runAsGroup" 0 "seccompProfile" (dict "type" "RuntimeDefault") "seLinuxOptions" (dict "type" "spc_t") -}}
+{{- range $key, $value := .Values.podSecurityContext -}}
+{{- if and (hasKey $defaults $key) (not (kindIs "invalid" $value)) (eq (toJson (get $security $key)) (toJson (get $defaults $key))) -}}
+{{- $_ := unset $security $key -}}
+{{- end -}}
+{{- end -}}
 {{- if .Values.labelsOnly -}}
 {{- $security = omit $security "privileged" -}}
 {{- range $id := list "runAsUser" "runAsGroup" -}}
@@ -13,7 +35,7 @@
 {{- $_ := set $security "runAsNonRoot" true -}}
 {{- $_ := set $security "allowPrivilegeEscalation" false -}}
 {{- $_ := set $security "capabilities" (dict "drop" (list "ALL")) -}}
-{{- else if .Values.privileged -}}
+{{- else if include "assay.daemonIsPrivileged" . -}}
 {{- $security = set (omit $security "allowPrivilegeEscalation" "capabilities" "seccompProfile") "privileged" true -}}
 {{- end -}}
 {{- toYaml $security -}}

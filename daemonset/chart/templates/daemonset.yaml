@@ -26,7 +26,7 @@ spec:
         - --config=/etc/assay/config.yaml
         - --nfd-config=/etc/assay/nfd-worker.conf
         - --listen=:{{ .Values.port }}
-        {{- if and .Values.privileged (not .Values.labelsOnly) }}
+        {{- if include "assay.daemonIsPrivileged" . }}
         - --isolate-cores
         {{- end }}
         {{- if include "assay.nodesReadImages" . }}
