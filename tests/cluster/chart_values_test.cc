@@ -201,6 +201,35 @@ monitoring:
             "Nodes: hardware");
 }
 
+TEST_F(ChartTest, AnyReleaseNameGivesValidServicesThatCallersAndCertificatesName) {
+  const std::string values =
+      "{extender: {enabled: true}, gate: {certManager: {enabled: true}}, crds: {install: false}}";
+  const StringSet releases = {"01-assay", "assay.v1", "assay-v1", "1." + std::string(51, 'a')};
+  StringSet names;
+  for (const std::string& release : releases) {
+    SCOPED_TRACE(release);
+    const Rendered chart(values, "1.34.0", release);
+    StringMap by_component;
+    for (Value service : chart.All("Service")) {
+      const std::string name = service["metadata"]["name"].text();
+      by_component[service["metadata"]["labels"]["app.kubernetes.io/component"].text()] = name;
+      EXPECT_TRUE(names.insert(name).second) << name;
+      service.At("metadata").At("namespace") = "default";
+      const ApiReply reply =
+          ControlPlane::Shared().Call({"POST", "/api/v1/namespaces/default/services?dryRun=All", service});
+      EXPECT_TRUE(reply.ok()) << ToJson(reply.body);
+    }
+    const Value configuration = chart.All("MutatingWebhookConfiguration").at(0);
+    for (const Value& entry : configuration["webhooks"].items()) {
+      EXPECT_EQ(entry["clientConfig"]["service"]["name"].text(), by_component.at("gate"));
+    }
+    EXPECT_THAT(ToJson(chart.All("Certificate")), HasSubstr("[\"" + by_component.at("gate") + ".assay.svc\"]"));
+    const std::string extender = by_component.at("extender") + ".assay.svc";
+    EXPECT_THAT(chart.text(), AllOf(HasSubstr("--tls-name=" + extender), HasSubstr("https://" + extender + "/v1")));
+  }
+  EXPECT_THAT(names, Contains("assay-v1-gate"));
+}
+
 TEST_F(ChartTest, ItWorksAsASubchartWithGlobalValuesAndACondition) {
   const Tree parent;
   parent.Write("Chart.yaml",

@@ -11,8 +11,8 @@ namespace assay::test {
 
 std::string Chart() { return SourcePath("daemonset/chart"); }
 
-ProcessResult Template(const std::string& values, const std::string& kubernetes) {
-  ProcessSpec helm{.arguments = {"helm", "template", "assay", Chart(), "--namespace=assay", "--values=-"},
+ProcessResult Template(const std::string& values, const std::string& kubernetes, const std::string& release) {
+  ProcessSpec helm{.arguments = {"helm", "template", release, Chart(), "--namespace=assay", "--values=-"},
                    .input = values,
                    .deadline = std::chrono::minutes(2)};
   if (!kubernetes.empty()) helm.arguments.push_back("--kube-version=" + kubernetes);
@@ -34,8 +34,8 @@ testing::AssertionResult Includes(const Value& whole, const Value& part, const s
   return testing::AssertionSuccess();
 }
 
-Rendered::Rendered(const std::string& values, const std::string& kubernetes) {
-  const ProcessResult result = Template(values, kubernetes);
+Rendered::Rendered(const std::string& values, const std::string& kubernetes, const std::string& release) {
+  const ProcessResult result = Template(values, kubernetes, release);
   if (result.exit_code != 0) throw std::runtime_error(result.errors);
   text_ = result.output;
   objects_ = Must(ParseYaml(text_, "the chart"));

@@ -11,15 +11,17 @@
 namespace assay::test {
 
 std::string Chart();
-// `helm template` for the release "assay" in the namespace "assay". An empty version leaves Helm's own default.
-ProcessResult Template(const std::string& values, const std::string& kubernetes = "1.34.0");
+// `helm template` in the namespace "assay". An empty version leaves Helm's own default.
+ProcessResult Template(const std::string& values, const std::string& kubernetes = "1.34.0",
+                       const std::string& release = "assay");
 
 // Whether `whole` has every field of `part`, with the same value. Lists must be equally long.
 testing::AssertionResult Includes(const Value& whole, const Value& part, const std::string& path = "");
 
 class Rendered {
  public:
-  explicit Rendered(const std::string& values, const std::string& kubernetes = "1.34.0");
+  explicit Rendered(const std::string& values, const std::string& kubernetes = "1.34.0",
+                    const std::string& release = "assay");
 
   const std::string& text() const { return text_; }
   const std::vector<Value>& objects() const { return objects_; }

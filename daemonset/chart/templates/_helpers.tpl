@@ -39,6 +39,24 @@ namespace: {{ toYaml . }}
 {{- include "assay.name" (first .) }}{{ if ne (last .) "daemon" }}-{{ last . }}{{ end -}}
 {{- end -}}
 
+{{/*
+The name of a component's Service. Unlike a release's name, it may have no dot and must start with a letter. The hash
+keeps the releases a.b and a-b apart.
+*/}}
+{{- define "assay.serviceName" -}}
+{{- $name := include "assay.name" (first .) -}}
+{{- if not (regexMatch "^[a-z][^.]*$" $name) -}}
+{{- $label := ternary $name (print "assay-" $name) (regexMatch "^[a-z]" $name) | replace "." "-" -}}
+{{- $name = printf "%s-%s" (trunc 46 $label) (sha256sum $name | trunc 6) -}}
+{{- end -}}
+{{- $name }}-{{ last . -}}
+{{- end -}}
+
+{{/* The name by which a component is called, and that its certificate has. */}}
+{{- define "assay.serviceHost" -}}
+{{- include "assay.serviceName" . }}.{{ include "assay.namespace" (first .) }}.svc
+{{- end -}}
+
 {{/* Of a component's namespaced object. Takes the root context, the component, and optionally further metadata. */}}
 {{- define "assay.componentMetadata" -}}
 {{- $root := first . -}}

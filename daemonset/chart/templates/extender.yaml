@@ -1,6 +1,6 @@
 {{- if eq (include "assay.extenderHome" .) "extender" -}}
 {{- $name := printf "%s-extender" (include "assay.name" .) -}}
-{{- $host := printf "%s.%s.svc" $name (include "assay.namespace" .) -}}
+{{- $host := include "assay.serviceHost" (list . "extender") -}}
 {{- $values := .Values.extender -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -40,7 +40,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "assay.componentMetadata" (list . "extender") | nindent 2 }}
+  {{- include "assay.componentMetadata" (list . "extender" (dict "name" (include "assay.serviceName" (list . "extender")))) | nindent 2 }}
 spec:
   {{- with $values.clusterIP }}
   clusterIP: {{ quote . }}

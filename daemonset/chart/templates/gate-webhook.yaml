@@ -6,7 +6,7 @@ sideEffects: None
 reinvocationPolicy: IfNeeded
 timeoutSeconds: {{ $root.Values.gate.timeoutSeconds }}
 clientConfig:
-  service: {namespace: {{ include "assay.namespace" $root | quote }}, name: {{ include "assay.name" $root }}-gate, path: {{ last . }}}
+  service: {namespace: {{ include "assay.namespace" $root | quote }}, name: {{ include "assay.serviceName" (list $root "gate") }}, path: {{ last . }}}
 rules:
 - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods], scope: Namespaced}
 {{- end -}}
@@ -120,7 +120,7 @@ metadata:
   {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
 spec:
   secretName: {{ $name }}-tls
-  dnsNames: [{{ $name }}.{{ include "assay.namespace" . }}.svc]
+  dnsNames: [{{ include "assay.serviceHost" (list . "gate") }}]
   issuerRef: {{ $values.certManager.issuerRef | default (dict "kind" "Issuer" "name" $name) | toJson }}
 {{- if not $values.certManager.issuerRef }}
 ---

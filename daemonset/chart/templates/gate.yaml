@@ -85,7 +85,7 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
+  {{- include "assay.componentMetadata" (list . "gate" (dict "name" (include "assay.serviceName" (list . "gate")))) | nindent 2 }}
 spec:
   selector:
     {{- include "assay.componentSelector" (list . "gate") | nindent 4 }}
