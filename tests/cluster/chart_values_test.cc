@@ -230,6 +230,52 @@ TEST_F(ChartTest, AnyReleaseNameGivesValidServicesThatCallersAndCertificatesName
   EXPECT_THAT(names, Contains("assay-v1-gate"));
 }
 
+// Without the ConfigMaps, which hold the settings as they were written.
+std::vector<Value> ObjectsThatFollowFrom(const std::string& values) {
+  std::vector<Value> objects = Rendered(values).objects();
+  std::erase_if(objects, [](const Value& object) { return object["kind"].text() == "ConfigMap"; });
+  return objects;
+}
+
+TEST_F(ChartTest, ABooleanInQuotesMeansWhatItDoesToTheDaemon) {
+  const auto objects = [](std::string_view off, std::string_view on) {
+    return ObjectsThatFollowFrom(fmt::format(R"(
+config:
+  cores: {{enabled: {0}, offerAs: claims}}
+  nfd: {{resourceTopology: {0}}}
+  pools: [{{name: a, nodeSelector: {{}}, config: {{cores: {{enabled: {1}, offerAs: resource}}}}}}])",
+                                             off, on));
+  };
+  const std::vector<Value> plain = objects("false", "true");
+  EXPECT_THAT(ToJson(plain), AllOf(HasSubstr("--latch"), Not(HasSubstr("--cores-as-claims"))));
+  EXPECT_TRUE(Includes(objects("'false'", "'true'"), plain));
+  EXPECT_TRUE(Includes(objects("'Off'", "'YES'"), plain));
+}
+
+TEST_F(ChartTest, ANullCountsAsNotSet) {
+  const std::string images = "gate: {enabled: true}\nimages: {nodes: {registries: [example.com]}}\n";
+  const std::vector<Value> plain = ObjectsThatFollowFrom(images + "monitoring: {alerts: {enabled: true}}");
+  const std::string others = R"(
+gate: {enabled: true, certManager: null}
+images:
+  {lookup: null, pullSecrets: null, credentialSecrets: null, fileSecrets: null,
+   nodes: {registries: [example.com], tlsSecrets: null}}
+monitoring: {alerts: {enabled: true}, podMonitor: null}
+)";
+  for (const char* settings :
+       {"nfd: null, devices: null, cores: null, runtimes: null, kubeletDir: null, startupTaint: null",
+        "nfd: {master: null, resourceTopology: null}, devices: {share: null, declared: null}, cores: {enabled: null}",
+        "nfd: {master: {extraLabelNs: null, restrictions: {nodeFeatureNamespaceSelector: null}}}"}) {
+    const std::string config = fmt::format(
+        "config: {{{0}, pools: [{{name: a, nodeSelector: {{}}, config: null}}, "
+        "{{name: b, nodeSelector: {{}}, config: {{{0}}}}}]}}",
+        settings);
+    EXPECT_TRUE(Includes(ObjectsThatFollowFrom(others + config), plain)) << settings;
+  }
+  EXPECT_THAT(Template("scheduler: {enabled: true, image: null}").errors,
+              AllOf(HasSubstr("schema"), HasSubstr("image")));
+}
+
 TEST_F(ChartTest, ItWorksAsASubchartWithGlobalValuesAndACondition) {
   const Tree parent;
   parent.Write("Chart.yaml",

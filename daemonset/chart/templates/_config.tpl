@@ -1,3 +1,38 @@
+{{/*
+A setting of `config` as the nodes have it: a JSON list with the common value, and then each pool's. A null, at any
+level, counts as not set, as it does for the daemon. Takes the root context, the setting's path and its default.
+*/}}
+{{- define "assay.setting" -}}
+{{- $config := (first .).Values.config | default dict -}}
+{{- $keys := splitList "." (index . 1) -}}
+{{- $fallback := last . -}}
+{{- $values := list -}}
+{{- range $index, $pool := prepend ($config.pools | default list) (dict "config" $config) -}}
+{{- $value := $pool.config -}}
+{{- range $keys }}{{ $value = index ($value | default dict) . }}{{ end -}}
+{{- if kindIs "invalid" $value }}{{ $value = $fallback }}{{ end -}}
+{{- if eq $index 0 }}{{ $fallback = $value }}{{ end -}}
+{{- $values = append $values $value -}}
+{{- end -}}
+{{- toJson $values -}}
+{{- end -}}
+
+{{/* The same for a boolean, which the daemon also takes as a word in quotes. */}}
+{{- define "assay.booleanSetting" -}}
+{{- $values := list -}}
+{{- range include "assay.setting" . | fromJsonArray -}}
+{{- $values = append $values (has (toString . | lower) (list "true" "yes" "on")) -}}
+{{- end -}}
+{{- toJson $values -}}
+{{- end -}}
+
+{{/* The items that a list in `config` has on any node, as a JSON list. Takes the root context and the setting's path. */}}
+{{- define "assay.settingItems" -}}
+{{- $items := list -}}
+{{- range include "assay.setting" (append . list) | fromJsonArray }}{{ $items = concat $items . }}{{ end -}}
+{{- uniq $items | default list | toJson -}}
+{{- end -}}
+
 {{/* What the schema cannot say of `config`: names in a list must differ. Takes the settings and their path. */}}
 {{- define "assay.checkNames" -}}
 {{- $config := first . | default dict -}}
@@ -39,22 +74,18 @@ matters. Takes a value, its path, and whether it lies below a key for ids.
 
 {{/* The namespaces that may have isolated cores on some node, as a JSON list of regular expressions. */}}
 {{- define "assay.isolatedNamespaces" -}}
-{{- $sections := list (.Values.config).cores -}}
-{{- range (.Values.config).pools -}}
-{{- $sections = append $sections (.config).cores -}}
-{{- end -}}
+{{- $namespaces := include "assay.settingItems" (list . "cores.isolatedNamespaces") | fromJsonArray -}}
+{{- if has "isolated" (include "assay.setting" (list . "cores.isolation" "") | fromJsonArray) }}{{ $namespaces = list "*" }}{{ end -}}
 {{- $patterns := list -}}
-{{- range compact $sections -}}
-{{- range ternary (list "*") (.isolatedNamespaces | default list) (eq (toString .isolation) "isolated") -}}
+{{- range $namespaces -}}
 {{- $patterns = append $patterns (printf "^%s$" (regexQuoteMeta . | replace "\\*" ".*")) -}}
 {{- end -}}
-{{- end -}}
-{{- toJson (uniq $patterns) -}}
+{{- toJson $patterns -}}
 {{- end -}}
 
 {{/* Refuses the values that ask for more than labelsOnly gives. */}}
 {{- define "assay.checkLabelsOnly" -}}
-{{- if hasKey (.Values.config | default dict) "labelsOnly" -}}
+{{- if has true (include "assay.booleanSetting" (list . "labelsOnly" false) | fromJsonArray) -}}
 {{- fail "config.labelsOnly: set labelsOnly at the top of the values, which also takes the daemon's privileges away" -}}
 {{- end -}}
 {{- if .Values.labelsOnly -}}

@@ -43,13 +43,12 @@ yes
 
 {{/* The host's folders that the daemon writes, as a JSON map from the volume's name to the path. */}}
 {{- define "assay.writableHostPaths" -}}
-{{- $config := .Values.config | default dict -}}
-{{- $kubelets := list ($config.kubeletDir | default "/var/lib/kubelet" | clean) -}}
-{{- range $config.pools -}}
-{{- $kubelets = append $kubelets (dig "config" "kubeletDir" "" . | default (first $kubelets) | clean) -}}
+{{- $kubelets := list -}}
+{{- range include "assay.setting" (list . "kubeletDir" "") | fromJsonArray -}}
+{{- $kubelets = append $kubelets (. | default "/var/lib/kubelet" | clean) -}}
 {{- end -}}
 {{- $writable := dict "state" "/var/lib/assay" -}}
-{{- if not $config.instance -}}
+{{- if not (.Values.config).instance -}}
 {{- /* The first is the one in use where /var/run is a link, as it mostly is. */ -}}
 {{- $_ := set $writable "cdi" "/run/cdi" -}}
 {{- $_ := set $writable "cdi-var" "/var/run/cdi" -}}
@@ -70,12 +69,12 @@ mount does not keep a process from connecting to a socket, so no folder that hol
 {{- $paths := dict "/sys" "Directory" "/etc/os-release" "File" "/boot" "" "/usr/lib" "" "/lib/modules" "" -}}
 {{- /* Before containerd 2, a mount below a read-only one stays writable. */ -}}
 {{- $_ := set $paths "/sys/fs/cgroup" "Directory" -}}
-{{- $sections := list (.Values.config).nfd -}}
-{{- range (.Values.config).pools }}{{ $sections = append $sections (.config).nfd }}{{ end -}}
 {{- $folders := list "/etc/kubernetes/node-feature-discovery/features.d" "/etc/kubernetes/node-feature-discovery/custom.d" -}}
-{{- range compact $sections }}{{ $folders = concat $folders (compact (list .featuresDir .rulesDir)) }}{{ end -}}
-{{- $withSockets := list "/run" "/var/run" "/proc" "/dev" "/var/lib/kubelet" "/var/lib/k0s/kubelet" "/var/snap/microk8s/common/var/lib/kubelet" (.Values.config).kubeletDir -}}
-{{- range (.Values.config).pools }}{{ $withSockets = append $withSockets (.config).kubeletDir }}{{ end -}}
+{{- range list "nfd.featuresDir" "nfd.rulesDir" -}}
+{{- $folders = concat $folders (include "assay.setting" (list $ . "") | fromJsonArray | compact) | uniq -}}
+{{- end -}}
+{{- $withSockets := list "/run" "/var/run" "/proc" "/dev" "/var/lib/kubelet" "/var/lib/k0s/kubelet" "/var/snap/microk8s/common/var/lib/kubelet" -}}
+{{- $withSockets = concat $withSockets (include "assay.setting" (list . "kubeletDir" "") | fromJsonArray) | uniq -}}
 {{- range $folder := $folders -}}
 {{- $within := printf "%s/" (clean $folder | trimSuffix "/") -}}
 {{- range compact $withSockets -}}

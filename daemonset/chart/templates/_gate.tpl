@@ -10,15 +10,10 @@ the values `admission` and `scheduler.allPods`.
 
 {{/* How cores are offered, as a JSON list with an item for the common settings and for each pool that has cores on. */}}
 {{- define "assay.coreOffers" -}}
-{{- $config := .Values.config | default dict -}}
-{{- $common := $config.cores | default dict -}}
+{{- $offerAs := include "assay.setting" (list . "cores.offerAs" "resource") | fromJsonArray -}}
 {{- $offers := list -}}
-{{- range append ($config.pools | default list) dict -}}
-{{- $own := (.config | default dict).cores | default dict -}}
-{{- $enabled := ternary $own.enabled $common.enabled (kindIs "bool" $own.enabled) -}}
-{{- if and (include "assay.ownsNodeResources" $) (ne (toString $enabled) "false") -}}
-{{- $offers = append $offers ($own.offerAs | default $common.offerAs | default "resource") -}}
-{{- end -}}
+{{- range $index, $enabled := include "assay.booleanSetting" (list . "cores.enabled" true) | fromJsonArray -}}
+{{- if and $enabled (include "assay.ownsNodeResources" $) }}{{ $offers = append $offers (index $offerAs $index) }}{{ end -}}
 {{- end -}}
 {{- toJson $offers -}}
 {{- end -}}

@@ -16,6 +16,5 @@
 
 {{/* Not empty if some node keeps a NodeResourceTopology. */}}
 {{- define "assay.hasResourceTopology" -}}
-{{- if ((.Values.config).nfd).resourceTopology }}yes{{ end -}}
-{{- range (.Values.config).pools }}{{ if ((.config).nfd).resourceTopology }}yes{{ end }}{{ end -}}
+{{- if has true (include "assay.booleanSetting" (list . "nfd.resourceTopology" false) | fromJsonArray) }}yes{{ end -}}
 {{- end -}}

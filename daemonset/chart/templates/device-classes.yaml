@@ -1,5 +1,4 @@
 {{- $settings := .Values.deviceClasses | default dict -}}
-{{- $config := .Values.config | default dict -}}
 {{- if and (dig "install" true $settings) (include "assay.hasDra" .) (include "assay.ownsNodeResources" .) -}}
 {{- $vendorKinds := include "assay.vendorKinds" . | splitList " " -}}
 {{- $kinds := include "assay.claimableKinds" . | splitList " " | compact -}}
@@ -15,11 +14,7 @@
 {{- end -}}
 {{- $_ := set $tests "declared" (printf "%s && %s" $tests.declared $allowed) -}}
 {{- end -}}
-{{- $declared := dig "devices" "declared" list $config -}}
-{{- range $config.pools -}}
-{{- $declared = concat $declared (dig "config" "devices" "declared" list .) -}}
-{{- end -}}
-{{- range $declared -}}
+{{- range include "assay.settingItems" (list . "devices.declared") | fromJsonArray -}}
 {{- $_ := set $tests (printf "%s.declared" .name) (printf "%s && device.attributes['assay.node'].name == '%s'" $tests.declared .name) -}}
 {{- end -}}
 {{- $withControlNodes := $settings.controlNodes | default list -}}
@@ -41,7 +36,7 @@
 {{- end -}}
 {{- $target = first $parts -}}
 {{- if ne $target "vfio" -}}
-{{- $test = print $test (include "assay.resourceMeaning" (list $resource (dig "devices" "migStrategy" "mixed" $config))) -}}
+{{- $test = print $test (include "assay.resourceMeaning" (list $resource (include "assay.setting" (list $ "devices.migStrategy" "mixed") | fromJsonArray | first))) -}}
 {{- end -}}
 {{- else -}}
 {{- fail (printf "deviceClasses.extendedResources: %s cannot be served by %s; write one of %s, a family such as gpu.nvidia, or NAME.declared for an entry of config.devices.declared" $resource $written (join ", " $vendorKinds)) -}}

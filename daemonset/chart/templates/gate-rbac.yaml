@@ -2,7 +2,7 @@
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
 {{- $subjects := include "assay.subjects" (list . "gate") -}}
 {{- $images := include "assay.checksImages" . -}}
-{{- $ownCertificate := not .Values.gate.certManager.enabled -}}
+{{- $ownCertificate := not (.Values.gate.certManager).enabled -}}
 {{ include "assay.serviceAccount" (list . "gate") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -20,6 +20,7 @@ rules:
 {{- if include "assay.hasWebhook" . -}}
 {{- $name := printf "%s-gate" (include "assay.name" .) -}}
 {{- $values := .Values.gate -}}
+{{- $certManager := ($values.certManager).enabled | default false -}}
 {{- $admits := include "assay.admits" . -}}
 {{- $latches := include "assay.latches" . -}}
 {{- $images := include "assay.checksImages" . -}}
@@ -29,7 +30,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
   {{- $injection := dict "cert-manager.io/inject-ca-from" (printf "%s/%s" (include "assay.namespace" .) $name) }}
-  {{- include "assay.objectMetadata" (list . (dict "name" $name "annotations" (ternary $injection dict $values.certManager.enabled))) | nindent 2 }}
+  {{- include "assay.objectMetadata" (list . (dict "name" $name "annotations" (ternary $injection dict $certManager))) | nindent 2 }}
 webhooks:
 {{- if $latches }}
 # A pod that requires cores is not admitted without its latch.
@@ -113,7 +114,7 @@ webhooks:
   {{- end }}
 {{- end }}
 ---
-{{- if $values.certManager.enabled }}
+{{- if $certManager }}
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

@@ -1,5 +1,5 @@
 {{- define "assay.gateMounts" -}}
-{{- if .Values.gate.certManager.enabled }}
+{{- if (.Values.gate.certManager).enabled }}
 - {name: tls, mountPath: /run/assay-gate}
 {{- end }}
 {{- if include "assay.checksImages" . }}
@@ -8,7 +8,7 @@
 {{- end -}}
 
 {{- define "assay.gateVolumes" -}}
-{{- if .Values.gate.certManager.enabled }}
+{{- if (.Values.gate.certManager).enabled }}
 - name: tls
   secret: {secretName: {{ include "assay.name" . }}-gate-tls}
 {{- end }}
@@ -63,7 +63,7 @@ spec:
         {{- if include "assay.keepsNodeCertificates" . }}
         - --node-tls-secrets={{ include "assay.name" . }}-images
         {{- end }}
-        {{- if $values.certManager.enabled }}
+        {{- if ($values.certManager).enabled }}
         - --external-certificate
         {{- else }}
         # Every pod has this in memory. An emptyDir would make kubectl drain refuse the node.

@@ -4,12 +4,12 @@
 {{- $values := $.Values.images -}}
 {{- $nodes := $values.nodes -}}
 {{- $settings := pick $values "deadline" "ignore" "prefer" "allow32Bit" | deepCopy -}}
-{{- $_ := set $settings "pullSecrets" $values.pullSecrets.enabled -}}
+{{- $_ := set $settings "pullSecrets" (($values.pullSecrets).enabled | default false) -}}
 {{- $_ := set $settings "gate" (pick $.Values.gate "byOs" "byVariant" "byHandler" "skipNamespaces") -}}
 {{- if include "assay.checksImagesInFull" . -}}
 {{- range list "byOs" "byVariant" "systemPods" }}{{ $_ := set $settings.gate . true }}{{ end -}}
 {{- end -}}
-{{- $_ := set $settings "lookup" (deepCopy $values.lookup) -}}
+{{- $_ := set $settings "lookup" ($values.lookup | default dict | deepCopy) -}}
 {{- range $values.credentialSecrets -}}
 {{- $files := append ($settings.lookup.credentialFiles | default list) (printf "/etc/assay-secrets/%s/.dockerconfigjson" .) -}}
 {{- $_ := set $settings.lookup "credentialFiles" $files -}}
@@ -25,7 +25,7 @@ metadata:
   {{- include "assay.componentMetadata" (list $ "images") | nindent 2 }}
 data:
   {{- dict "images.yaml" (toYaml $settings) "node.yaml" (toYaml (dict "nodes" $onNodes "lookup" $nodes.lookup)) | toYaml | nindent 2 }}
-{{- if $values.pullSecrets.enabled }}
+{{- if $settings.pullSecrets }}
 ---
 # RBAC cannot tell a pull secret from any other: whoever takes over this account can get each Secret that they can name.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -46,7 +46,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name
 subjects: {{ $subjects }}
 {{- end }}
 {{- end }}
-{{- if ne (empty $nodes.tlsSecrets.server) (empty $nodes.tlsSecrets.client) }}
+{{- if ne (empty ($nodes.tlsSecrets).server) (empty ($nodes.tlsSecrets).client) }}
 {{- fail "set both images.nodes.tlsSecrets.server and .client, or neither" }}
 {{- end }}
 {{- if include "assay.keepsNodeCertificates" . }}

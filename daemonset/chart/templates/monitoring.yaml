@@ -50,7 +50,7 @@ spec:
 {{- $alerts := . }}
 {{- $group := first ($.Files.Get "files/alerts.yaml" | fromYaml).groups }}
 {{- $all := $group.rules }}
-{{- if $.Values.monitoring.podMonitor.enabled }}
+{{- if ($.Values.monitoring.podMonitor).enabled }}
 {{- range rest (include "assay.components" $ | splitList " ") }}
 {{- $all = append $all (include "assay.absenceAlert" (list $ .) | fromYaml) }}
 {{- end }}

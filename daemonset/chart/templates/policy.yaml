@@ -2,14 +2,9 @@
 {{- if include "assay.versionIs" (list . "<1.30.0") -}}
 {{- fail "the admission policy needs Kubernetes 1.30; set admissionPolicy.enabled=false to do without it" -}}
 {{- end -}}
-{{- $config := .Values.config | default dict -}}
 {{- $prefixes := .Values.admissionPolicy.extraPrefixes | default list -}}
-{{- $labelPrefixes := concat $prefixes (dig "nfd" "master" "extraLabelNs" list $config) -}}
-{{- $startupTaints := list $config.startupTaint -}}
-{{- range $config.pools -}}
-{{- $labelPrefixes = concat $labelPrefixes (dig "config" "nfd" "master" "extraLabelNs" list .) -}}
-{{- $startupTaints = append $startupTaints (dig "config" "startupTaint" "" .) -}}
-{{- end -}}
+{{- $labelPrefixes := concat $prefixes (include "assay.settingItems" (list . "nfd.master.extraLabelNs") | fromJsonArray) -}}
+{{- $startupTaints := include "assay.setting" (list . "startupTaint" "") | fromJsonArray -}}
 {{ include "assay.policy" (list . "own-node") }}
   {{- include "assay.changedKeys" (list "Labels" "metadata.?labels") | nindent 2 }}
   - name: deniedLabels

@@ -47,7 +47,7 @@ rules:
   - nodeinventories.assay.node
   - noderesourcetopologies.topology.node.k8s.io
   verbs: [watch]
-{{- if contains "nodeFeatureNamespaceSelector" (toJson .Values.config) }}
+{{- if without (include "assay.setting" (list . "nfd.master.restrictions.nodeFeatureNamespaceSelector" "none") | fromJsonArray) "none" }}
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get]

@@ -1,10 +1,5 @@
-{{- $config := .Values.config | default dict -}}
-{{- $maps := list (dig "devices" "share" dict $config) -}}
-{{- range $config.pools -}}
-{{- $maps = append $maps (dig "config" "devices" "share" dict .) -}}
-{{- end -}}
 {{- $kinds := list -}}
-{{- range $maps -}}
+{{- range include "assay.setting" (list . "devices.share" dict) | fromJsonArray -}}
 {{- range $family, $count := . -}}
 {{- if gt (int $count) 1 -}}
 {{- $kinds = append $kinds (splitList "." $family | first) | uniq -}}
