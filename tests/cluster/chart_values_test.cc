@@ -177,7 +177,8 @@ TEST_F(ChartTest, MonitoringTakesRelabelingsAFolderAndAlertsToLeaveOut) {
   const Rendered chart(R"(
 monitoring:
   podMonitor:
-    {enabled: true, namespace: metrics, relabelings: [{targetLabel: a, replacement: "$1"}], metricRelabelings: [{action: drop}]}
+    {enabled: true, namespace: metrics, relabelings: [{targetLabel: a, replacement: "$1"}],
+     metricRelabelings: [{action: drop}, {targetLabel: b}]}
   alerts: {enabled: true, disabled: [AssayGpuCountFell], ruleLabels: {team: platform}}
   dashboard: {enabled: true, folder: "Nodes: hardware"})");
   ASSERT_EQ(chart.All("PodMonitor").size(), WorkloadsOf(chart).size());
@@ -187,7 +188,7 @@ monitoring:
     const Value endpoint = monitor["spec"]["podMetricsEndpoints"].items().at(0);
     EXPECT_EQ(endpoint["relabelings"].items().front()["targetLabel"].text(), "assay_component");
     EXPECT_TRUE(Includes(endpoint["relabelings"].items().back(), Yaml("{action: replace, replacement: $1}")));
-    EXPECT_EQ(endpoint["metricRelabelings"], Yaml("[{action: drop}]"));
+    EXPECT_EQ(endpoint["metricRelabelings"], Yaml("[{action: drop}, {action: replace, targetLabel: b}]"));
   }
   StringSet alerts;
   const Value group = chart.Object("PrometheusRule")["spec"]["groups"].items().at(0);

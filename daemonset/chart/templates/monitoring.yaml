@@ -9,6 +9,13 @@ annotations:
   description: Its Deployment may be unable to make or schedule pods. Look at its events, and at the PodMonitor.
 {{- end -}}
 
+{{- /* Items of a list. The API server fills in a missing action, and the object would then never match its source. */ -}}
+{{- define "assay.relabelings" -}}
+{{- range . }}
+{{ list (merge (deepCopy .) (dict "action" "replace")) | toYaml }}
+{{- end }}
+{{- end -}}
+
 {{- with .Values.monitoring.podMonitor }}
 {{- $monitor := . }}
 {{- if .enabled }}
@@ -26,10 +33,14 @@ spec:
       {{- include "assay.componentSelector" (list $ $component) | nindent 6 }}
   podMetricsEndpoints:
   - port: metrics
-    {{- range $key, $value := pick $monitor "interval" "scrapeTimeout" "metricRelabelings" }}
+    {{- range $key, $value := pick $monitor "interval" "scrapeTimeout" }}
     {{- if $value }}
     {{- dict $key $value | toYaml | nindent 4 }}
     {{- end }}
+    {{- end }}
+    {{- with $monitor.metricRelabelings }}
+    metricRelabelings:
+    {{- include "assay.relabelings" . | indent 4 }}
     {{- end }}
     relabelings:
     # The alerts and the dashboard rely on these.
@@ -37,9 +48,8 @@ spec:
     {{- if eq $component "daemon" }}
     - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
     {{- end }}
-    {{- /* The API server fills in a missing action, and the object would then never match its source. */}}
-    {{- range $monitor.relabelings }}
-    {{- list (merge (deepCopy .) (dict "action" "replace")) | toYaml | nindent 4 }}
+    {{- with $monitor.relabelings }}
+    {{- include "assay.relabelings" . | indent 4 }}
     {{- end }}
 {{- end }}
 {{- end }}
