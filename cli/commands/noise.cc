@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "agent/plan/holder_noise.h"
+#include "cli/fleet/on_nodes.h"
 #include "cli/noise/report.h"
 #include "cli/probing.h"
 
@@ -17,6 +18,7 @@ Result<std::chrono::nanoseconds> ReadNoiseInterval(const Arguments& arguments) {
 }
 
 Result<std::string> ShowNoise(const Invocation& invocation) {
+  ASSAY_TRY(CheckThisMachineIsMeant(invocation, ClusterFlags::kNone));
   ASSAY_ASSIGN(const std::chrono::nanoseconds interval, ReadNoiseInterval(invocation.arguments));
   ASSAY_ASSIGN(const Inventory inventory, ProbeWithWarnings(invocation, {ProbeId::kTopology}));
   ASSAY_ASSIGN(const Ledger ledger, ReadLedger(invocation.host));

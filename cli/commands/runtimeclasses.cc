@@ -1,4 +1,5 @@
 #include "cli/cluster.h"
+#include "cli/fleet/on_nodes.h"
 #include "labels/runtime_classes.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
@@ -9,6 +10,7 @@ namespace assay::cli {
 namespace {
 
 Result<StringSet> HandlersOfMachine(const Invocation& call) {
+  ASSAY_TRY(CheckThisMachineIsMeant(call, ClusterFlags::kCluster));
   ReadErrors read_errors;
   const Result<Runtime> runtime = ProbeRuntime(call.host, call.config.runtimes, read_errors);
   for (const std::string& error : read_errors) LogWarning("{}", error);

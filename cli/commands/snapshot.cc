@@ -22,7 +22,7 @@ Status Save(const std::string& path, std::string_view archive) {
 }
 
 Result<std::string> TakeSnapshot(const Invocation& invocation) {
-  ASSAY_TRY(CheckThisMachineIsMeant(invocation));
+  ASSAY_TRY(CheckThisMachineIsMeant(invocation, ClusterFlags::kNone));
   const std::string path = invocation.arguments.Get("file").value_or("-");
   const bool to_output = path == "-" && invocation.format == Format::kText;
   if (to_output && isatty(STDOUT_FILENO) != 0) {

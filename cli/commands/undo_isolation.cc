@@ -3,6 +3,7 @@
 #include "allocator/isolation/host_reconciler.h"
 #include "allocator/state/ledger.h"
 #include "cli/command.h"
+#include "cli/fleet/on_nodes.h"
 #include "lib/base/log.h"
 
 namespace assay::cli {
@@ -20,6 +21,7 @@ std::string DescribeUndoWrites(const std::vector<HostWrite>& writes, Format form
 }
 
 Result<std::string> UndoIsolation(const Invocation& invocation) {
+  ASSAY_TRY(CheckThisMachineIsMeant(invocation, ClusterFlags::kNone));
   // A root without the host's /proc has no boot id, and every record would seem to be from an earlier boot.
   if (BootId(invocation.host).empty()) {
     return Invalid("root {} has no /proc; give the host's root, as in --root /host", invocation.host.root());

@@ -91,8 +91,8 @@ Status CheckCompatibilityFlags(const Invocation& invocation) {
   }
   if (!arguments.Has("compat")) return {};
   ASSAY_TRY(ReadPlatformFilter(arguments));
-  ASSAY_TRY(ReadNodeSelection(arguments));
-  return CheckThisMachineIsMeant(invocation);
+  ASSAY_ASSIGN(const auto selection, ReadNodeSelection(arguments));
+  return selection ? Status() : CheckThisMachineIsMeant(invocation);
 }
 
 Result<std::string> CheckImage(const Invocation& invocation, const oci::Settings& settings, oci::Reference reference,

@@ -145,6 +145,13 @@ Result<std::string> ShowAsDocument(const Invocation& invocation, kube::Client& c
   return std::move(document).Finish(TextsByNode(failures.Take()));
 }
 
+std::string HowToReachNode(ClusterFlags flags, const std::optional<std::string>& name) {
+  if (flags == ClusterFlags::kNone) return "Run it on the node, or give";
+  if (flags == ClusterFlags::kCluster) return "Give --cluster to read the cluster's nodes, or";
+  return name ? fmt::format("Give --node {} to read that node from the cluster, or", *name)
+              : "Give --node, -l or --all, or";
+}
+
 }  // namespace
 
 std::vector<Flag> WithNodeFlags(std::vector<Flag> flags) {
@@ -152,22 +159,20 @@ std::vector<Flag> WithNodeFlags(std::vector<Flag> flags) {
   return flags;
 }
 
-Status CheckThisMachineIsMeant(const Invocation& invocation) {
+Status CheckThisMachineIsMeant(const Invocation& invocation, ClusterFlags flags) {
   const auto name = invocation.GivenNodeName();
   if (invocation.arguments.Has("root")) return {};
   if (!name && invocation.arguments.Has("context")) {
     return Fail(Error::Kind::kUsage,
-                "this would read this machine, and no node of --context. Give --node, -l or --all, or --root / if you "
-                "mean this machine");
+                "this would read this machine, and no node of --context. {} --root / if you mean this machine",
+                HowToReachNode(flags, name));
   }
   if (!name || name == Environment("NODE_NAME")) return {};
   const std::string host = Lower(kube::HostName());
   // Either may have the domain that the other lacks.
   if (*name == host || name->starts_with(host + ".") || host.starts_with(*name + ".")) return {};
-  return Fail(Error::Kind::kUsage,
-              "--node-name {0} would read this machine, {1}. Give --node {0} to read that node from the cluster, or "
-              "--root / if this is it",
-              *name, host);
+  return Fail(Error::Kind::kUsage, "--node-name {} would read this machine, {}. {} --root / if this is it", *name, host,
+              HowToReachNode(flags, name));
 }
 
 bool SelectsSeveralNodes(const Arguments& arguments) {

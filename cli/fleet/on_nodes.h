@@ -16,8 +16,12 @@ using ShowMachine = std::function<Result<std::string>(const Invocation&)>;
 // A command's own flags, and those that select nodes.
 std::vector<Flag> WithNodeFlags(std::vector<Flag> flags = {});
 
-// An error if --node-name or --context suggests another machine than the one that would be read.
-Status CheckThisMachineIsMeant(const Invocation& invocation);
+// The flags with which a command reads the cluster in place of this machine.
+enum class ClusterFlags { kNodeSelection, kCluster, kNone };
+
+// An error if --node-name or --context suggests another machine than the one that would be read. Every command calls
+// this before it uses `invocation.host`.
+Status CheckThisMachineIsMeant(const Invocation& invocation, ClusterFlags flags = ClusterFlags::kNodeSelection);
 
 // Whether the flags select nodes, and not just one by name.
 bool SelectsSeveralNodes(const Arguments& arguments);

@@ -77,6 +77,28 @@ TEST(CommandLine, AMistakeGetsASuggestionAndExitCodeTwo) {
   }
 }
 
+TEST(CommandLine, ACommandThatReadsOnlyThisMachineStopsWhenAnotherIsNamed) {
+  const StringMap advice = {{"undo-isolation --dry-run", "Run it on the node"},
+                            {"noise --interval=10ms", "Run it on the node"},
+                            {"snapshot -o json", "Run it on the node"},
+                            {"runtimeclasses", "Give --cluster"}};
+  for (const auto& [command, fix] : advice) {
+    for (const char* flag : {"--context=prod", "--node-name=some-other-machine"}) {
+      const ProcessResult result = RunAssay(WordsOfLine(fmt::format("{} {} --kubeconfig=/dev/null", command, flag)));
+      EXPECT_EQ(result.exit_code, 2) << command << ' ' << flag;
+      EXPECT_THAT(result.errors, AllOf(HasSubstr("would read this machine"), HasSubstr(fix), Not(HasSubstr("--node ")),
+                                       Not(HasSubstr("--node,"))));
+    }
+  }
+  EXPECT_EQ(RunAssay(WordsOfLine("runtimeclasses --handler=a --context=prod --kubeconfig=/dev/null")).exit_code, 0);
+}
+
+TEST(CommandLine, AnImageCanBeCheckedAgainstTheNodesOfAContext) {
+  // The reference is invalid, so that the command ends after its flags are checked, and asks no registry.
+  const ProcessResult result = RunAssay(WordsOfLine("image @ --compat --all --context=prod --kubeconfig=/dev/null"));
+  EXPECT_THAT(result.errors, AllOf(HasSubstr("@"), Not(HasSubstr("this machine"))));
+}
+
 TEST(CommandLine, TheVersionIsACommandAndAFlag) {
   EXPECT_EQ(RunAssay({"version"}).output, fmt::format("assay {}\n", Version()));
   EXPECT_EQ(RunAssay({"version", "--client"}).output, fmt::format("assay {}\n", Version()));
