@@ -132,6 +132,9 @@ TEST(ConfigSchema, MistakesThatWouldStopEveryNewDaemonAreNamed) {
     EXPECT_THAT(result.errors, HasSubstr(name));
   }
   EXPECT_EQ(RenderWith("config: {labels: {include: [bare]}, nfd: {master: {autoDefaultNs: false}}}").errors, "");
+  EXPECT_EQ(RenderWith("config: {labels: {include: [bare]}, nfd: {master: {autoDefaultNs: 'No'}}}").errors, "");
+  EXPECT_THAT(RenderWith("config: {labels: {include: [bare]}, nfd: {master: {autoDefaultNs: null}}}").errors,
+              HasSubstr("include"));
 }
 
 TEST(ConfigSchema, AMappedResourceHasControlNodesWhereItsPluginOrTheAdminGivesThem) {

@@ -116,7 +116,8 @@ Value ConfigSchema() {
     }
     *place = key.schema();
   }
-  const Value is_false = Value::Map({{"enum", Value::List({false, "false", "no", "off"})}});
+  const Value is_false = schema::With(schema::Bool(), {{"pattern", "^(?i:false|no|off)$"},
+                                                       {"not", Value::Map({{"enum", Value::List({true, Value()})}})}});
   const auto within = [](const std::string& key, Value schema) {
     return Value::Map({{"properties", Value::Map({{key, std::move(schema)}})}});
   };
