@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
+#include <utility>
 
 #include "cli/completion.h"
 #include "cli/fleet/fleet_node.h"
@@ -25,19 +27,18 @@ bool TakesOperands(const Command& command, size_t count) {
   return any_number ? count + 1 >= command.operands.size() : count == command.operands.size();
 }
 
-std::string_view FormatsInWords(const Command& command) {
-  if (command.draws_svg) return "text, json, yaml or svg";
-  return command.has_wide_form ? "text, json, yaml or wide" : "text, json or yaml";
-}
-
 Result<Format> ChooseFormat(const Command& command, const std::string& name) {
-  if (name == "text") return Format::kText;
-  if (name == "json") return Format::kJson;
-  if (name == "yaml") return Format::kYaml;
-  if (name == "svg" && command.draws_svg) return Format::kSvg;
-  if (name == "wide" && command.has_wide_form) return Format::kWide;
-  return Fail(Error::Kind::kUsage, "{} has no output format {}; use {}", command.name, Quoted(name),
-              FormatsInWords(command));
+  constexpr std::array<std::pair<std::string_view, Format>, 5> kFormatNames = {{{"text", Format::kText},
+                                                                                {"json", Format::kJson},
+                                                                                {"yaml", Format::kYaml},
+                                                                                {"svg", Format::kSvg},
+                                                                                {"wide", Format::kWide}}};
+  const std::vector<std::string_view> offered = Split(FormatsOf(command), '|');
+  for (const auto& [word, format] : kFormatNames) {
+    if (word == name && std::ranges::count(offered, word) > 0) return format;
+  }
+  return Fail(Error::Kind::kUsage, "{} has no output format {}; use one of {}", command.name, Quoted(name),
+              Join(offered, ", "));
 }
 
 // They can stand only inside double quotes, where JSON and YAML have the same escape.
@@ -68,7 +69,7 @@ std::vector<Flag> WithCommonFlags(const Command& command, const CommonFlags& use
   const auto add = [&flags](bool used, const Flag& flag) {
     if (used && std::ranges::count(flags, flag.name, &Flag::name) == 0) flags.push_back(flag);
   };
-  add(true, {"output", "FORMAT", FormatsInWords(command), 'o'});
+  add(true, {"output", "FORMAT", FormatsOf(command), 'o'});
   add(uses.long_lists, {"no-truncate", "", "show whole lists, in place of \"and 35 more\""});
   add(uses.root, {"root", "DIR", "read the machine from DIR, a mount of the host or an unpacked snapshot"});
   add(uses.node_name, {"node-name", "NAME", "the Node that this machine is; $NODE_NAME by default"});

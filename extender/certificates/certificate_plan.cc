@@ -1,5 +1,7 @@
 #include "extender/certificates/certificate_plan.h"
 
+#include "extender/certificates/secret_data.h"
+
 namespace assay::certificates {
 namespace {
 
@@ -29,15 +31,12 @@ Result<WebhookCertificates> Renew(WebhookCertificates current, const std::vector
 }
 
 Result<WebhookCertificates> FromSecretData(const StringMap& data) {
-  const auto read = [&data](std::string_view key) {
-    const auto found = data.find(key);
-    return found == data.end() ? "" : DecodeBase64(found->second).value_or("");
-  };
-  if (ParseInteger<int>(read("version")).value_or(kSecretFormat) > kSecretFormat) {
+  if (ParseInteger<int>(FileOfSecret(data, "version")).value_or(kSecretFormat) > kSecretFormat) {
     return Invalid("it was written by a newer release; delete its data to start over");
   }
-  return WebhookCertificates{
-      {read("ca.crt"), read("ca.key")}, read("previous-ca.crt"), {read("tls.crt"), read("tls.key")}};
+  return WebhookCertificates{{FileOfSecret(data, "ca.crt"), FileOfSecret(data, "ca.key")},
+                             FileOfSecret(data, "previous-ca.crt"),
+                             {FileOfSecret(data, "tls.crt"), FileOfSecret(data, "tls.key")}};
 }
 
 StringMap ToSecretData(const WebhookCertificates& certificates) {

@@ -1,5 +1,7 @@
 #include "extender/certificates/mutual_tls_plan.h"
 
+#include "extender/certificates/secret_data.h"
+
 namespace assay::certificates {
 namespace {
 
@@ -41,11 +43,7 @@ Result<MutualTls> NextMutualTls(MutualTls current, const MutualTlsSettings& sett
 }
 
 TlsIdentity TlsIdentityFrom(const StringMap& data) {
-  const auto read = [&data](std::string_view key) {
-    const auto found = data.find(key);
-    return found == data.end() ? "" : DecodeBase64(found->second).value_or("");
-  };
-  return {{read("tls.crt"), read("tls.key")}, read("ca.crt")};
+  return {{FileOfSecret(data, "tls.crt"), FileOfSecret(data, "tls.key")}, FileOfSecret(data, "ca.crt")};
 }
 
 StringMap ToSecretData(const TlsIdentity& identity) {

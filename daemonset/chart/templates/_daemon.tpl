@@ -3,6 +3,11 @@
 {{- if not (or .Values.labelsOnly (.Values.config).instance) }}yes{{ end -}}
 {{- end -}}
 
+{{/* How the webhook finds this release's daemons. */}}
+{{- define "assay.daemonSelector" -}}
+app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/component=daemon
+{{- end -}}
+
 {{/* Not empty if the daemon is privileged. securityContext.privileged, where it is set, takes the place of `privileged`. */}}
 {{- define "assay.daemonIsPrivileged" -}}
 {{- $security := .Values.securityContext | default dict -}}

@@ -154,9 +154,6 @@ spec:
 {{- end }}
 {{- else }}
 # The webhook fills it in. Made here, so that it needs no right to create Secrets.
-apiVersion: v1
-kind: Secret
-metadata:
-  {{- include "assay.componentMetadata" (list . "gate") | nindent 2 }}
+{{ include "assay.certificateSecret" (list . "gate") }}
 {{- end }}
 {{- end }}

@@ -45,7 +45,7 @@ spec:
         - --listen=:{{ $values.port }}
         {{- if include "assay.latches" . }}
         - --latch
-        - --daemon-selector=app.kubernetes.io/instance={{ .Release.Name }},app.kubernetes.io/component=daemon
+        - --daemon-selector={{ include "assay.daemonSelector" . }}
         - --min-page-kib={{ (.Values.admission).minPageKib | default 4 }}
         {{- end }}
         {{- if include "assay.followsClaims" . }}

@@ -14,9 +14,8 @@
 {{- $files := append ($settings.lookup.credentialFiles | default list) (printf "/etc/assay-secrets/%s/.dockerconfigjson" .) -}}
 {{- $_ := set $settings.lookup "credentialFiles" $files -}}
 {{- end -}}
-{{- $daemons := printf "app.kubernetes.io/instance=%s,app.kubernetes.io/component=daemon" $.Release.Name -}}
 {{- $_ := set $settings "nodes" (pick $nodes "registries" "localImages" "nodeSelector") -}}
-{{- $_ := set (set $settings.nodes "daemonNamespace" (include "assay.namespace" $)) "daemonSelector" $daemons -}}
+{{- $_ := set (set $settings.nodes "daemonNamespace" (include "assay.namespace" $)) "daemonSelector" (include "assay.daemonSelector" $) -}}
 {{- if include "assay.keepsNodeCertificates" . }}{{ $_ := set $settings.nodes "tlsDirectory" "/dev/shm/assay-node-tls" }}{{ end -}}
 {{- $onNodes := set (pick $nodes "registries" "localImages" "credentialProviderConfig" "credentialProviderDirectory") "listen" (printf ":%d" (int $nodes.port)) -}}
 apiVersion: v1
