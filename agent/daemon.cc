@@ -104,7 +104,7 @@ void Daemon::Pass() {
   if (slices.complete() && !awaits_gate) inputs.devices = devices;
   const HealthReport& health = health_monitor_.Refresh(
       {config_, scan.inventory, devices, device_service_ ? device_service_->HeldDevices() : StringSet(),
-       !node || InMaintenance(*node)},
+       options_.watch_idle_gpus && node && !InMaintenance(*node)},
       !options_.dry_run && !standing_by_);
   inputs.faults = health.faults;
   const bool can_plan = scan.publishable && !nfd_watcher_.starting();

@@ -37,6 +37,7 @@ struct Options {
   std::string listen = ":8080";
   // Without it, the daemon changes no cgroup or interrupt, but to undo what it has recorded.
   bool isolate_cores = false;
+  bool watch_idle_gpus = false;
   bool oneshot = false;
   bool dry_run = false;
   // The help or the version, to print in place of running.

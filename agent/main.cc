@@ -29,6 +29,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                 {"image-config", "FILE", "look up images for the webhook, with these settings"},
                 {"group-needs", "NAMESPACE/NAME", "the ConfigMap that says what NodeFeatureGroups need of this node"},
                 {"isolate-cores", "", "change the host's cgroups and interrupts, to keep its work off reserved cores"},
+                {"watch-idle-gpus", "", "keep unclaimed NVIDIA GPUs open too, to see their Xids"},
                 {"oneshot", "", "publish once, print the changes and exit"},
                 {"dry-run", "", "have the API server check each write and store none"},
                 {"nfd-controller", "", "run as the controller for NFD's objects instead; add --help for its flags"}});
@@ -42,6 +43,7 @@ Result<Options> ParseOptions(const std::vector<std::string>& words) {
                   .kubeconfig = arguments.Get("kubeconfig"),
                   .image_config = arguments.Get("image-config"),
                   .isolate_cores = arguments.Has("isolate-cores"),
+                  .watch_idle_gpus = arguments.Has("watch-idle-gpus"),
                   .oneshot = arguments.Has("oneshot"),
                   .dry_run = arguments.Has("dry-run")};
   ASSAY_ASSIGN(options.group_needs, ParseGroupNeedsFlag(arguments.Get("group-needs")));

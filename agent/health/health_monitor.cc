@@ -22,7 +22,7 @@ GpuWatchPlan PlanGpuWatch(const HostFs& host, const HealthMonitor::Inputs& input
   const NvmlSettings& nvml = inputs.config->nvml;
   GpuWatchPlan plan{.timeout = nvml.timeout};
   if (!nvml.enabled || !inputs.inventory->accelerators.value) return plan;
-  const bool on_offer = inputs.config->publish_slices && !inputs.maintenance;
+  const bool on_offer = inputs.config->publish_slices && inputs.watch_idle_gpus;
   std::string_view driver_version;
   for (const Accelerator& gpu : *inputs.inventory->accelerators.value) {
     if (gpu.driver != "nvidia" || !functions.contains(gpu.pci_address)) continue;

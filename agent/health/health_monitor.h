@@ -28,8 +28,8 @@ class HealthMonitor {
     SharedCatalog catalog;
     // The names of the devices that claims have.
     StringSet held;
-    // See InMaintenance.
-    bool maintenance = false;
+    // Whether the NVIDIA GPUs that no claim has may be kept open.
+    bool watch_idle_gpus = false;
 
     bool operator==(const Inputs&) const = default;
   };

@@ -35,6 +35,17 @@ std::vector<Value> WorkloadsOf(const Rendered& chart) {
   return workloads;
 }
 
+TEST_F(ChartTest, TheDaemonKeepsIdleGpusOpenOnlyWherePodsCanClaimThem) {
+  const auto watches = [](const std::string& classes) {
+    const Value arguments = Rendered("deviceClasses: " + classes).Container()["args"];
+    return testing::Value(arguments.ToStrings(), Contains("--watch-idle-gpus"));
+  };
+  EXPECT_FALSE(watches("{}"));
+  EXPECT_FALSE(watches("{kinds: [rdma], extendedResources: {amd.com/gpu: gpu.amd}}"));
+  EXPECT_TRUE(watches("{kinds: [gpu]}"));
+  EXPECT_TRUE(watches("{extendedResources: {nvidia.com/gpu: gpu}}"));
+}
+
 TEST_F(ChartTest, CommonLabelsAndAnnotationsReachEveryObjectAsTextAndChangeNoSelector) {
   for (const char* home : {"extender", "scheduler"}) {
     Value values = ValuesWithEverything(home);

@@ -26,6 +26,16 @@ this release has in the cluster, since deleting a class would strand the workloa
 {{- join " " $kinds -}}
 {{- end -}}
 
+{{/* Not empty if one of the chart's classes lets pods claim NVIDIA's GPUs. */}}
+{{- define "assay.servesNvidiaGpus" -}}
+{{- $settings := .Values.deviceClasses | default dict -}}
+{{- $served := include "assay.claimableKinds" . | splitList " " -}}
+{{- range $target := $settings.extendedResources -}}
+{{- $served = append $served ($target | default "" | trimSuffix ".assay.node") -}}
+{{- end -}}
+{{- if or (has "gpu" $served) (has "gpu.nvidia" $served) }}true{{ end -}}
+{{- end -}}
+
 {{/* The name of the DeviceClass that serves an extended resource. Takes the resource, and what it is mapped to. */}}
 {{- define "assay.resourceClass" -}}
 {{- $target := last . | trimSuffix ".assay.node" -}}

@@ -29,6 +29,9 @@ spec:
         {{- if include "assay.daemonIsPrivileged" . }}
         - --isolate-cores
         {{- end }}
+        {{- if include "assay.servesNvidiaGpus" . }}
+        - --watch-idle-gpus
+        {{- end }}
         {{- if include "assay.nodesReadImages" . }}
         - --image-config=/etc/assay-images/node.yaml
         {{- end }}

@@ -153,7 +153,7 @@ TEST(Maintenance, OnlyHeldGpusStayOpenInItAndNeverThoseOfAnotherPlugin) {
                                       std::make_shared<const std::vector<Device>>(catalog),
                                       {"gpu-0000-02-00-0"}};
   for (const GpuUse idle : {GpuUse::kOffered, GpuUse::kOutOfService}) {
-    inputs.maintenance = idle == GpuUse::kOutOfService;
+    inputs.watch_idle_gpus = idle == GpuUse::kOffered;
     EXPECT_THAT(agent::PlanGpuWatch(machine.Host(), inputs, HealthTargetsOf(catalog, inputs.held)).gpus,
                 ElementsAre(testing::Pair("0000:01:00.0", idle), testing::Pair("0000:02:00.0", GpuUse::kHeld)));
   }
