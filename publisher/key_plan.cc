@@ -1,5 +1,6 @@
 #include "publisher/key_plan.h"
 
+#include <algorithm>
 #include <ranges>
 
 #include "labels/nfd/adoption.h"
@@ -156,7 +157,15 @@ class KeyPlanner {
     }
     // Until the node is ready, the rule that gives the label may not have been listed.
     const bool ready = desired_node_.readiness && desired_node_.readiness->state == Readiness::State::kReady;
-    return ready && MayBeGuessed(key) && IsKnownToBeFalse(label, settings, desired_node_.desired);
+    if (!ready || !MayBeGuessed(key)) return false;
+    // Under another prefix an admin may also set a rule's label by hand, but hardly on a node that is still starting.
+    if (KeyPrefix(label) != kDefaultNamespace && !HasStartupTaint()) return false;
+    return IsKnownToBeFalse(label, settings, desired_node_.desired);
+  }
+
+  bool HasStartupTaint() const {
+    const auto is_it = [this](const auto& taint) { return taint.first.starts_with(desired_node_.startup_taint + ":"); };
+    return std::ranges::any_of(current_.values.taints, is_it);
   }
 
   void RemoveFalseLabels() {

@@ -215,10 +215,10 @@ std::optional<std::string> ChangeToProduce(const NodeKey& key, const LabelSettin
 
 bool IsKnownToBeFalse(const std::string& label, const LabelSettings& settings, const Desired& desired) {
   const NodeKey key{KeyKind::kLabel, label};
-  if (KeyPrefix(label) != kDefaultNamespace || desired.labels.contains(label)) return false;
+  if (desired.labels.contains(label) || ChangeToProduce(key, settings, desired)) return false;
+  if (KeyPrefix(label) != kDefaultNamespace) return true;
   // The SR-IOV network operator has admins set it by hand, also on machines that only have virtual functions.
   if (Cut(label, '/')->second == "network-sriov.capable") return false;
-  if (ChangeToProduce(key, settings, desired)) return false;
   const auto as_default = AsDefaultLabel(key, settings.worker, desired);
   return !as_default || !desired.IsUndecided(Origin(OriginKind::kNfdSource, as_default->source));
 }

@@ -23,7 +23,7 @@ std::set<NodeKey> KeysOfUnsetKernelOptions(const Features& features, const Worke
 // and rules give it wherever it is true, so that its absence is evidence.
 std::optional<std::string> ChangeToProduce(const NodeKey& key, const LabelSettings& settings, const Desired& desired);
 
-// Whether a label in NFD's namespace is missing from `desired` because the machine lacks that feature.
+// Whether one of NFD's default labels, or a rule's, is missing from `desired` because the machine lacks that feature.
 bool IsKnownToBeFalse(const std::string& label, const LabelSettings& settings, const Desired& desired);
 
 }  // namespace assay

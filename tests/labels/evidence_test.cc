@@ -82,11 +82,13 @@ TEST(PositiveEvidence, NoLabelGoesWhileItsProbeIsPendingOrFails) {
 
 TEST(PositiveEvidence, OnlyAConclusiveProbeMakesAMissingLabelFalse) {
   Inventory inventory = WellEquippedInventory();
+  inventory.cpu.Update(CpuIdentity{.arch = "arm64"});
   const auto is_false = [&inventory](std::string_view key) {
     return MatchesAnyWildcard(OwnLabels(inventory).false_labels, key);
   };
   for (const char* key : {"assay.node/npu.count", "assay.node/npu.habana.product", "assay.node/gpu.amd.driver",
-                          "assay.node/gpu.1234.count", "assay.node/cpu.nohz-full", "runtime.assay.node/kata"}) {
+                          "assay.node/gpu.1234.count", "assay.node/cpu.nohz-full", "assay.node/cpu.level",
+                          "assay.node/gpu.nvidia.integrated", "runtime.assay.node/kata"}) {
     EXPECT_TRUE(is_false(key)) << key;
   }
   for (const char* key : {"assay.node/gpu.nvidia.memory-mib", "assay.node/cpu.microarch", "assay.node/cores.reservable",

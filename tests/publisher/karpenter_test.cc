@@ -38,8 +38,10 @@ class GuessedLabels : public testing::Test {
   matchFeatures: [{feature: kernel.version, matchExpressions: {major: {op: In, value: ["99"]}}}]
 )";
     const LocalInputs local{.rules = {std::make_shared<const RuleSet>(Must(ParseRuleFile(rules, "r")).sets.at(0))}};
-    const DesiredNode desired_node{
-        .desired = Compose(inventory_, local, {}, settings_), .readiness = Readiness{state_}, .settings = settings_};
+    const DesiredNode desired_node{.desired = Compose(inventory_, local, {}, settings_),
+                                   .readiness = Readiness{state_},
+                                   .startup_taint = "example.com/starting",
+                                   .settings = settings_};
     return PlanNode(node_, desired_node, {}, {}).target;
   }
 
@@ -59,6 +61,15 @@ TEST_F(GuessedLabels, AreCorrectedOrRemovedInOneWrite) {
   EXPECT_THAT(node_.labels, Not(Contains(Key(Nfd("memory-nv.present")))));
   EXPECT_THAT(node_.labels, Not(Contains(Key(Nfd("linux-99")))));
   EXPECT_EQ(Planned(), node_);
+}
+
+TEST_F(GuessedLabels, UnderTheAdminsPrefixGoTogetherWithTheStartupTaint) {
+  node_.labels.insert({{"example.com/linux-99", "true"}, {"example.com/of-no-rule", "true"}});
+  node_.spec.taints = {{.key = "example.com/starting", .effect = "NoSchedule"}};
+  node_ = Planned();
+  EXPECT_THAT(node_.spec.taints, testing::IsEmpty());
+  EXPECT_THAT(node_.labels, Not(Contains(Key("example.com/linux-99"))));
+  EXPECT_THAT(node_.labels, Contains(Key("example.com/of-no-rule")));
 }
 
 TEST_F(GuessedLabels, StayWhereNothingShowsThemToBeFalse) {
