@@ -12,7 +12,7 @@ namespace {
 constexpr auto kConfigKeys = std::to_array<ConfigKey>({
     {"rescanInterval", schema::RescanInterval, "60s",
      "The full rescan that catches what sends no event. `0` turns it off. If unset, NFD's `core.sleepInterval` counts"},
-    {"startupTaint", schema::TaintKeyOrNone, "", "The key of a taint to remove once `AssayReady` is true"},
+    {"startupTaint", schema::TaintKeyOrNone, "", "The key of a taint to remove once discovery is complete"},
     {"labels.include", schema::IncludePatterns, "[]",
      "[Patterns](configuration.md#choosing-labels), with `*`, for the only labels to publish. None means all"},
     {"labels.exclude", schema::Texts, "[]", "Patterns for labels to leave out"},
