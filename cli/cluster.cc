@@ -9,6 +9,7 @@ Result<std::unique_ptr<kube::Client>> Connect(const Invocation& invocation, kube
   ASSAY_ASSIGN(kube::Connection connection,
                kube::FindUsersConnection(arguments.Get("kubeconfig"), arguments.Get("context").value_or("")));
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  options.adapts_to_link = true;
   return std::make_unique<kube::Client>(std::move(connection), std::move(options));
 }
 
@@ -17,7 +18,7 @@ std::string AssayComponents(std::string_view names) {
 }
 
 Error WithRoleHint(Error error) {
-  if (error.message.ends_with("(HTTP 403)")) {
+  if (kube::IsForbidden(error)) {
     error.message += "; have an admin bind you to the chart's ClusterRole assay-viewer, which has this right";
   }
   return error;

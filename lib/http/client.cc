@@ -32,6 +32,7 @@ class Transfer {
     curl_multi_add_handle(multi, easy_.get());
     const CURLcode code = Drive(multi);
     curl_multi_remove_handle(multi, easy_.get());
+    if (request_.received_bytes != nullptr) *request_.received_bytes = reply_.body.size();
     if (too_large_) return Invalid("the reply is larger than the limit of {} bytes", request_.max_reply_bytes);
     if (code != CURLE_OK && refusal_ && !socket_opened_) return Failure(*refusal_);
     if (code != CURLE_OK && !ended_by_caller_) {
@@ -71,6 +72,8 @@ class Transfer {
       Set(CURLOPT_POSTFIELDS, request_.body.data());
       Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     }
+    // An empty list stands for every encoding that this libcurl can unpack.
+    if (request_.accepts_compression) Set(CURLOPT_ACCEPT_ENCODING, "");
     Set(CURLOPT_WRITEFUNCTION, &OnBody);
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_HEADERFUNCTION, &OnHeader);

@@ -36,6 +36,10 @@ struct ClientRequest {
   std::function<Status(const std::string& address, int port)> may_connect;
   Milliseconds timeout = std::chrono::seconds(30);
   size_t max_reply_bytes = 64 * kMiB;
+  // Whether the server may compress its reply. The limit holds for what that unpacks to.
+  bool accepts_compression = false;
+  // Receives how much of the body has come, even if the request fails.
+  size_t* received_bytes = nullptr;
   // Takes the body of a 200 reply as it arrives, in place of Response::body. Returning false ends the request.
   std::function<bool(std::string_view)> on_data;
   // Ends the request when raised.

@@ -8,14 +8,13 @@
 #include "lib/base/json.h"
 #include "lib/base/version.h"
 #include "lib/http/url.h"
+#include "lib/kube/page_sizer.h"
 
 namespace assay::kube {
 namespace {
 
 constexpr int kMaxAttempts = 3;
 constexpr size_t kMaxIdleSessions = 8;
-// One huge object must not make every later page tiny.
-constexpr int kLeastPageSizeToReturnTo = 16;
 
 struct VerbSpelling {
   std::string_view name;
@@ -83,6 +82,15 @@ bool AsksForSeveralObjects(const Request& request) {
   return request.verb == Verb::kList && (limit == request.query.end() || limit->second != "1");
 }
 
+Milliseconds TimeSince(SteadyClock::time_point start) {
+  return std::chrono::floor<Milliseconds>(SteadyClock::now() - start);
+}
+
+// Below about 4 MiB a second, compression saves more time than it costs. The server gets one second for its own work.
+bool IsSlowReply(size_t bytes, Milliseconds took) {
+  return took > std::chrono::seconds(1) + Milliseconds(bytes / (4 * kKiB));
+}
+
 Result<Value> Interpret(const Request& request, const http::Response& reply, size_t max_values) {
   if (reply.status / 100 == 2) {
     if (request.on_data) return Value();
@@ -112,7 +120,10 @@ std::unique_ptr<http::Client> Client::TakeSession() {
 Result<http::Response> Client::SendOnce(const Request& request, http::ClientRequest& http) {
   ASSAY_TRY(credentials_.Sign(http));
   std::unique_ptr<http::Client> session = TakeSession();
+  http.accepts_compression = is_link_slow_;
+  const auto started = SteadyClock::now();
   Result<http::Response> reply = session->Send(http);
+  if (options_.adapts_to_link && IsSlowReply(*http.received_bytes, TimeSince(started))) is_link_slow_ = true;
   const bool cancelled = http.cancel != nullptr && http.cancel->raised();
   if (options_.on_request && !cancelled)
     options_.on_request(NameOf(request.verb), ResourceOf(request), reply ? reply->status : 0);
@@ -123,6 +134,7 @@ Result<http::Response> Client::SendOnce(const Request& request, http::ClientRequ
 }
 
 Result<Value> Client::Call(const Request& request) {
+  size_t received_bytes = 0;
   http::ClientRequest http{
       .method = MethodOf(request.verb),
       .url = connection().server + PathOf(request, options_.dry_run),
@@ -130,6 +142,7 @@ Result<Value> Client::Call(const Request& request) {
       .timeout = request.timeout,
       .max_reply_bytes =
           AsksForSeveralObjects(request) ? options_.max_page_bytes : std::max(options_.max_page_bytes, kMaxObjectBytes),
+      .received_bytes = &received_bytes,
       .on_data = request.on_data,
       .cancel = request.cancel != nullptr ? request.cancel : options_.cancel};
   if (!request.body.is_null()) {
@@ -151,6 +164,7 @@ Result<Value> Client::Call(const Request& request) {
     reply = SendOnce(request, http);
   }
   if (request.reply_status != nullptr) *request.reply_status = reply ? reply->status : 0;
+  if (request.reply_bytes != nullptr) *request.reply_bytes = received_bytes;
   Result<Value> result = reply ? Interpret(request, *reply, options_.max_values) : Failure(reply.error());
   if (result) return result;
   return Within(Trim(fmt::format("{} {} {}", NameOf(request.verb), ResourceOf(request), request.name)), result.error());
@@ -167,19 +181,24 @@ Result<Value> Client::Create(const Collection& collection, Value object) {
 Result<std::string> Client::List(const Collection& collection, const std::function<void(const Value&)>& on_item,
                                  const Wakeup* cancel) {
   int status = 0;
-  Request request{.verb = Verb::kList, .collection = collection, .cancel = cancel, .reply_status = &status};
-  int largest_page = options_.page_size;
-  for (int limit = largest_page;;) {
-    request.query["limit"] = std::to_string(limit);
+  size_t bytes = 0;
+  Request request{
+      .verb = Verb::kList, .collection = collection, .cancel = cancel, .reply_status = &status, .reply_bytes = &bytes};
+  PageSizer sizer = options_.adapts_to_link
+                        ? PageSizer::Measuring(options_.page_size, options_.max_page_bytes, request.timeout)
+                        : PageSizer(options_.page_size);
+  while (true) {
+    request.query["limit"] = std::to_string(sizer.limit());
+    const auto started = SteadyClock::now();
     const Result<Value> reply = Call(request);
-    // The server limits a page by count alone, so large objects can take one over our limits.
-    if (!reply && reply.error().kind == Error::Kind::kInvalid && status < 400 && limit > 1) {
-      largest_page = std::max(limit / 2, kLeastPageSizeToReturnTo);
-      limit = std::max(limit / 10, 1);
-      continue;
+    if (!reply) {
+      const bool is_over_limit = reply.error().kind == Error::Kind::kInvalid && status < 400;
+      // A longer time-out would not do: the API server ends a request after a minute, and a proxy may do so sooner.
+      const bool broke_off = options_.adapts_to_link && status == 0 && bytes > 0;
+      if ((is_over_limit || broke_off) && sizer.Shrink()) continue;
+      return Failure(reply.error());
     }
-    if (!reply) return Failure(reply.error());
-    limit = std::min(2 * limit, largest_page);
+    sizer.PageArrived(bytes, TimeSince(started));
     const Value& page = *reply;
     // Anything but a list must not pass for an empty one.
     const std::string& version = page["metadata"]["resourceVersion"].text();

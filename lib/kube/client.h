@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -34,6 +35,8 @@ struct Request {
   const Wakeup* cancel = nullptr;
   // Receives the HTTP status, or 0 if no whole reply came.
   int* reply_status = nullptr;
+  // Receives how much of the reply's body has come, even if not all of it.
+  size_t* reply_bytes = nullptr;
 };
 
 struct ClientOptions {
@@ -46,8 +49,11 @@ struct ClientOptions {
   // Beyond these, a list asks for smaller pages. A program with little memory sets less.
   size_t max_page_bytes = kReplyLimits.bytes;
   size_t max_values = kReplyLimits.values;
-  // The objects that a list asks for at a time.
+  // The most objects that a list asks for at a time.
   int page_size = 100;
+  // For a program outside the cluster, whose link may be slow. Lists then size their pages by the last one's bytes and
+  // time, and after a slow reply the server is asked to compress.
+  bool adapts_to_link = false;
 };
 
 // The Kubernetes API. Usable from any thread.
@@ -104,6 +110,7 @@ class Client {
 
   Credentials credentials_;
   const ClientOptions options_;
+  std::atomic<bool> is_link_slow_ = false;
   Mutex mutex_;
   std::vector<std::unique_ptr<http::Client>> idle_sessions_ ASSAY_GUARDED_BY(mutex_);
 };

@@ -92,4 +92,6 @@ Error StatusError(int code, std::string_view message) {
   return {kind, fmt::format("{} (HTTP {})", Truncate(message, 1000), code)};
 }
 
+bool IsForbidden(const Error& error) { return error.message.ends_with("(HTTP 403)"); }
+
 }  // namespace assay::kube

@@ -25,5 +25,7 @@ Result<Value> ParseObjectReply(std::string_view text, std::string_view origin, s
 
 // The error that a Status object stands for.
 Error StatusError(int code, std::string_view message);
+// Whether such an error is a 403, which a user gets who lacks the right.
+bool IsForbidden(const Error& error);
 
 }  // namespace assay::kube

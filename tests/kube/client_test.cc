@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 #include <httplib.h>
 
+#include "lib/base/gzip.h"
 #include "lib/kube/api/pod.h"
 #include "lib/kube/informer.h"
+#include "lib/kube/page_sizer.h"
 #include "tests/support/run.h"
 
 namespace assay::test {
@@ -13,17 +15,21 @@ using testing::ElementsAre;
 struct ScriptedReply {
   int status = 200;
   std::string body;
+  // The connection is closed one byte before the end.
+  bool breaks_off = false;
+  Milliseconds delay{0};
 };
 
 // Gives its replies in order, and then 503.
 class ScriptedApi {
  public:
-  explicit ScriptedApi(std::vector<ScriptedReply> script) : script_(std::move(script)) {
+  explicit ScriptedApi(std::vector<ScriptedReply> script, const kube::ClientOptions& options = {})
+      : script_(std::move(script)) {
     server_.Get(".*",
                 [this](const httplib::Request& request, httplib::Response& response) { Serve(request, response); });
     server_.set_keep_alive_max_count(1);
     const int port = server_.bind_to_any_port("127.0.0.1");
-    client_.emplace(kube::Connection{.server = fmt::format("http://127.0.0.1:{}", port)});
+    client_.emplace(kube::Connection{.server = fmt::format("http://127.0.0.1:{}", port)}, options);
     thread_ = std::thread([this] { server_.listen_after_bind(); });
     Eventually([this] { return server_.is_running(); });
   }
@@ -35,7 +41,7 @@ class ScriptedApi {
   }
 
   kube::Client& client() { return *client_; }
-  // Each as "get" or "watch", with its resourceVersion, limit and continue.
+  // Each as "get" or "watch", with its resourceVersion, limit and continue, and "gzip" if it takes that.
   std::vector<std::string> Requests() {
     const MutexLock lock(mutex_);
     return requests_;
@@ -49,10 +55,24 @@ class ScriptedApi {
     for (const char* key : {"resourceVersion", "limit", "continue"}) {
       if (request.has_param(key)) summary += " " + request.get_param_value(key);
     }
-    requests_.push_back(summary);
+    const bool takes_gzip = request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
+    requests_.push_back(takes_gzip ? summary + " gzip" : summary);
+    std::this_thread::sleep_for(reply.delay);
     response.status = reply.status;
     if (reply.status == 429) response.set_header("Retry-After", "0");
-    response.set_content(reply.body, "application/json");
+    if (reply.breaks_off) {
+      response.set_content_provider(reply.body.size() + 1, "application/json",
+                                    [reply](size_t, size_t, httplib::DataSink& sink) {
+                                      sink.write(reply.body.data(), reply.body.size());
+                                      return false;
+                                    });
+    } else if (takes_gzip) {
+      response.set_header("Content-Encoding", "gzip");
+      // httplib would pack a type that it knows once more.
+      response.set_content(Must(Gzip(reply.body)), "application/octet-stream");
+    } else {
+      response.set_content(reply.body, "application/json");
+    }
   }
 
   const std::vector<ScriptedReply> script_;
@@ -117,6 +137,45 @@ TEST(ApiClient, AListThatIsRefusedOrNeverReadableEnds) {
   EXPECT_FALSE(api.client().ListAll(kube::Pods(), kube::ParsePod));
   EXPECT_FALSE(api.client().ListAll(kube::Pods(), kube::ParsePod));
   EXPECT_THAT(api.Requests(), ElementsAre("get 100", "get 100", "get 10", "get 1"));
+}
+
+TEST(ApiClient, OverASlowLinkAListAsksForLessOfAPageThatBreaksOffAndForCompression) {
+  const ScriptedReply broken{.body = "{", .breaks_off = true};
+  ScriptedReply slow = broken;
+  slow.delay = Milliseconds(1010);
+  ScriptedApi api({slow, Page("{}", "a"), Page("{}"), broken, broken, broken, {.breaks_off = true}},
+                  {.adapts_to_link = true});
+  const auto list = [&api] { return api.client().ListAll(kube::Pods(), kube::ParsePod); };
+  EXPECT_EQ(Must(list()).size(), 2);
+  // It ends once no page is smaller, and at once if the server sends nothing.
+  EXPECT_FALSE(list());
+  EXPECT_FALSE(list());
+  EXPECT_THAT(api.Requests(), ElementsAre("get 50", "get 5 gzip", testing::EndsWith(" a gzip"), "get 50 gzip",
+                                          "get 5 gzip", "get 1 gzip", "get 50 gzip"));
+
+  ScriptedApi in_cluster({broken});
+  EXPECT_FALSE(in_cluster.client().ListAll(kube::Pods(), kube::ParsePod));
+  EXPECT_THAT(in_cluster.Requests(), ElementsAre("get 100"));
+}
+
+// The limits of the first four pages, where every object has this size and the server takes `wait` over each page.
+std::vector<int> MeasuredPages(size_t object_bytes, size_t bytes_a_second, Milliseconds wait = Milliseconds(0)) {
+  kube::PageSizer sizer = kube::PageSizer::Measuring(500, 16 * kMiB, std::chrono::seconds(30));
+  std::vector<int> limits;
+  while (limits.size() < 4) {
+    limits.push_back(sizer.limit());
+    const size_t bytes = static_cast<size_t>(sizer.limit()) * object_bytes;
+    sizer.PageArrived(bytes, wait + Milliseconds(1000 * bytes / bytes_a_second));
+  }
+  return limits;
+}
+
+TEST(PageSizer, GrowsAsFarAsTheObjectsAndTheLinkAllow) {
+  EXPECT_THAT(MeasuredPages(12 * kKiB, 20 * kMiB), ElementsAre(50, 500, 500, 500));
+  EXPECT_THAT(MeasuredPages(64 * kKiB, 20 * kMiB), ElementsAre(50, 128, 128, 128));
+  EXPECT_THAT(MeasuredPages(256 * kKiB, 20 * kMiB), ElementsAre(50, 32, 32, 32));
+  EXPECT_THAT(MeasuredPages(10 * kKiB, 100 * kKiB), ElementsAre(50, 100, 100, 100));
+  EXPECT_THAT(MeasuredPages(kKiB, 20 * kMiB, std::chrono::seconds(20)), ElementsAre(50, 50, 50, 50));
 }
 
 TEST(Reflector, ReadsAnObjectThatIsNestedTooDeeplyInAListAndInAnEvent) {
