@@ -44,7 +44,9 @@ Result<Survey> SurveyCluster(kube::Client& client, const NfdSettings& settings, 
       if (instance != settings.master.instance) survey.other_instances[instance].insert(node.name);
     }
   };
-  ASSAY_TRY(client.ListRestarting(kube::Nodes(), [] {}, add_node));
+  // Only the check of pools needs more than the metadata, namely the taints.
+  const kube::Collection nodes = pools.pools.empty() ? kube::Nodes().MetadataOnly() : kube::Nodes();
+  ASSAY_TRY(client.ListRestarting(nodes, [] {}, add_node));
   ASSAY_TRY(in_right_pool);
   return survey;
 }

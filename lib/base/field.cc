@@ -87,9 +87,13 @@ Status Field::Read(std::vector<std::string>& target) const {
 
 Status Field::Read(StringMap& target) const {
   if (!present()) return {};
-  ASSAY_ASSIGN(const auto members, Members());
+  if (!value_->is_map()) return Expected("a map");
   target.clear();
-  for (const auto& [key, member] : members) ASSAY_TRY(member.Read(target[key]));
+  // Not by Members(), which spells out a path for each: a kernel's configuration has thousands.
+  for (const auto& [key, member] : value_->members()) {
+    if (member.is_list() || member.is_map()) return (*this)[key].Expected("text");
+    target[key] = member.text();
+  }
   return {};
 }
 

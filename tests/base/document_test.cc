@@ -90,6 +90,9 @@ TEST(Field, ErrorsNameFileLineAndPath) {
   bool flag = false;
   EXPECT_EQ(ErrorOf(a["list"].Read(list)), "f.yaml:4: a.list[1]: expected text, found a map");
   EXPECT_EQ(ErrorOf(a["flag"].Read(flag)), "f.yaml:5: a.flag: expected true or false, found \"maybe\"");
+  StringMap texts;
+  EXPECT_EQ(ErrorOf(a.Read(texts)), "f.yaml:2: a.list: expected text, found a list");
+  EXPECT_EQ(ErrorOf(a["flag"].Read(texts)), "f.yaml:5: a.flag: expected a map, found \"maybe\"");
   EXPECT_EQ(ErrorOf(a.AllowKeys({"list"})), "f.yaml:5: a.flag: unknown key; the keys here are list");
   EXPECT_EQ(ErrorOf(a["name"].Require()), "f.yaml:1: a.name: is required");
 }
