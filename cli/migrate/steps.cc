@@ -7,6 +7,9 @@ namespace {
 
 using Tool = Installer::Tool;
 
+// Without it, Pod Security admission may refuse the daemon's pods.
+constexpr std::string_view kPodSecurityLabel = "pod-security.kubernetes.io/enforce=privileged";
+
 // Releases and applications are named in annotations, which may hold anything.
 std::string ShellWord(std::string_view text) {
   constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+,-./:=@_";
@@ -38,10 +41,11 @@ class StepPlanner {
       : nfd_(nfd), dependents_(dependents), values_file_(values_file) {}
 
   std::vector<Step> Plan(const Survey& survey, const Comparison& comparison) && {
+    if (!nfd_.installer.is_gitops()) CreateNamespace();
     if (nfd_.operand) {
       StopOperator();
     } else {
-      // First, since an upgrade of the release would start the master again.
+      // Before the master is stopped, since an upgrade of the release would start it again.
       KeepWhatWouldGo();
     }
     StopWriters();
@@ -81,6 +85,12 @@ class StepPlanner {
     // AMD's.
     if (parent == "gpu-operator-charts" || parent == "network-operator-charts") return "node-feature-discovery.enabled";
     return nullptr;
+  }
+
+  void CreateNamespace() {
+    steps_.push_back({"Create assay's namespace, unless it exists, and allow the daemon's pods in it.",
+                      {"kubectl create namespace assay",
+                       fmt::format("kubectl label --overwrite namespace assay {}", kPodSecurityLabel)}});
   }
 
   void StopOperator() {
@@ -127,8 +137,7 @@ class StepPlanner {
   }
 
   std::string InstallCommand() const {
-    return "helm upgrade --install assay CHART --namespace assay --create-namespace --values " +
-           ShellWord(values_file_);
+    return "helm upgrade --install assay CHART --namespace assay --values " + ShellWord(values_file_);
   }
 
   void InstallAssay() {
@@ -137,9 +146,10 @@ class StepPlanner {
           {"Install assay with the values. CHART is assay's chart, with any values of your own.", {InstallCommand()}});
       return;
     }
-    steps_.push_back(
-        {fmt::format("Add assay's chart to Git as {} of its own, with the values of {}; then sync.",
-                     nfd_.installer.tool == Tool::kArgoCd ? "an application" : "a HelmRelease", values_file_)});
+    steps_.push_back({fmt::format(
+        "Add assay's chart to Git as {} of its own, with the values of {}, in a namespace "
+        "assay that has the label {}; then sync.",
+        nfd_.installer.tool == Tool::kArgoCd ? "an application" : "a HelmRelease", values_file_, kPodSecurityLabel)});
   }
 
   void CopyRules(const Survey& survey) {

@@ -64,7 +64,7 @@ TEST(NfdCommandLine, FlagsReadAlikeInEveryFormThatGoAccepts) {
 
 TEST(NfdCommandLine, SwitchesGatesAndMistakes) {
   const NfdFlags flags = Must(NfdFlags::Parse({"-no-publish=F", "-newer", "x", "-feature-gates=AllAlpha=true",
-                                               "-feature-gates", "B=false, C=true", "-prune", "--"}));
+                                               "-feature-gates", "B = false, C=true,DB=true", "-prune", "--"}));
   EXPECT_THAT(flags.Switch("no-publish"), Optional(false));
   EXPECT_THAT(flags.Switch("prune"), Optional(true));
   EXPECT_THAT(flags.unknown(), ElementsAre("newer"));
@@ -156,6 +156,21 @@ TEST(MigrationSteps, TextFromTheClusterStaysOneWordOfACommand) {
   const std::string command = PlanSteps(nfd, {}, {}, {}, "my values.yaml").back().commands.at(0);
   EXPECT_EQ(test::MustRun({"sh", "-c", "printf '%s|' " + command}),
             "helm|uninstall|a'; b $(c)|--namespace|n|--no-hooks|");
+}
+
+TEST(MigrationSteps, TheNamespaceAllowsTheDaemonBeforeNfdIsTouched) {
+  const std::string label = "pod-security.kubernetes.io/enforce=privileged";
+  Installation nfd{.components = {WorkerOn("worker", "{}")}};
+  const auto first_commands = [&nfd] { return PlanSteps(nfd, {}, {}, {}, "values.yaml").front().commands; };
+  const std::vector<std::string> expected = {"kubectl create namespace assay",
+                                             "kubectl label --overwrite namespace assay " + label};
+  EXPECT_EQ(first_commands(), expected);
+  nfd.operand.emplace();
+  EXPECT_EQ(first_commands(), expected);
+  nfd.installer.tool = Installer::Tool::kArgoCd;
+  EXPECT_THAT(
+      PlanSteps(nfd, {}, {}, {}, "values.yaml"),
+      testing::Contains(testing::Field(&Step::text, testing::AllOf(HasSubstr("Add assay's chart"), HasSubstr(label)))));
 }
 
 }  // namespace
