@@ -161,6 +161,10 @@ TEST_F(Guides, ReplacingNfdAndGoingBackKeepsEachOfItsLabelsThroughout) {
   guide.FollowThrough("Uninstall NFD");
   EXPECT_THAT(LabelsOf("gpu-1"), Contains(Pair("assay.node/gpu.count", "8")));
   EXPECT_THAT(desk_->Run("kubectl get configmaps --namespace node-feature-discovery"), Not(HasSubstr("hook-ran")));
+  // As for a user of the topology updater, whose CRD has gone with NFD and will outlast assay.
+  desk_->Run("helm upgrade assay \"$CHART\" --namespace assay --reuse-values --set config.nfd.resourceTopology=true");
+  EXPECT_THAT(desk_->Run("kubectl get crd noderesourcetopologies.topology.node.k8s.io --output yaml"),
+              HasSubstr("meta.helm.sh/release-name: assay"));
   guide.FollowThrough("Go back to NFD");
   PublishAsNfd(control(), server);
   guide.FollowToEnd();
