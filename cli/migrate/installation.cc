@@ -116,7 +116,8 @@ Status ReadFlags(kube::Client& client, Component& component, Notes& notes) {
 }
 
 Status CheckIsOneNfd(const Installation& found, const std::optional<std::string>& only_namespace) {
-  if (found.components.empty()) {
+  // nfd-gc publishes nothing, so by itself it is only a leftover.
+  if (found.components.size() == found.Running(Program::kGarbageCollector).size()) {
     return Invalid("found no NFD{}: no workload runs nfd-master, nfd-worker or nfd-topology-updater. Check --context",
                    only_namespace ? " in the namespace " + *only_namespace : "");
   }
