@@ -12,8 +12,7 @@ namespace {
 class GuidesOnARealNode : public testing::Test {
  protected:
   void SetUp() override {
-    // The lab would leave that controller's pod pending, and `helm --wait` waits for every pod.
-    node_.InstallChart("nfdController: {enabled: false}");
+    node_.InstallChart();
     node_.Run(fmt::format("ctr --namespace k8s.io images tag --force {} docker.io/library/busybox:1.37",
                           NodeMachine::kBusyboxImage));
   }
