@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "agent/inventory/group_needs.h"
-#include "agent/nfd_controller/feature_group.h"
+#include "agent/plan/feature_group.h"
 #include "labels/rules/rule.h"
 
 namespace assay::agent {

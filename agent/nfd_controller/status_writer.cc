@@ -48,11 +48,7 @@ Result<StatusWriter::Outcome> StatusWriter::Write(const FeatureGroup& group, con
     ASSAY_ASSIGN(const bool has_master, HasNfdMaster(group.in_namespace));
     if (has_master) return Outcome::kLeftToNfd;
     stored.members = std::move(members);
-    ASSAY_TRY(client_.Call({.verb = kube::Verb::kUpdate,
-                            .collection = collection.MetadataOnly(),
-                            .name = group.name,
-                            .subresource = "status",
-                            .body = ToStatusUpdate(stored)}));
+    ASSAY_TRY(WriteGroupStatus(client_, stored));
     registry_.Add(kGroupStatusWrites);
     history.written = digest;
   }

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "agent/nfd_controller/feature_group.h"
+#include "agent/plan/feature_group.h"
 #include "lib/kube/client.h"
 #include "metrics/registry.h"
 

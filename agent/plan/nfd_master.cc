@@ -10,12 +10,18 @@ namespace assay {
 namespace {
 
 // The last setting counts.
-std::optional<bool> GateInCommandLine(std::string_view command_line, const std::string& gate) {
-  const size_t start = command_line.rfind(gate + "=");
-  if (start == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = Trim(command_line.substr(start + gate.size() + 1), " \"'");
-  const std::string value = Lower(rest.substr(0, rest.find_first_of(", \t\n\"';")));
-  return value != "false" && value != "f" && value != "0";
+std::optional<bool> SettingOfGate(std::string_view text, std::string_view gate) {
+  std::string spaced(text);
+  std::ranges::replace_if(
+      spaced, [](char c) { return std::string_view("=,;\"'").find(c) != std::string_view::npos; }, ' ');
+  const std::vector<std::string_view> words = Words(spaced);
+  std::optional<bool> is_on;
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    if (words[i] != gate) continue;
+    const std::string value = Lower(words[i + 1]);
+    is_on = value != "false" && value != "f" && value != "0";
+  }
+  return is_on;
 }
 
 bool RunsNfdMasterOfGroups(const Value& object) {
@@ -28,10 +34,12 @@ bool RunsNfdMasterOfGroups(const Value& object) {
 
 }  // namespace
 
+bool TurnsOnNfdGate(std::string_view text, std::string_view gate) {
+  return SettingOfGate(text, gate).value_or(SettingOfGate(text, "AllAlpha").value_or(false));
+}
+
 bool StartsNfdMasterOfGroups(std::string_view command_line) {
-  if (command_line.find("nfd-master") == std::string_view::npos) return false;
-  const bool with_all_alpha = GateInCommandLine(command_line, "AllAlpha").value_or(false);
-  return GateInCommandLine(command_line, "NodeFeatureGroupAPI").value_or(with_all_alpha);
+  return command_line.find("nfd-master") != std::string_view::npos && TurnsOnNfdGate(command_line, kNfdGroupsGate);
 }
 
 Result<bool> HasNfdMasterOfGroups(kube::Client& client, const std::string& in_namespace) {

@@ -1,11 +1,17 @@
+#include <algorithm>
+#include <map>
+
 #include "agent/inventory/node_inventory.h"
+#include "agent/plan/feature_group.h"
+#include "agent/plan/nfd_master.h"
 #include "agent/plan/own_resource_topology.h"
 #include "agent/plan/publish_once.h"
 #include "cli/cluster.h"
-#include "cli/migrate/group_status.h"
 #include "cli/object_names.h"
 #include "lib/base/log.h"
 #include "lib/base/names.h"
+#include "lib/kube/api/small_kinds.h"
+#include "publisher/node_diff.h"
 
 namespace assay::cli {
 namespace {
@@ -50,25 +56,51 @@ Result<bool> DeleteInventory(kube::Client& client, const std::string& node) {
   return deleted.has_value();
 }
 
-// A failure is only a warning: the labels are gone, which is what a role from before these objects allows.
-bool WasDeleted(const Result<bool>& deleted) {
-  if (!deleted) LogWarning("{}", deleted.error().message);
+// A missing right is only a warning, since a role from before inventories, topologies and groups still removes the
+// labels. Any other error fails the command.
+void ReportLeftOver(const Error& error, const std::string& subject, StringSet& failed) {
+  LogWarning("{}", error.message);
+  if (!kube::IsForbidden(error)) failed.insert(subject);
+}
+
+bool WasDeleted(const Result<bool>& deleted, const std::string& node, StringSet& failed) {
+  if (!deleted) ReportLeftOver(deleted.error(), node, failed);
   return deleted.value_or(false);
 }
 
-// A line for each. The JSON output is by node, so there they go to the log.
-std::string ClearGroups(kube::Client& client, Format format, std::vector<std::string>& failed) {
-  const auto groups = migrate::ClearGroupStatuses(client);
+// By namespace. The manager's entry goes with the last field that it owns.
+std::map<std::string, std::vector<kube::ManagedObject>> GroupsFilledByAssay(kube::Client& client, StringSet& failed) {
+  std::map<std::string, std::vector<kube::ManagedObject>> filled;
+  const auto groups = client.ListAll(NodeFeatureGroups().MetadataOnly(), kube::ParseManagedObject);
   if (!groups) {
-    // As with the inventories, a role from before groups cannot list them.
-    LogWarning("{}", groups.error().message);
-    return "";
+    if (!groups.error().not_found()) ReportLeftOver(groups.error(), "the NodeFeatureGroups", failed);
+    return filled;
   }
-  for (const std::string& group : groups->failed) failed.push_back("NodeFeatureGroup " + group);
+  for (const kube::ManagedObject& group : *groups) {
+    if (std::ranges::count(group.managed_fields, kFieldManager, &kube::ManagedObject::Entry::manager) > 0)
+      filled[group.in_namespace].push_back(group);
+  }
+  return filled;
+}
+
+// Removes the status of the groups that no master of NFD serves, since it would go stale. Gives a line for each. The
+// JSON output is by node, so there they go to the log.
+std::string ClearGroups(kube::Client& client, Format format, StringSet& failed) {
   std::string text;
-  for (const std::string& group : groups->cleared) {
-    text += fmt::format("NodeFeatureGroup {}\n- status\n", group);
-    if (format != Format::kText) LogInfo("NodeFeatureGroup {}: - status", group);
+  for (const auto& [space, groups] : GroupsFilledByAssay(client, failed)) {
+    const Result<bool> is_served = HasNfdMasterOfGroups(client, space);
+    if (!is_served) ReportLeftOver(is_served.error(), "the NodeFeatureGroups in " + space, failed);
+    if (is_served.value_or(true)) continue;
+    for (const kube::ManagedObject& group : groups) {
+      const std::string subject = "NodeFeatureGroup " + group.key();
+      const Status removed = RemoveGroupStatus(client, group);
+      if (removed) {
+        text += subject + "\n- status\n";
+        if (format != Format::kText) LogInfo("{}: - status", subject);
+      } else if (!removed.error().not_found()) {
+        ReportLeftOver(removed.error(), subject, failed);
+      }
+    }
   }
   return text;
 }
@@ -82,20 +114,21 @@ Result<std::string> Prune(const Invocation& invocation) {
 
   std::string text;
   std::vector<Value::Member> by_node;
-  std::vector<std::string> failed;
+  StringSet failed;
   for (const kube::Node& node : nodes) {
     const auto removed = PublishOnce(*client, node, nothing);
     if (!removed && !removed.error().not_found()) {
       LogWarning("{}", removed.error().message);
-      failed.push_back(node.name);
+      failed.insert(node.name);
     }
     if (removed && removed->refused) {
       for (const Problem& problem : removed->problems) LogWarning("Node {}: {}", node.name, problem.message);
-      failed.push_back(node.name);
+      failed.insert(node.name);
     }
     if (!removed) continue;
-    const bool had_inventory = nothing.devices && WasDeleted(DeleteInventory(*client, node.name));
-    const bool had_topology = nothing.devices && WasDeleted(DeleteOwnResourceTopology(*client, node.name));
+    const bool had_inventory = nothing.devices && WasDeleted(DeleteInventory(*client, node.name), node.name, failed);
+    const bool had_topology =
+        nothing.devices && WasDeleted(DeleteOwnResourceTopology(*client, node.name), node.name, failed);
     if (removed->Describe().empty() && !had_inventory && !had_topology) continue;
     text += fmt::format("Node {}\n{}{}", node.name, removed->Describe(), had_inventory ? "- NodeInventory\n" : "");
     if (had_topology) text += "- NodeResourceTopology\n";
@@ -106,7 +139,9 @@ Result<std::string> Prune(const Invocation& invocation) {
   if (names.empty() && nothing.devices) text += ClearGroups(*client, invocation.format, failed);
   if (text.empty() && failed.empty()) text = "nothing to remove\n";
   if (invocation.format != Format::kText) text = Serialize(Value::Map(std::move(by_node)), invocation.format);
-  if (!failed.empty()) return FailAfter(text, fmt::format("could not prune {}; run it again", SomeOf(failed)));
+  if (!failed.empty())
+    return FailAfter(
+        text, fmt::format("could not prune {}; run it again", SomeOf(std::vector(failed.begin(), failed.end()))));
   return text;
 }
 

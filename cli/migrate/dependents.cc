@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "agent/plan/feature_group.h"
 #include "cli/cluster.h"
 #include "lib/base/names.h"
 
@@ -134,7 +135,7 @@ class DependentFinder {
   }
 
   void AddGroups(const MasterConfig& master) {
-    const StringSet groups = NamesIn(NfdCollection(kNfdGroup, "nodefeaturegroups"));
+    const StringSet groups = NamesIn(NodeFeatureGroups());
     if (groups.empty()) return;
     Add("NodeFeatureGroup " + SomeOfSet(groups),
         master.serves_groups

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "agent/plan/nfd_master.h"
 #include "labels/policy.h"
 #include "labels/rules/matcher_reader.h"
 #include "lib/base/names.h"
@@ -91,7 +92,7 @@ void ApplyMasterFlags(const NfdFlags& flags, MasterConfig& config, Notes& notes)
   config.instance = flags.Text("instance").value_or("");
   config.applies_rules =
       flags.Switch("featurerules-controller").value_or(flags.Switch("crd-controller").value_or(true));
-  config.serves_groups = flags.HasGate(kGroupsGate);
+  config.serves_groups = flags.HasGate(kNfdGroupsGate);
   if (flags.HasGate("DisableAutoPrefix")) config.auto_prefix = false;
   NoteResourceLabels(flags.List("resource-labels").value_or(std::vector<std::string>()), notes);
 }

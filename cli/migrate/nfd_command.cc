@@ -5,6 +5,7 @@
 #include <ranges>
 #include <span>
 
+#include "agent/plan/nfd_master.h"
 #include "lib/base/file.h"
 
 namespace assay::cli::migrate {
@@ -210,19 +211,11 @@ std::optional<std::vector<std::string>> NfdFlags::List(std::string_view name) co
 }
 
 bool NfdFlags::HasGate(std::string_view gate) const {
-  std::optional<bool> own;
-  bool all_alpha = false;
+  std::vector<std::string_view> lists;
   for (const auto& [flag, value] : given_) {
-    if (flag != "feature-gates") continue;
-    for (const std::string_view entry : Split(value, ',')) {
-      const auto parts = Cut(entry, '=');
-      if (!parts) continue;
-      const bool is_on = ParseGoBool(Trim(parts->second)).value_or(false);
-      if (Trim(parts->first) == gate) own = is_on;
-      if (Trim(parts->first) == "AllAlpha") all_alpha = is_on;
-    }
+    if (flag == "feature-gates") lists.push_back(value);
   }
-  return own.value_or(all_alpha);
+  return TurnsOnNfdGate(Join(lists, ","), gate);
 }
 
 std::optional<std::string> NfdFlags::FindSettingWith(std::string_view text) const {

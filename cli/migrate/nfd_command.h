@@ -29,9 +29,6 @@ std::optional<NfdCommand> FindNfdCommand(const std::vector<std::string>& words);
 // Replaces $(NAME) as the kubelet does: $$ is a dollar sign, and an unknown name stays as it is.
 std::string ExpandVariables(std::string_view text, const StringMap& variables);
 
-// The master's feature gate for NodeFeatureGroup objects.
-constexpr std::string_view kGroupsGate = "NodeFeatureGroupAPI";
-
 // Flags as Go's package flag reads them: one dash or two, and "=VALUE" or, except for a switch, the next word.
 class NfdFlags {
  public:
@@ -42,7 +39,7 @@ class NfdFlags {
   std::optional<bool> Switch(std::string_view name) const;
   // Split at commas, without blanks and empty items.
   std::optional<std::vector<std::string>> List(std::string_view name) const;
-  // From every -feature-gates. NFD's gates that matter here are alpha, and so off by default.
+  // From every -feature-gates.
   bool HasGate(std::string_view gate) const;
   // The flags that no release of NFD up to v0.19 has.
   const StringSet& unknown() const { return unknown_; }

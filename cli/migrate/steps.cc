@@ -147,8 +147,8 @@ class StepPlanner {
       return;
     }
     steps_.push_back({fmt::format(
-        "Add assay's chart to Git as {} of its own, with the values of {}, in a namespace "
-        "assay that has the label {}; then sync.",
+        "Add assay's chart to Git as {} of its own, with the values of {}, and its namespace with the label {}; "
+        "then sync.",
         nfd_.installer.tool == Tool::kArgoCd ? "an application" : "a HelmRelease", values_file_, kPodSecurityLabel)});
   }
 

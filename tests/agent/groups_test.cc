@@ -15,7 +15,7 @@ using agent::Membership;
 
 agent::GroupRules CompiledGroup(const std::string& rules) {
   return agent::CompileGroup(
-      agent::ParseFeatureGroup(Yaml("{metadata: {name: g}, spec: {featureGroupRules: " + rules + "}}")));
+      ParseFeatureGroup(Yaml("{metadata: {name: g}, spec: {featureGroupRules: " + rules + "}}")));
 }
 
 std::string OneTermRule(const std::string& term) { return "[{name: r, matchFeatures: [{feature: " + term + "}]}]"; }
@@ -187,7 +187,7 @@ TEST(NfdMasterOfGroups, IsKnownByItsGateInAnySpelling) {
 }
 
 TEST(GroupLimits, ASpecOverTheLimitIsNotKept) {
-  const agent::GroupRules rules = CompiledGroup("[{name: " + std::string(agent::kMaxGroupSpecBytes, 'a') + "}]");
+  const agent::GroupRules rules = CompiledGroup("[{name: " + std::string(kMaxGroupSpecBytes, 'a') + "}]");
   EXPECT_THAT(rules.set.Errors().at(0).message, testing::HasSubstr("over the limit of 65536 bytes"));
 }
 

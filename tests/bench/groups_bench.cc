@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "agent/nfd_controller/feature_group.h"
+#include "agent/plan/feature_group.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/made_up_fleet.h"
 #include "tests/support/recorded_machine.h"
@@ -70,7 +70,7 @@ class GroupBench {
       change();
       const auto has_all = [this] {
         std::this_thread::sleep_for(Milliseconds(200));
-        return std::ssize(test::Must(client_.ListAll(Groups(), agent::ParseGroupWithStatus)).at(0).members) == size_;
+        return std::ssize(test::Must(client_.ListAll(Groups(), ParseGroupWithStatus)).at(0).members) == size_;
       };
       if (!test::Eventually(has_all, std::chrono::minutes(5))) throw std::runtime_error("the group lacks some nodes");
     });
@@ -80,7 +80,7 @@ class GroupBench {
   test::ControlPlane& cluster() { return cluster_; }
 
  private:
-  static kube::Collection Groups() { return agent::NodeFeatureGroups().InNamespace("default"); }
+  static kube::Collection Groups() { return NodeFeatureGroups().InNamespace("default"); }
 
   void AddNode(int index) {
     const std::string name = fmt::format("ip-10-0-{:04}.example.internal", index);

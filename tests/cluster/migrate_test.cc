@@ -5,6 +5,7 @@
 #include "lib/base/yaml.h"
 #include "publisher/ownership.h"
 #include "tests/cluster/nfd_fixture.h"
+#include "tests/lab/fault_proxy.h"
 
 namespace assay::test::migration {
 namespace {
@@ -393,6 +394,8 @@ TEST_F(Migration, TopologyIsOnOnlyWhereTheUpdaterRunsAndAReleaseWithOtherWorkloa
 }
 
 TEST_F(Migration, WhatCannotBeReadIsNamedAndNoValuesAreGuessed) {
+  Make({Workload("Deployment", "nfd-gc", "containers: [{command: [nfd-gc]}]")});
+  ExpectRefusal({"found no NFD"});
   Make(ChartObjects("nfd", "sources:\n  pci: [unclosed"));
   ExpectRefusal({"DaemonSet " + space_ + "/nfd-worker",
                  "ConfigMap " + space_ + "/nfd-worker-conf, key nfd-worker.conf:", "invalid YAML"});
@@ -455,6 +458,29 @@ TEST_F(Migration, GroupsAreListedAndPruneEmptiesThoseThatOnlyAssayWouldKeep) {
   EXPECT_THAT(RunAssay(prune).output, HasSubstr("NodeFeatureGroup default/stale\n- status\n"));
   EXPECT_TRUE(cluster_->Get(group_path("default", "stale")).Has("status"));
   prune.pop_back();
+
+  // A missing right is a warning, and any other error a failure.
+  FaultProxy proxy(*cluster_);
+  const StringMap subjects = {{"/nodeinventories/" + node_, node_},
+                              {"/noderesourcetopologies/" + node_, node_},
+                              {"/nodefeaturegroups?", "the NodeFeatureGroups"},
+                              {"/default/deployments?", "the NodeFeatureGroups in default"},
+                              {"/stale/status", "NodeFeatureGroup default/stale"}};
+  const auto prune_with_fault = [&](const std::string& path, int status) {
+    proxy.SetFault([path, status](const std::string& request) {
+      return request.find(path) != std::string::npos ? std::optional(status) : std::nullopt;
+    });
+    return RunAssay({"prune", "--all", "--dry-run", "--kubeconfig", proxy.Kubeconfig(cluster_->admin_token())});
+  };
+  for (const auto& [path, subject] : subjects) {
+    const ProcessResult forbidden = prune_with_fault(path, 403);
+    EXPECT_EQ(forbidden.exit_code, 0) << path;
+    EXPECT_THAT(forbidden.errors, HasSubstr("HTTP 403")) << path;
+    const ProcessResult broken = prune_with_fault(path, 500);
+    EXPECT_EQ(broken.exit_code, 1) << path;
+    EXPECT_THAT(broken.errors, HasSubstr("could not prune " + subject + ";"));
+  }
+
   EXPECT_EQ(RunAssay(prune).exit_code, 0);
   EXPECT_FALSE(cluster_->Get(group_path("default", "stale")).Has("status"));
   EXPECT_TRUE(cluster_->Get(group_path("default", "foreign")).Has("status"));
@@ -545,7 +571,7 @@ volumes: [{name: conf, configMap: {name: nfd-worker, items: [{key: nfd-worker-co
   EXPECT_TRUE(report["safe"].is_true() && report["compared"]["keys"].integer() == std::ssize(labels)) << ToYaml(report);
   EXPECT_EQ(report["nfd"]["installer"]["tool"].text(), "operator");
   EXPECT_EQ(report["values"]["affinity"], made[1]["spec"]["template"]["spec"]["affinity"]);
-  EXPECT_THAT(report["steps"].items().at(1)["commands"].ToStrings(),
+  EXPECT_THAT(report["steps"].items().at(2)["commands"].ToStrings(),
               ElementsAre(HasSubstr("--selector operators.coreos.com/nfd.openshift-nfd")));
   RunStep(report, "| kubectl apply");
   const std::string copy = fmt::format("{}/copied", kRulesPath);

@@ -1,16 +1,31 @@
-#include "agent/nfd_controller/feature_group.h"
+#include "agent/plan/feature_group.h"
 
 #include "agent/plan/cluster_inputs.h"
 #include "lib/base/hash.h"
 #include "lib/base/json.h"
 
-namespace assay::agent {
+namespace assay {
 namespace {
 
 StringSet MembersInStatus(const Value& object) {
   StringSet names;
   for (const Value& node : object["status"]["nodes"].items()) names.insert(node["name"].text());
   return names;
+}
+
+// The subresource ignores all but the status.
+Status UpdateGroupStatus(kube::Client& client, const std::string& in_namespace, const std::string& name,
+                         const std::string& resource_version, Value status) {
+  Value body = Value::Map({{"apiVersion", kNfdApi.substr(std::string_view("/apis/").size())}, {"kind", kGroupKind}});
+  body.At("metadata") =
+      Value::Map({{"namespace", in_namespace}, {"name", name}, {"resourceVersion", resource_version}});
+  if (!status.is_null()) body.At("status") = std::move(status);
+  ASSAY_TRY(client.Call({.verb = kube::Verb::kUpdate,
+                         .collection = NodeFeatureGroups().InNamespace(in_namespace).MetadataOnly(),
+                         .name = name,
+                         .subresource = "status",
+                         .body = std::move(body)}));
+  return {};
 }
 
 }  // namespace
@@ -37,17 +52,17 @@ GroupWithStatus ParseGroupWithStatus(const Value& object) {
   return {ParseFeatureGroup(object), kube::ParseObjectMeta(object).resource_version, MembersInStatus(object)};
 }
 
-Value ToStatusUpdate(const GroupWithStatus& group) {
+Status WriteGroupStatus(kube::Client& client, const GroupWithStatus& group) {
   Value nodes = Value::List();
   for (const std::string& name : group.members) nodes.Append(Value::Map({{"name", name}}));
-  const Value metadata = Value::Map(
-      {{"namespace", group.in_namespace}, {"name", group.name}, {"resourceVersion", group.resource_version}});
-  return Value::Map({{"apiVersion", kNfdApi.substr(std::string_view("/apis/").size())},
-                     {"kind", kGroupKind},
-                     {"metadata", metadata},
-                     {"status", Value::Map({{"nodes", std::move(nodes)}})}});
+  return UpdateGroupStatus(client, group.in_namespace, group.name, group.resource_version,
+                           Value::Map({{"nodes", std::move(nodes)}}));
+}
+
+Status RemoveGroupStatus(kube::Client& client, const kube::ObjectMeta& group) {
+  return UpdateGroupStatus(client, group.in_namespace, group.name, group.resource_version, Value());
 }
 
 std::string DigestOfMembers(const StringSet& names) { return StableHash(Join(names, "\n")); }
 
-}  // namespace assay::agent
+}  // namespace assay

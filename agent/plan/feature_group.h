@@ -5,10 +5,10 @@
 
 #include "lib/base/file.h"
 #include "lib/kube/api/meta.h"
-#include "lib/kube/collections.h"
+#include "lib/kube/client.h"
 
 // NFD's NodeFeatureGroup, to and from the API server.
-namespace assay::agent {
+namespace assay {
 
 constexpr std::string_view kGroupKind = "NodeFeatureGroup";
 // Of a group's rules as JSON, and of all groups by FeatureGroup::Size().
@@ -40,9 +40,11 @@ struct GroupWithStatus : FeatureGroup {
   StringSet members;
 };
 GroupWithStatus ParseGroupWithStatus(const Value& object);
-// For an update of the subresource, which ignores all but the status.
-Value ToStatusUpdate(const GroupWithStatus& group);
+
+// Both fail if the group has changed since it was read.
+Status WriteGroupStatus(kube::Client& client, const GroupWithStatus& group);
+Status RemoveGroupStatus(kube::Client& client, const kube::ObjectMeta& group);
 
 std::string DigestOfMembers(const StringSet& names);
 
-}  // namespace assay::agent
+}  // namespace assay
