@@ -33,6 +33,7 @@ Desired RuleOutput(const std::vector<const RuleSet*>& sets, const Features& feat
                    const RuleHistory& history, Desired node_feature_labels = {}) {
   Evaluation evaluation = EvaluateRuleSets(sets, features, policy, std::move(node_feature_labels), history);
   evaluation.desired.unmatched = KeysOfUnmatchedRules(sets, evaluation.trace, features, policy);
+  evaluation.desired.in_doubt = KeysOfUndecidedRules(sets, evaluation.trace, policy);
   return std::move(evaluation.desired);
 }
 

@@ -29,6 +29,7 @@ void Desired::Merge(Desired later) {
   }
   incomplete_sources.Merge(std::move(later.incomplete_sources));
   unmatched.merge(later.unmatched);
+  in_doubt.merge(later.in_doubt);
   false_labels.merge(later.false_labels);
   spared.merge(later.spared);
   if (later.setting_vars && !setting_vars) setting_vars.emplace();

@@ -69,6 +69,8 @@ struct Desired {
   Entries retracted;
   // The keys of rules that did not match: evidence against a key that was adopted from NFD.
   std::set<NodeKey> unmatched;
+  // The keys of rules that are invalid, failed or could not be decided.
+  std::set<NodeKey> in_doubt;
   // Patterns for assay's own labels that are false on this machine unless `labels` has them, whoever set them.
   StringSet false_labels;
   // Labels, or patterns for them, that a filter seems to leave out by mistake, each with what to tell the admin. Those

@@ -130,15 +130,21 @@ class KeyPlanner {
            entry.origin.kind() == OriginKind::kProbe;
   }
 
+  bool TakesOverGuess(const NodeKey& key, const Entry& entry, bool is_right) const {
+    if (!MayBeGuessed(key)) return false;
+    // Once the node has started, a vendor's label may be that of the vendor's own labeller.
+    if (entry.origin.kind() == OriginKind::kProbe && !HasStartupTaint()) return false;
+    // A right one in NFD's namespace is taken over too, so that it stays while its origin cannot answer.
+    return !is_right || KeyPrefix(key.name) == kDefaultNamespace;
+  }
+
   void PlanWanted(const NodeKey& key, const Entry& entry) {
     if (plan_.target.owned.Find(key)) return;
     const std::optional<std::string> value = current_.values.Find(key);
     if (value && IsLeftToVendor(key, entry)) return;
     const bool same = SameValue(key.kind, value, entry.value);
     const bool looks_ours = same && others_.record_lost && !others_.instances.Find(key);
-    // A right guess in NFD's namespace is taken over too, so that it stays while its origin cannot answer.
-    const bool replaces_guess = MayBeGuessed(key) && (!same || KeyPrefix(key.name) == kDefaultNamespace);
-    if (!value || current_.owned.Find(key) || IsInOwnDomain(key) || looks_ours || replaces_guess) {
+    if (!value || current_.owned.Find(key) || IsInOwnDomain(key) || looks_ours || TakesOverGuess(key, entry, same)) {
       if (!same) plan_.target.values.Set(key, entry.value);
       plan_.target.owned.Set(key, entry.origin.text());
     } else if (!same) {
@@ -155,7 +161,7 @@ class KeyPlanner {
     if (IsInOwnDomain(key)) {
       return MatchesAnyWildcard(desired_node_.desired.false_labels, label) && settings.filter.Allows(label);
     }
-    // Until the node is ready, the rule that gives the label may not have been listed.
+    // Until the node is ready, a NodeFeature that gives the label may not have been listed.
     const bool ready = desired_node_.readiness && desired_node_.readiness->state == Readiness::State::kReady;
     if (!ready || !MayBeGuessed(key)) return false;
     // Under another prefix an admin may also set a rule's label by hand, but hardly on a node that is still starting.

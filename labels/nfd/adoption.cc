@@ -166,6 +166,14 @@ void AddKeysOf(const Rule& rule, const PublishPolicy& policy, std::set<NodeKey>&
   for (const RuleTaint& taint : rule.taints) add(KeyKind::kTaint, {{taint.key + ":" + taint.effect, taint.value}});
 }
 
+// The rules of a file or object that cannot be read may give any key.
+bool HasUnreadRules(const Desired& desired) {
+  return std::ranges::any_of(desired.incomplete_sources.parents, [](const Origin& parent) {
+    using enum OriginKind;
+    return parent.kind() == kRule || parent.kind() == kRuleFile || parent.kind() == kCustomRule;
+  });
+}
+
 }  // namespace
 
 std::set<NodeKey> KeysOfUnmatchedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
@@ -184,6 +192,22 @@ std::set<NodeKey> KeysOfUnmatchedRules(const std::vector<const RuleSet*>& sets, 
     for (const Rule& rule : set->rules) {
       if (unmatched.contains(rule.origin.text()) && std::ranges::all_of(rule.Terms(), is_seen))
         AddKeysOf(rule, policy, keys);
+    }
+  }
+  return keys;
+}
+
+std::set<NodeKey> KeysOfUndecidedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
+                                       const PublishPolicy& policy) {
+  using enum RuleTrace::Outcome;
+  std::set<std::string_view> undecided;
+  for (const RuleTrace& rule : trace) {
+    if (rule.outcome == kUndecided || rule.outcome == kFailed) undecided.insert(rule.origin.text());
+  }
+  std::set<NodeKey> keys;
+  for (const RuleSet* set : sets) {
+    for (const Rule& rule : set->rules) {
+      if (undecided.contains(rule.origin.text())) AddKeysOf(rule, policy, keys);
     }
   }
   return keys;
@@ -216,6 +240,7 @@ std::optional<std::string> ChangeToProduce(const NodeKey& key, const LabelSettin
 bool IsKnownToBeFalse(const std::string& label, const LabelSettings& settings, const Desired& desired) {
   const NodeKey key{KeyKind::kLabel, label};
   if (desired.labels.contains(label) || ChangeToProduce(key, settings, desired)) return false;
+  if (desired.in_doubt.contains(key) || HasUnreadRules(desired)) return false;
   if (KeyPrefix(label) != kDefaultNamespace) return true;
   // The SR-IOV network operator has admins set it by hand, also on machines that only have virtual functions.
   if (Cut(label, '/')->second == "network-sriov.capable") return false;

@@ -16,6 +16,10 @@ namespace assay {
 std::set<NodeKey> KeysOfUnmatchedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
                                        const Features& features, const PublishPolicy& policy);
 
+// The keys that rules name, where those are invalid, failed or could not be decided.
+std::set<NodeKey> KeysOfUndecidedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
+                                       const PublishPolicy& policy);
+
 // The default labels for options that the kernel's configuration lacks. None if that file was not found.
 std::set<NodeKey> KeysOfUnsetKernelOptions(const Features& features, const WorkerSettings& settings);
 

@@ -31,13 +31,14 @@ class GuessedLabels : public testing::Test {
   static std::string Nfd(std::string_view name) { return fmt::format("feature.node.kubernetes.io/{}", name); }
 
   kube::Node Planned() const {
-    const std::string rules = R"(
+    const std::string rules = more_rules_ + R"(
 - {name: always, labels: {example.com/size: small, example.com/team: a}}
 - name: never
   labels: {linux-99: "true", example.com/linux-99: "true"}
   matchFeatures: [{feature: kernel.version, matchExpressions: {major: {op: In, value: ["99"]}}}]
 )";
-    const LocalInputs local{.rules = {std::make_shared<const RuleSet>(Must(ParseRuleFile(rules, "r")).sets.at(0))}};
+    LocalInputs local{.rules = {std::make_shared<const RuleSet>(Must(ParseRuleFile(rules, "r")).sets.at(0))}};
+    local.rule_faults = rule_faults_;
     const DesiredNode desired_node{.desired = Compose(inventory_, local, {}, settings_),
                                    .readiness = Readiness{state_},
                                    .startup_taint = "example.com/starting",
@@ -51,6 +52,8 @@ class GuessedLabels : public testing::Test {
                               {"example.com/size", "7310582946"}};
   Inventory inventory_;
   LabelSettings settings_;
+  std::string more_rules_;
+  Desired rule_faults_;
   Readiness::State state_ = Readiness::State::kReady;
   kube::Node node_;
 };
@@ -88,6 +91,26 @@ TEST_F(GuessedLabels, AreNotRemovedWhileTheirProbeOrTheRulesHaveYetToAnswer) {
   state_ = Readiness::State::kReady;
   CopyProbeResult(ProbeId::kNfdMemory, Inventory(), inventory_);
   EXPECT_THAT(Planned().labels, Contains(Key(Nfd("memory-nv.present"))));
+}
+
+TEST_F(GuessedLabels, AreNotRemovedWhileAnotherRuleMayGiveThem) {
+  more_rules_ = "- {name: broken, labels: {linux-99: 'true'}, matchFeatures: [{feature: a, matchName: {op: Nope}}]}";
+  EXPECT_THAT(Planned().labels, Contains(Key(Nfd("linux-99"))));
+  EXPECT_THAT(Planned().labels, Not(Contains(Key(Nfd("memory-nv.present")))));
+
+  more_rules_.clear();
+  rule_faults_.incomplete_sources.AddBelow("rulefile/unreadable");
+  EXPECT_THAT(Planned().labels, Contains(Key(Nfd("linux-99"))));
+}
+
+TEST_F(GuessedLabels, OfAVendorAreLeftToItsLabellerOnceTheNodeHasStarted) {
+  const DesiredNode desired_node{.desired = {.labels = {{"amd.com/gpu.vram", {"64G", "accelerators"}}}},
+                                 .startup_taint = "example.com/starting",
+                                 .settings = settings_};
+  node_.labels["amd.com/gpu.vram"] = "63G";
+  EXPECT_EQ(PlanNode(node_, desired_node, {}, {}).target.labels.at("amd.com/gpu.vram"), "63G");
+  node_.spec.taints = {{.key = "example.com/starting", .effect = "NoSchedule"}};
+  EXPECT_EQ(PlanNode(node_, desired_node, {}, {}).target.labels.at("amd.com/gpu.vram"), "64G");
 }
 
 TEST_F(GuessedLabels, ARightOneOfTheAdminsOwnOutlastsAPrune) {
