@@ -56,24 +56,35 @@ Result<bool> DeleteInventory(kube::Client& client, const std::string& node) {
   return deleted.has_value();
 }
 
-// A missing right is only a warning, since a role from before inventories, topologies and groups still removes the
-// labels. Any other error fails the command.
-void ReportLeftOver(const Error& error, const std::string& subject, StringSet& failed) {
-  LogWarning("{}", error.message);
-  if (!kube::IsForbidden(error)) failed.insert(subject);
-}
+// What could not be removed.
+struct LeftOvers {
+  // These fail the command.
+  StringSet failed;
+  // A missing right is only a warning, since a role from before inventories, topologies and groups still removes the
+  // labels.
+  bool any_forbidden = false;
 
-bool WasDeleted(const Result<bool>& deleted, const std::string& node, StringSet& failed) {
-  if (!deleted) ReportLeftOver(deleted.error(), node, failed);
+  void Add(const Error& error, const std::string& subject) {
+    LogWarning("{}", error.message);
+    if (kube::IsForbidden(error)) {
+      any_forbidden = true;
+    } else {
+      failed.insert(subject);
+    }
+  }
+};
+
+bool WasDeleted(const Result<bool>& deleted, const std::string& node, LeftOvers& left) {
+  if (!deleted) left.Add(deleted.error(), node);
   return deleted.value_or(false);
 }
 
 // By namespace. The manager's entry goes with the last field that it owns.
-std::map<std::string, std::vector<kube::ManagedObject>> GroupsFilledByAssay(kube::Client& client, StringSet& failed) {
+std::map<std::string, std::vector<kube::ManagedObject>> GroupsFilledByAssay(kube::Client& client, LeftOvers& left) {
   std::map<std::string, std::vector<kube::ManagedObject>> filled;
   const auto groups = client.ListAll(NodeFeatureGroups().MetadataOnly(), kube::ParseManagedObject);
   if (!groups) {
-    if (!groups.error().not_found()) ReportLeftOver(groups.error(), "the NodeFeatureGroups", failed);
+    if (!groups.error().not_found()) left.Add(groups.error(), "the NodeFeatureGroups");
     return filled;
   }
   for (const kube::ManagedObject& group : *groups) {
@@ -85,11 +96,11 @@ std::map<std::string, std::vector<kube::ManagedObject>> GroupsFilledByAssay(kube
 
 // Removes the status of the groups that no master of NFD serves, since it would go stale. Gives a line for each. The
 // JSON output is by node, so there they go to the log.
-std::string ClearGroups(kube::Client& client, Format format, StringSet& failed) {
+std::string ClearGroups(kube::Client& client, Format format, LeftOvers& left) {
   std::string text;
-  for (const auto& [space, groups] : GroupsFilledByAssay(client, failed)) {
+  for (const auto& [space, groups] : GroupsFilledByAssay(client, left)) {
     const Result<bool> is_served = HasNfdMasterOfGroups(client, space);
-    if (!is_served) ReportLeftOver(is_served.error(), "the NodeFeatureGroups in " + space, failed);
+    if (!is_served) left.Add(is_served.error(), "the NodeFeatureGroups in " + space);
     if (is_served.value_or(true)) continue;
     for (const kube::ManagedObject& group : groups) {
       const std::string subject = "NodeFeatureGroup " + group.key();
@@ -98,7 +109,7 @@ std::string ClearGroups(kube::Client& client, Format format, StringSet& failed) 
         text += subject + "\n- status\n";
         if (format != Format::kText) LogInfo("{}: - status", subject);
       } else if (!removed.error().not_found()) {
-        ReportLeftOver(removed.error(), subject, failed);
+        left.Add(removed.error(), subject);
       }
     }
   }
@@ -114,21 +125,21 @@ Result<std::string> Prune(const Invocation& invocation) {
 
   std::string text;
   std::vector<Value::Member> by_node;
-  StringSet failed;
+  LeftOvers left;
   for (const kube::Node& node : nodes) {
     const auto removed = PublishOnce(*client, node, nothing);
     if (!removed && !removed.error().not_found()) {
       LogWarning("{}", removed.error().message);
-      failed.insert(node.name);
+      left.failed.insert(node.name);
     }
     if (removed && removed->refused) {
       for (const Problem& problem : removed->problems) LogWarning("Node {}: {}", node.name, problem.message);
-      failed.insert(node.name);
+      left.failed.insert(node.name);
     }
     if (!removed) continue;
-    const bool had_inventory = nothing.devices && WasDeleted(DeleteInventory(*client, node.name), node.name, failed);
+    const bool had_inventory = nothing.devices && WasDeleted(DeleteInventory(*client, node.name), node.name, left);
     const bool had_topology =
-        nothing.devices && WasDeleted(DeleteOwnResourceTopology(*client, node.name), node.name, failed);
+        nothing.devices && WasDeleted(DeleteOwnResourceTopology(*client, node.name), node.name, left);
     if (removed->Describe().empty() && !had_inventory && !had_topology) continue;
     text += fmt::format("Node {}\n{}{}", node.name, removed->Describe(), had_inventory ? "- NodeInventory\n" : "");
     if (had_topology) text += "- NodeResourceTopology\n";
@@ -136,13 +147,12 @@ Result<std::string> Prune(const Invocation& invocation) {
     by_node.back().value.At("resourceTopology") = had_topology;
     by_node.back().value.At("inventory") = had_inventory;
   }
-  if (names.empty() && nothing.devices) text += ClearGroups(*client, invocation.format, failed);
-  if (text.empty() && failed.empty()) text = "nothing to remove\n";
+  if (names.empty() && nothing.devices) text += ClearGroups(*client, invocation.format, left);
+  if (text.empty() && left.failed.empty() && !left.any_forbidden) text = "nothing to remove\n";
   if (invocation.format != Format::kText) text = Serialize(Value::Map(std::move(by_node)), invocation.format);
-  if (!failed.empty())
-    return FailAfter(
-        text, fmt::format("could not prune {}; run it again", SomeOf(std::vector(failed.begin(), failed.end()))));
-  return text;
+  if (left.failed.empty()) return text;
+  const std::vector failed(left.failed.begin(), left.failed.end());
+  return FailAfter(text, fmt::format("could not prune {}; run it again", SomeOf(failed)));
 }
 
 }  // namespace
