@@ -106,14 +106,18 @@ TEST_F(ChartTest, PrivilegedInTheSecurityContextCountsAsTheTopLevelValue) {
   }
 }
 
-TEST_F(ChartTest, DaemonsDefaultsHideNothingOfThePodsSecurityContext) {
+TEST_F(ChartTest, DaemonTakesThePodsProfilesAndStaysRoot) {
   const std::string pod = R"(
 privileged: false
 podSecurityContext:
   {runAsUser: 7, runAsGroup: 7, seLinuxOptions: {type: own_t}, seccompProfile: {type: Localhost, localhostProfile: a}}
 )";
   EXPECT_EQ(Rendered(pod).Container()["securityContext"],
-            Yaml("{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, readOnlyRootFilesystem: true}"));
+            Yaml("{allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, readOnlyRootFilesystem: true, "
+                 "runAsUser: 0, runAsGroup: 0, seLinuxOptions: {type: own_t}}"));
+  EXPECT_EQ(
+      Rendered("podSecurityContext: {seLinuxOptions: {level: s0}}").Container()["securityContext"]["seLinuxOptions"],
+      Yaml("{type: spc_t, level: s0}"));
   EXPECT_EQ(
       Rendered(pod + "securityContext: {seLinuxOptions: {type: a_t}}").Container()["securityContext"]["seLinuxOptions"],
       Yaml("type: a_t"));

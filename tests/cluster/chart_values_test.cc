@@ -41,7 +41,7 @@ TEST_F(ChartTest, TheDaemonKeepsIdleGpusOpenOnlyWherePodsCanClaimThem) {
     return testing::Value(arguments.ToStrings(), Contains("--watch-idle-gpus"));
   };
   EXPECT_FALSE(watches("{}"));
-  EXPECT_FALSE(watches("{kinds: [rdma], extendedResources: {amd.com/gpu: gpu.amd}}"));
+  EXPECT_FALSE(watches("{kinds: [rdma], extendedResources: {amd.com/gpu: gpu, example.com/gpu: gpu.intel}}"));
   EXPECT_TRUE(watches("{kinds: [gpu]}"));
   EXPECT_TRUE(watches("{extendedResources: {nvidia.com/gpu: gpu}}"));
 }

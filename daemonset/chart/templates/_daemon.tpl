@@ -25,17 +25,18 @@ yes
 
 {{- define "assay.daemonSecurityContext" -}}
 {{- $security := deepCopy (.Values.securityContext | default dict) -}}
-{{- /* A container's setting would hide the pod's, so these defaults of values.yaml give way to podSecurityContext. */ -}}
-{{- $defaults := dict "runAsUser" 0 "runAsGroup" 0 "seccompProfile" (dict "type" "RuntimeDefault") "seLinuxOptions" (dict "type" "spc_t") -}}
-{{- range $key, $value := .Values.podSecurityContext -}}
-{{- if and (hasKey $defaults $key) (not (kindIs "invalid" $value)) (eq (toJson (get $security $key)) (toJson (get $defaults $key))) -}}
-{{- $_ := unset $security $key -}}
+{{- /* A container's profile would hide the pod's, so these defaults of values.yaml give way to podSecurityContext. */ -}}
+{{- $pod := .Values.podSecurityContext | default dict -}}
+{{- if and $pod.seccompProfile (eq (toJson $security.seccompProfile) `{"type":"RuntimeDefault"}`) -}}
+{{- $_ := unset $security "seccompProfile" -}}
 {{- end -}}
+{{- if and $pod.seLinuxOptions (eq (toJson $security.seLinuxOptions) `{"type":"spc_t"}`) -}}
+{{- $_ := set $security "seLinuxOptions" (merge (deepCopy $pod.seLinuxOptions) $security.seLinuxOptions) -}}
 {{- end -}}
 {{- if .Values.labelsOnly -}}
 {{- $security = omit $security "privileged" -}}
 {{- range $id := list "runAsUser" "runAsGroup" -}}
-{{- $_ := set $security $id (get $security $id | default (get ($.Values.podSecurityContext | default dict) $id) | default 65532) -}}
+{{- $_ := set $security $id (get $security $id | default (get $pod $id) | default 65532) -}}
 {{- end -}}
 {{- $_ := set $security "runAsNonRoot" true -}}
 {{- $_ := set $security "allowPrivilegeEscalation" false -}}

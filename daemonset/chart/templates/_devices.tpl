@@ -30,8 +30,11 @@ this release has in the cluster, since deleting a class would strand the workloa
 {{- define "assay.servesNvidiaGpus" -}}
 {{- $settings := .Values.deviceClasses | default dict -}}
 {{- $served := include "assay.claimableKinds" . | splitList " " -}}
-{{- range $target := $settings.extendedResources -}}
+{{- range $resource, $target := $settings.extendedResources -}}
+{{- $terms := include "assay.resourceMeaning" (list $resource "mixed") -}}
+{{- if or (not (contains "vendor ==" $terms)) (contains "'nvidia'" $terms) -}}
 {{- $served = append $served ($target | default "" | trimSuffix ".assay.node") -}}
+{{- end -}}
 {{- end -}}
 {{- if or (has "gpu" $served) (has "gpu.nvidia" $served) }}true{{ end -}}
 {{- end -}}
