@@ -187,6 +187,13 @@ std::string NodeMachine::Monitor(std::string_view command) const {
   return answer.substr(answer.find('\n') + 1);
 }
 
+void NodeMachine::Unplug(const std::string& id) const {
+  // QEMU refuses while the guest is still powering up the slot.
+  Await("the slot of " + id, [&] { return Monitor("device_del " + id).find("guest is busy") == std::string::npos; });
+  Await("the removal of " + id,
+        [&] { return Monitor("info pci").find(fmt::format("id \"{}\"", id)) == std::string::npos; });
+}
+
 void NodeMachine::Restart(const std::string& service) {
   const char* answers = service == "kubelet" ? "wget -q -O /dev/null http://127.0.0.1:10248/healthz" : "ctr version";
   Run(fmt::format(

@@ -60,6 +60,8 @@ class NodeMachine {
   std::string KubeconfigInside(const std::string& path) const;
   // A command of QEMU's monitor, such as "device_add e1000e,id=card,bus=spare,romfile=". Gives its answer.
   std::string Monitor(std::string_view command) const;
+  // Takes out a device that `device_add` gave this id, and returns once the guest has let go of it.
+  void Unplug(const std::string& id) const;
   // "containerd" or "kubelet". Returns once it answers again.
   void Restart(const std::string& service);
   // Restarts it with these further lines of KubeletConfiguration, in place of any given earlier.

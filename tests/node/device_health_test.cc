@@ -105,13 +105,13 @@ TEST_F(NodeWithDeviceGates, ABusErrorAndAnUnplugShowInThePodsStatusAndClearAgain
   EXPECT_TRUE(CardBecomes("Unhealthy in its pod, PcieError in the slice"));
   ASSERT_TRUE(CardBecomes(kWell));
 
-  node_.Monitor("device_del card");
+  node_.Unplug("card");
   ASSERT_TRUE(CardBecomes("Unhealthy in its pod, absent in the slice"));
   ASSERT_TRUE(Plug(kAdapter));
   EXPECT_TRUE(CardBecomes(kWell));
   const Value events = node_.cluster().Get("/api/v1/namespaces/default/events?fieldSelector=reason=DeviceRecovered");
   EXPECT_EQ(events["items"].items().size(), 2);
-  node_.Monitor("device_del card");
+  node_.Unplug("card");
 }
 
 // Its driver has no handler for bus errors, and this kernel counts the card's own error only at the root port.
@@ -134,7 +134,7 @@ printf "\\$(printf %o $((byte | 1)))" | dd of=config bs=1 seek=5 conv=notrunc)sh
       Eventually([this] { return daemon_->Get("/metrics").find(R"(reason="PcieError"} 1)") != std::string::npos; }));
   node_.Run("cd /sys/bus/pci/drivers/virtio-pci; echo 0000:01:00.0 >unbind; echo 0000:01:00.0 >bind");
   EXPECT_TRUE(becomes("offered"));
-  node_.Monitor("device_del rng");
+  node_.Unplug("rng");
 }
 
 TEST_F(NodeWithDeviceGates, AnImmediateClaimOutlivesTwoPods) {

@@ -115,6 +115,7 @@ TEST_F(InstallTest, GeneratedClassRunsAPodOnCrunAndKeepsOneForKataPending) {
   EXPECT_THAT(ItemWith(waiting["status"]["conditions"], "type", "PodScheduled")["message"].text(),
               HasSubstr("selector"));
   for (const std::string pod : {"crun", "kata"}) node_.cluster().Delete("/api/v1/namespaces/default/pods/" + pod);
+  node_.cluster().Kubectl({"delete", "runtimeclasses", "--all"});
 }
 
 TEST_F(InstallTest, HandlerFollowsItsBinaryAndARestartOfTheRuntime) {
@@ -137,7 +138,7 @@ TEST_F(InstallTest, HotPluggedCardShowsByItsEventAlone) {
   ASSERT_THAT(node_.Labels(), Not(Contains(Key(label))));
   node_.Monitor("device_add e1000e,id=card,bus=spare,romfile=");
   EXPECT_TRUE(Gains(label));
-  node_.Monitor("device_del card");
+  node_.Unplug("card");
   EXPECT_TRUE(Loses(label));
 }
 

@@ -275,7 +275,7 @@ ExecStart=/usr/sbin/irqbalance --debug --interval 2
   Delete("trader");
   EXPECT_TRUE(bans("00000002\n"));
   node_.Run("systemctl stop irqbalance");
-  node_.Monitor("device_del card");
+  node_.Unplug("card");
 }
 
 TEST_F(QuietCoresUnderSystemd, AreFreeOfTheHostThroughAReloadAndEveryDisturbance) {

@@ -95,7 +95,7 @@ spec:
 
   node_.Monitor("device_add e1000e,id=card,bus=spare,romfile=");
   EXPECT_TRUE(Soon([this] { return Has("pci-0200_8086.present"); }));
-  node_.Monitor("device_del card");
+  node_.Unplug("card");
   EXPECT_TRUE(Soon([this] { return !Has("pci-0200_8086.present"); }));
   // The kubelet removes the slices of a driver that has gone.
   EXPECT_TRUE(Soon([this] { return Slices() == 0; }));
