@@ -166,6 +166,21 @@ void AddKeysOf(const Rule& rule, const PublishPolicy& policy, std::set<NodeKey>&
   for (const RuleTaint& taint : rule.taints) add(KeyKind::kTaint, {{taint.key + ":" + taint.effect, taint.value}});
 }
 
+std::vector<const Rule*> RulesWithOutcome(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
+                                          std::initializer_list<RuleTrace::Outcome> outcomes) {
+  std::set<std::string_view> origins;
+  for (const RuleTrace& rule : trace) {
+    if (std::ranges::count(outcomes, rule.outcome) > 0) origins.insert(rule.origin.text());
+  }
+  std::vector<const Rule*> rules;
+  for (const RuleSet* set : sets) {
+    for (const Rule& rule : set->rules) {
+      if (origins.contains(rule.origin.text())) rules.push_back(&rule);
+    }
+  }
+  return rules;
+}
+
 // The rules of a file or object that cannot be read may give any key.
 bool HasUnreadRules(const Desired& desired) {
   return std::ranges::any_of(desired.incomplete_sources.parents, [](const Origin& parent) {
@@ -178,21 +193,14 @@ bool HasUnreadRules(const Desired& desired) {
 
 std::set<NodeKey> KeysOfUnmatchedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
                                        const Features& features, const PublishPolicy& policy) {
-  std::set<std::string_view> unmatched;
-  for (const RuleTrace& rule : trace) {
-    if (rule.outcome == RuleTrace::Outcome::kNotMatched) unmatched.insert(rule.origin.text());
-  }
   const auto is_seen = [&features](const Term* term) {
     const std::string name = Lower(term->feature);
     // NFD may have read files that are not in assay's features.d.
     return !name.starts_with("local.") && ViewOf(features, name).exists();
   };
   std::set<NodeKey> keys;
-  for (const RuleSet* set : sets) {
-    for (const Rule& rule : set->rules) {
-      if (unmatched.contains(rule.origin.text()) && std::ranges::all_of(rule.Terms(), is_seen))
-        AddKeysOf(rule, policy, keys);
-    }
+  for (const Rule* rule : RulesWithOutcome(sets, trace, {RuleTrace::Outcome::kNotMatched})) {
+    if (std::ranges::all_of(rule->Terms(), is_seen)) AddKeysOf(*rule, policy, keys);
   }
   return keys;
 }
@@ -200,16 +208,8 @@ std::set<NodeKey> KeysOfUnmatchedRules(const std::vector<const RuleSet*>& sets, 
 std::set<NodeKey> KeysOfUndecidedRules(const std::vector<const RuleSet*>& sets, const std::vector<RuleTrace>& trace,
                                        const PublishPolicy& policy) {
   using enum RuleTrace::Outcome;
-  std::set<std::string_view> undecided;
-  for (const RuleTrace& rule : trace) {
-    if (rule.outcome == kUndecided || rule.outcome == kFailed) undecided.insert(rule.origin.text());
-  }
   std::set<NodeKey> keys;
-  for (const RuleSet* set : sets) {
-    for (const Rule& rule : set->rules) {
-      if (undecided.contains(rule.origin.text())) AddKeysOf(rule, policy, keys);
-    }
-  }
+  for (const Rule* rule : RulesWithOutcome(sets, trace, {kUndecided, kFailed})) AddKeysOf(*rule, policy, keys);
   return keys;
 }
 
